@@ -1,0 +1,29 @@
+"""Certified max-norm and L1 fitting."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that the pipeline's jobs need not import scikit-learn.
+_HOMES = {
+    "Activation": "activations",
+    "ManhattanClassifier": "estimators",
+    "ManhattanRegressor": "estimators",
+    "Network": "network",
+    "RegularizedUniformClassifier": "estimators",
+    "UniformClassifier": "estimators",
+    "UniformRegressor": "estimators",
+    "check_optimality": "optimality",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]

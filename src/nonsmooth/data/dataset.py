@@ -1,0 +1,37 @@
+"""A labelled data set with its published division, as the pipeline stores it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from nonsmooth.arrays import Floats, Labels
+from nonsmooth.files import atomic_path
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    X: Floats
+    """The training file's rows, then the test file's."""
+    y: Labels
+    """Numbers or strings, as given; never objects."""
+    n_train: int
+    feature_names: list[str] | None
+    provenance: dict[str, Any]
+    """`source` (a line of text), `fingerprint` (SHA-256 of the content) and `warnings`."""
+
+    def save(self, path: str | Path) -> None:
+        about = {
+            "n_train": self.n_train,
+            "feature_names": self.feature_names,
+            "provenance": self.provenance,
+        }
+        with atomic_path(path) as scratch:
+            np.savez(scratch, allow_pickle=False, X=self.X, y=self.y, about=json.dumps(about))
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        with np.load(path) as stored:
+            return cls(stored["X"], stored["y"], **json.loads(stored["about"].item()))

@@ -1,0 +1,9 @@
+"""The errors that are shown to users as one message, without a traceback."""
+
+
+class InputError(ValueError):
+    """A file, setting or array cannot be used. The message names it and the remedy."""
+
+
+class SolverError(RuntimeError):
+    """A solver broke down. This never means that a problem is infeasible."""

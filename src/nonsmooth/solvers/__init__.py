@@ -1,0 +1,1 @@
+"""Arrays in, a `Solution` out. Solvers know no files, config or labels."""
