@@ -1,0 +1,45 @@
+"""Functions on [−1, 1] or its square that one hidden layer is asked to approximate."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from nonsmooth.arrays import Floats
+
+REFINEMENT = 10
+
+
+@dataclass(frozen=True)
+class Problem:
+    formula: str
+    function: Callable[[Floats], Floats]
+    """From rows × inputs to one value a row."""
+    points: int
+    """Along each axis."""
+    units: int
+    inputs: int = 1
+
+    def grid(self) -> tuple[Floats, Floats]:
+        """The evenly spaced points to fit, and the function's values there."""
+        return self._sample(self.points)
+
+    def fine_grid(self) -> tuple[Floats, Floats]:
+        """`grid` with each step cut in ten, for the error between the fitted points."""
+        return self._sample(REFINEMENT * (self.points - 1) + 1)
+
+    def _sample(self, points: int) -> tuple[Floats, Floats]:
+        axes = np.meshgrid(*[np.linspace(-1.0, 1.0, points)] * self.inputs, indexing="ij")
+        X = np.column_stack([axis.ravel() for axis in axes])
+        return X, self.function(X)
+
+
+FUNCTIONS = {
+    "cusp": Problem("sqrt(abs(x - 0.25))", lambda X: np.sqrt(np.abs(X[:, 0] - 0.25)), 201, 5),
+    "runge": Problem("1 / (1 + 25 x^2)", lambda X: 1 / (1 + 25 * X[:, 0] ** 2), 201, 4),
+    "abs": Problem("abs(x)", lambda X: np.abs(X[:, 0]), 1001, 6),
+    "wave": Problem("exp(x) sin(6 x)", lambda X: np.exp(X[:, 0]) * np.sin(6 * X[:, 0]), 401, 5),
+    "bump": Problem(
+        "exp(-2 (x1^2 + x2^2))", lambda X: np.exp(-2 * np.sum(X**2, axis=1)), 31, 8, inputs=2
+    ),
+}
