@@ -1,0 +1,96 @@
+"""What a `datasets` entry of the config means, without reading any data.
+
+Every parse of the Snakefile calls these functions, so only the standard library is imported.
+"""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from nonsmooth.data.locations import Sources, find_pair, sktime_folder, user_path
+from nonsmooth.errors import InputError
+
+ORIGINS = ("ucr", "sktime", "train", "file")
+FILE_KEYS = ("train", "test", "file")
+# The archive's files have one known layout, so only these settings apply to them.
+SERIES_KEYS = ("missing", "length", "unseen_labels")
+
+
+def check_spec(name: str, spec: dict[str, Any]) -> None:
+    """Check the rules that the schema cannot state, and that the named files exist."""
+    key = f"datasets.{name}"
+    origins = [origin for origin in ORIGINS if origin in spec]
+    if len(origins) != 1:
+        found = f"has both {origins[0]} and {origins[1]}" if origins else "names no data"
+        raise InputError(
+            f"{key}: {found}. Give one of: ucr; sktime; train and test; file and test_share."
+        )
+    for given, needed in (("train", "test"), ("test", "train"), ("file", "test_share")):
+        if given in spec and needed not in spec:
+            raise InputError(f"{key}.{needed}: is missing. Add it, as {given} needs it.")
+    if origins[0] in ("ucr", "sktime"):
+        _check_published(key, origins[0], spec)
+    else:
+        _check_files(key, spec)
+
+
+def source_state(spec: dict[str, Any], sources: dict[str, Any]) -> dict[str, Any]:
+    """The source settings and the local files that this data set depends on, as JSON values.
+
+    Sources behind a folder that has the data do not count, and nor do `cache` and `timeout`,
+    which cannot change what is read.
+    """
+    if "sktime" in spec:
+        return {"files": _stamps(find_pair(sktime_folder(), spec["sktime"]) or ())}
+    if "ucr" not in spec:
+        return {"files": _stamps(user_path(spec[key]) for key in FILE_KEYS if key in spec)}
+    settings = Sources.from_config(sources)
+    state: dict[str, Any] = {"order": []}
+    for source in settings.order:
+        if source != "folder":
+            state["order"].append(source)
+        if source == "archive" and settings.urls:
+            state["urls"] = list(settings.urls)
+        if source == "folder" and settings.folder:
+            pair = find_pair(settings.folder, spec["ucr"])
+            if pair:
+                state["order"].append(source)
+                return state | {"files": _stamps(pair)}
+    return state
+
+
+def _stamps(paths: Iterable[Path]) -> list[list[str | int]]:
+    return [
+        [str(path), path.stat().st_size, path.stat().st_mtime_ns] for path in paths if path.exists()
+    ]
+
+
+def _check_published(key: str, origin: str, spec: dict[str, Any]) -> None:
+    name = spec[origin]
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name):
+        raise InputError(
+            f"{key}.{origin}: {name!r} is not the name of a data set. Give a name such as "
+            "GunPoint, or use train and test for files."
+        )
+    if extra := [setting for setting in spec if setting not in (origin, *SERIES_KEYS)]:
+        raise InputError(f"{key}.{extra[0]}: applies to your own files only. Remove it.")
+    if origin == "sktime" and not find_pair(sktime_folder(), name):
+        raise InputError(
+            f"{key}.sktime: sktime does not ship {name!r}. Choose GunPoint, ItalyPowerDemand or "
+            f"ArrowHead, or write `ucr: {name}` to download it."
+        )
+
+
+def _check_files(key: str, spec: dict[str, Any]) -> None:
+    paths = {part: user_path(spec[part]) for part in FILE_KEYS if part in spec}
+    for part, path in paths.items():
+        if not path.is_file():
+            raise InputError(
+                f"{key}.{part}: there is no file {spec[part]!r}. Give its path from the folder "
+                "where snakemake runs."
+            )
+    if "train" in paths and paths["train"].samefile(paths["test"]):
+        raise InputError(
+            f"{key}.test: is the training file. Name another, or use file and test_share."
+        )
