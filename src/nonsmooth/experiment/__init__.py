@@ -1,0 +1,1 @@
+"""Config, splits, fits, scores and statistics."""

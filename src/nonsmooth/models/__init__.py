@@ -1,0 +1,1 @@
+"""Fitted models: class coding, fitting, prediction and storage."""

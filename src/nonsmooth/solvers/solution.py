@@ -30,6 +30,8 @@ class Solution:
     """The bisection's lower and upper bound, at the start and after each step."""
     norm_multipliers: Floats = field(default_factory=lambda: np.zeros(0))
     """With `min_norm`: how hard each row pulls on the weights."""
+    settings: dict[str, float] = field(default_factory=dict)
+    """What the solver chose for itself from the training rows."""
 
     @property
     def support(self) -> Ints:

@@ -1,0 +1,47 @@
+"""What to fit, and the defaults of each kind of model."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from nonsmooth.activations import Activation, get_activation
+
+CLASSIFIER_RCOND = 1e-7
+"""Drops directions that hold only a text file's rounding noise (see docs/method.md)."""
+
+NONSMOOTH_KINDS = ("uniform", "manhattan")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None leaves a choice to the kind of model or to its solver."""
+
+    kind: str = "uniform"
+    """uniform, manhattan, regularized_uniform, least_squares or mse."""
+    activation: str | Activation | None = None
+    hidden_units: int = 0
+    tie_break: str = "min_norm"
+    n_starts: int | None = None
+    seed: int | None = 0
+    tol: float | None = None
+    """Relative to the spread of the targets."""
+    atol: float | None = None
+    """Replaces `tol` in the bisection and the exact L1 fit."""
+    rcond: float | None = None
+    max_iter: int | None = None
+    time_limit: float | None = None
+    """Seconds for all outputs together."""
+    progress: bool = False
+    regularization: dict[str, Any] = field(default_factory=dict)
+    """Keyword arguments of `fit_regularized`."""
+
+    def chosen_activation(self, *, classifier: bool) -> Activation:
+        if self.activation is not None:
+            return get_activation(self.activation)
+        if self.hidden_units:
+            return get_activation("tanh")
+        defaults = {"uniform": "leaky_relu", "mse": "sigmoid"} if classifier else {}
+        return get_activation(defaults.get(self.kind, "identity"))
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of the named settings that are not None."""
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}

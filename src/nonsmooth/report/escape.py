@@ -1,0 +1,40 @@
+"""Keeping users' text as text in each output format. Jinja does this for HTML."""
+
+import re
+
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # After `\\`, these would start an optional argument or the starred form.
+        "[": "{[}",
+        "]": "{]}",
+        "*": "{*}",
+    }
+)
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_MARKDOWN = re.compile(r"[\\`*\[\]|~#$!]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def latex_text(text: str) -> str:
+    return _one_line(text).translate(_LATEX)
+
+
+def markdown_text(text: str) -> str:
+    text = _MARKDOWN.sub(r"\\\g<0>", _one_line(text))
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def csv_text(text: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run as a formula."""
+    formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
+    return "'" + text if formula else text
