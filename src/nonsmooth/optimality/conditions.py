@@ -1,0 +1,162 @@
+"""The KKT conditions of one network under the uniform or the Manhattan loss.
+
+With `r_i` the deviation and `J_i` the gradient of the prediction at row `i`, a minimum has
+multipliers with `Σ u_i J_i = 0`. Uniform: `u_i = λ_i sign(r_i)`, where `λ ≥ 0` sums to 1 over
+the rows of largest `|r_i|`. Manhattan: `u_i = sign(r_i)`, or any of `[−1, 1]` where `r_i = 0`.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from nonsmooth.activations import ACTIVATIONS
+from nonsmooth.arrays import Floats
+from nonsmooth.errors import InputError
+from nonsmooth.network import Network
+from nonsmooth.optimality.basis import orthogonal_basis
+from nonsmooth.optimality.certificates import (
+    THRESHOLD,
+    Certificate,
+    manhattan_certificate,
+    uniform_certificate,
+)
+from nonsmooth.optimality.descent import Descent, search
+from nonsmooth.optimality.deviations import Deviations
+from nonsmooth.optimality.gradients import Gradients
+from nonsmooth.optimality.verdict import Loss, Proof, Verdict
+
+_IDENTITY = ACTIVATIONS["identity"]
+
+
+def check_network(
+    network: Network,
+    X: Floats,
+    y: Floats,
+    loss: Loss,
+    *,
+    tol: float | None = None,
+    rcond: float | None = None,
+) -> Verdict:
+    """Check one output's weights against the data.
+
+    `tol` is absolute, on deviations; by default it follows the targets' spread. `rcond` leaves
+    out directions of the centred, scaled inputs that are that much weaker than the strongest.
+    """
+    deviations = Deviations(network, X, y, loss, tol)
+    if not np.isfinite(deviations.loss):
+        raise InputError("The network's predictions are not finite. Check its weights and X.")
+    if deviations.loss <= deviations.unavoidable_loss + deviations.loss_tol:
+        reason = (
+            "The loss is zero, within the tolerance."
+            if deviations.loss <= deviations.loss_tol
+            else "Targets outside the activation's range force this loss on any weights."
+        )
+        return _verdict(deviations, "global optimum", reason, 0.0, np.zeros(len(y)))
+
+    basis = orthogonal_basis(X, rcond)
+    quasiconvex = network.outer is None and loss == "uniform"
+    # A monotone activation moves each deviation one way with z, so its slope drops out.
+    differentiated = replace(network, activation=_IDENTITY) if quasiconvex else network
+    gradients = Gradients(differentiated, deviations.z, basis)
+    certify = _certifier(deviations, quasiconvex)
+    certificate = certify(gradients)
+    on_kink = not quasiconvex and deviations.on_kink(certificate.multipliers)
+
+    def verdict(proves: Proof, reason: str) -> Verdict:
+        multipliers = certificate.multipliers * (_orientation(network) if quasiconvex else 1)
+        found = _verdict(deviations, proves, reason, certificate.residual, multipliers)
+        return found if rcond is None else replace(found, restricted_rank=basis.rank)
+
+    if certificate.residual > THRESHOLD:
+        descent = _descend(deviations, gradients, certificate, certify)
+        if descent.loss < deviations.loss - _noticeable_gain(deviations, on_kink):
+            return replace(
+                verdict("not optimal", "No multipliers make the gradients cancel."),
+                direction=descent.step,
+                improved=network.with_parameters(network.parameters + descent.step),
+                improved_loss=descent.loss,
+            )
+    if on_kink:
+        return verdict("inconclusive", "A row that counts sits on a kink, so has no gradient.")
+    if certificate.residual > THRESHOLD:
+        return verdict(
+            "inconclusive", "The gradients do not cancel, yet no step lowered the loss measurably."
+        )
+    if quasiconvex or (network.outer is None and network.activation == _IDENTITY):
+        return verdict("global optimum", "For this model the condition is also sufficient.")
+    return verdict(
+        "stationary point", "For this model it is only necessary: lower minima may exist."
+    )
+
+
+def _certifier(deviations: Deviations, quasiconvex: bool) -> Callable[[Gradients], Certificate]:
+    signs, slack = np.sign(deviations.values), deviations.slack
+    if deviations.objective == "manhattan":
+        return partial(manhattan_certificate, signs=signs, slack=slack)
+    if quasiconvex:
+        signs, slack = signs * _orientation(deviations.network), _preactivation_slack(deviations)
+    return partial(uniform_certificate, signs=signs, slack=slack)
+
+
+def _orientation(network: Network) -> int:
+    """1 for a rising activation, −1 for a falling one."""
+    low, high = network.activation.value(np.array([-1.0, 1.0]))
+    return -1 if high < low else 1
+
+
+def _preactivation_slack(deviations: Deviations) -> Floats:
+    """`Deviations.slack` measured in `z`, where the constraints on the weights are linear.
+
+    For a loss lower by the tolerance, row `i` may move outwards by at most `room_i`. By Farkas'
+    lemma no weights manage that if `Σ λ_i room_i ≤ 0`, which is `Σ λ_i slack_i ≤ 1`.
+    """
+    activation, signs = deviations.network.activation, np.sign(deviations.values)
+    limits = deviations.y + signs * (deviations.loss - deviations.tol)
+    reachable = (activation.range[0] < limits) & (limits < activation.range[1]) & (signs != 0)
+    moves = activation.inverse(limits[reachable]) - deviations.z[reachable, 0]
+    room = np.full(len(signs), np.inf)
+    room[reachable] = _orientation(deviations.network) * signs[reachable] * moves
+    shortfall = max(-room.min(), np.finfo(float).tiny)
+    with np.errstate(over="ignore"):
+        return np.where(deviations.slack <= 1, 0.0, 1 + room / shortfall)
+
+
+def _descend(
+    deviations: Deviations,
+    gradients: Gradients,
+    certificate: Certificate,
+    certify: Callable[[Gradients], Certificate],
+) -> Descent:
+    descent = search(deviations, -gradients.to_parameters(certificate.ascent))
+    if gradients.network.outer is None:
+        return descent
+    # Scaling magnifies a saturated unit's share of the step until the rest cannot move.
+    unscaled = replace(gradients, scaled=False)
+    other = search(deviations, -unscaled.to_parameters(certify(unscaled).ascent))
+    return min(descent, other, key=lambda found: found.loss)
+
+
+def _noticeable_gain(deviations: Deviations, on_kink: bool) -> float:
+    if on_kink:
+        return deviations.loss_tol
+    rows = 1 if deviations.objective == "uniform" else len(deviations.y)
+    return float(deviations.rounding * np.sqrt(rows))
+
+
+def _verdict(
+    deviations: Deviations, proves: Proof, reason: str, residual: float, multipliers: Floats
+) -> Verdict:
+    return Verdict(
+        proves,
+        reason,
+        residual,
+        deviations.objective,
+        deviations.loss,
+        deviations.tol,
+        *deviations.sets(multipliers),
+        multipliers,
+        deviations.dead_units(),
+        deviations.saturated_units(),
+    )
