@@ -1,0 +1,19 @@
+"""scikit-learn's interface over the models."""
+
+from nonsmooth.estimators.base import CollapseWarning
+from nonsmooth.estimators.plain import (
+    ManhattanClassifier,
+    ManhattanRegressor,
+    UniformClassifier,
+    UniformRegressor,
+)
+from nonsmooth.estimators.regularized import RegularizedUniformClassifier
+
+__all__ = [
+    "CollapseWarning",
+    "ManhattanClassifier",
+    "ManhattanRegressor",
+    "RegularizedUniformClassifier",
+    "UniformClassifier",
+    "UniformRegressor",
+]

@@ -1,0 +1,102 @@
+"""Checks of the arrays and parameters that users hand to an estimator."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from nonsmooth.arrays import Floats, Labels
+from nonsmooth.errors import InputError
+
+_Rule = tuple[Callable[[Any], bool], str]
+
+
+def _whole(least: int) -> _Rule:
+    return lambda v: isinstance(v, Integral) and int(v) >= least, f"a whole number ≥ {least}"
+
+
+def _real(accepts: Callable[[float], bool], wording: str) -> _Rule:
+    return lambda v: isinstance(v, Real) and accepts(float(v)), f"a number {wording}"
+
+
+def _or_none(rule: _Rule) -> _Rule:
+    return lambda v: v is None or rule[0](v), f"{rule[1]}, or None"
+
+
+_POSITIVE = _real(lambda v: 0 < v < np.inf, "above 0")
+_RULES: dict[str, _Rule] = {
+    "tie_break": (
+        lambda v: v in ("min_norm", "basic", "solver"),
+        "'min_norm', 'basic' or 'solver'",
+    ),
+    "hidden_units": _whole(0),
+    "n_starts": _or_none(_whole(1)),
+    "random_state": (
+        lambda v: v is None or isinstance(v, np.random.RandomState) or _whole(0)[0](v),
+        "a whole number ≥ 0, a numpy RandomState, or None",
+    ),
+    "tol": _or_none(_POSITIVE),
+    "rcond": _or_none(_real(lambda v: 0 <= v < 1, "from 0 to below 1")),
+    "max_iter": _or_none(_whole(0)),
+    "time_limit": _or_none(_real(lambda v: v >= 0, "of seconds ≥ 0")),
+    "penalty": _or_none(_POSITIVE),
+    "tail_share": _or_none(_real(lambda v: 0 <= v <= 1, "from 0 to 1")),
+}
+
+
+def check_parameters(estimator: BaseEstimator) -> None:
+    for name, value in vars(estimator).items():
+        if name in _RULES and not _RULES[name][0](value):
+            raise InputError(f"{name} is {value!r}, but must be {_RULES[name][1]}.")
+
+
+def checked_inputs(estimator: BaseEstimator, X: Any) -> Floats:
+    """New rows for a fitted estimator, as finite floats. Copies only to convert."""
+    with _as_input_error():
+        X = validate_data(estimator, X, reset=False, dtype=np.float64, ensure_all_finite=False)
+    return _finite(X, "X")
+
+
+def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tuple[Floats, Labels]:
+    """Inputs with their targets or labels. `reset` records the columns in the estimator."""
+    regressor = not is_classifier(estimator)
+    with _as_input_error():
+        X, y = validate_data(
+            estimator,
+            X,
+            y,
+            reset=reset,
+            dtype=np.float64,
+            ensure_all_finite=False,
+            multi_output=regressor,
+        )
+        if regressor:
+            y = _finite(np.asarray(y, dtype=np.float64), "y")
+        else:
+            check_classification_targets(y)
+    return _finite(X, "X"), y
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _finite(values: Floats, name: str) -> Floats:
+    finite = np.isfinite(values)
+    if finite.all():
+        return values
+    where = np.unravel_index(finite.argmin(), finite.shape)
+    what = "NaN" if np.isnan(values[where]) else "infinity"
+    raise InputError(
+        f"{name} contains {what}, first at {name}[{', '.join(map(str, where))}]. "
+        "Drop such rows, or fill the values in."
+    )
