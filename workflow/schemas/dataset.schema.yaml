@@ -58,13 +58,10 @@ properties:
     minimum: 0
   separator:
     description: What stands between the cells of a text file.
-    enum: [",", ";", "|", tab, space]
+    enum: [",", ";", "|", tab, space, "\t", " "]
   decimal:
     description: The decimal mark.
     enum: [".", ","]
-  thousands:
-    description: The mark that groups digits, as in 1,234.5.
-    enum: [",", ".", "'", " "]
   encoding:
     description: The encoding of a text file, such as cp1252.
     type: string

@@ -9,8 +9,6 @@ from typing import Any, Self
 from nonsmooth.errors import InputError
 
 ORDER = ("folder", "archive", "package")
-PARTS = ("TRAIN", "TEST")
-SUFFIXES = (".tsv", ".ts", ".txt")
 # sktime's other sets are multivariate, regression problems, or not from the UCR archive.
 UCR_SETS_IN_SKTIME = ("ACSF1", "ArrowHead", "GunPoint", "ItalyPowerDemand", "OSULeaf", "PLAID")
 
@@ -50,13 +48,17 @@ def user_path(text: str | Path) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
+def pair_names(name: str) -> list[tuple[str, str]]:
+    """The names that the files of data set `name` may have, best first."""
+    return [(f"{name}_TRAIN{suffix}", f"{name}_TEST{suffix}") for suffix in (".tsv", ".ts", ".txt")]
+
+
 def find_pair(folder: Path, name: str) -> Pair | None:
     """The files of data set `name` in `folder/name` or in `folder` itself."""
     for home in (folder / name, folder):
-        for suffix in SUFFIXES:
-            train, test = (home / f"{name}_{part}{suffix}" for part in PARTS)
-            if train.is_file() and test.is_file():
-                return train, test
+        for train, test in pair_names(name):
+            if (home / train).is_file() and (home / test).is_file():
+                return home / train, home / test
     return None
 
 

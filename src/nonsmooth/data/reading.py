@@ -1,17 +1,142 @@
-"""Reading a labelled table from a file."""
+"""Reading a labelled table from a file of any supported format."""
 
+import warnings
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nonsmooth.arrays import Floats, Labels
+from nonsmooth.data.cells import find_decimal, is_missing_number, is_number, to_number
+from nonsmooth.data.columns import Columns, choose_columns, match_columns
+from nonsmooth.data.formats import open_sheet
+from nonsmooth.data.labels import label_array, tidy_labels
+from nonsmooth.data.locations import user_path
+from nonsmooth.data.roles import suspect_identifier
+from nonsmooth.data.settings import NAMES, Column, Settings
+from nonsmooth.data.sheet import Sheet, quoted
+from nonsmooth.data.table import Table, without_gaps
+from nonsmooth.errors import InputError
 
 
-def read_table(path: str | Path) -> tuple[Floats, Labels]:
-    if Path(path).suffix == ".ts":
-        from sktime.datasets import load_from_tsfile
+def read_table(
+    path: str | Path, label: Column | None = None, **settings: Any
+) -> tuple[Floats, Labels]:
+    """Read features and labels from a CSV, TSV, UCR text, `.ts`, `.arff` or `.xlsx` file.
 
-        X, y = load_from_tsfile(str(path), return_data_type="numpy2D")
-        return X, y.astype(float).astype(int)
-    cells = np.loadtxt(path)
-    return cells[:, 1:], cells[:, 0].astype(int)
+    `label` is the label column's name or position. The other settings are `ignore`, `keep`,
+    `header`, `skip_rows`, `separator`, `decimal`, `encoding`, `sheet`, `missing` and `length`
+    (see docs/data.md). A file that could be read in two ways raises `InputError`, which names
+    the setting that decides; whatever was inferred or left out is reported as a warning.
+    """
+    if unknown := [name for name in settings if name not in NAMES]:
+        raise InputError(f"There is no setting {unknown[0]!r}. Choose from {', '.join(NAMES)}.")
+    chosen = Settings.pick({"label": label, **settings})
+    table = without_gaps(read_training(path, chosen), chosen)
+    y = label_array([table.labels], path)
+    for note in table.notes:
+        warnings.warn(note, stacklevel=2)
+    return table.X, y
+
+
+def read_training(path: str | Path, settings: Settings) -> Table:
+    """Read a file whose columns define the features. Its gaps are left in."""
+    named = [column for column in (settings.label, *settings.ignore) if isinstance(column, str)]
+    sheet = open_sheet(user_path(path), settings, [name for name in named if not is_number(name)])
+    table = _read(sheet, settings, *choose_columns(sheet, settings), usual_decimal=None)
+    # The published layouts of series have neither a header nor identifiers.
+    if sheet.names or sheet.usual_label is None:
+        _refuse_identifiers(sheet, table, settings)
+        _refuse_unnoticed_header(table, settings)
+    return table
+
+
+def read_matching(
+    path: str | Path, settings: Settings, training: Columns, *, labelled: bool | None
+) -> Table:
+    """Read a file with the features of a training file. Its gaps are left in.
+
+    Labels are read only if `labelled` is true; None means that the file may hold some.
+    """
+    sheet = open_sheet(user_path(path), settings, training.feature_names or [])
+    columns, notes = match_columns(sheet, settings, training, labelled)
+    table = _read(sheet, settings, columns, notes, usual_decimal=training.decimal)
+    if settings.length is None and table.X.shape[1] != len(training.features):
+        raise InputError(
+            f"{path}: has {table.X.shape[1]} features, but the training file has "
+            f"{len(training.features)}. Give both the same columns, or set `length` when "
+            "training on series of unequal length."
+        )
+    return table if labelled else replace(table, labels=None)
+
+
+def _read(
+    sheet: Sheet, settings: Settings, columns: Columns, notes: list[str], usual_decimal: str | None
+) -> Table:
+    def decimal_of(texts: Any) -> str | None:
+        return find_decimal(sheet.path, texts, doubtful=sheet.doubtful_marks, usual=usual_decimal)
+
+    sample = (cell for position in columns.features for cell in sheet.sample[position])
+    decimal = settings.decimal or decimal_of(sample)
+    frame = sheet.read(columns.label, decimal or ".")
+    # A file without a header may have longer rows than its first ones.
+    features = [*columns.features, *range(sheet.width, frame.shape[1])]
+    kinds = [dtype.kind for dtype in frame.dtypes]
+    for position in (position for position in features if kinds[position] not in "fiub"):
+        cells = frame[position].astype(object)
+        decimal = decimal or decimal_of(cell for cell in cells if isinstance(cell, str))
+        frame[position] = _to_numbers(sheet, position, cells, decimal or ".")
+    X = frame[features].to_numpy(np.float64)
+    labels = None if columns.label is None else tidy_labels(frame[columns.label], decimal or ".")
+    columns = replace(columns, width=frame.shape[1], features=features, decimal=decimal)
+    X = np.require(X, requirements="W")
+    return Table(sheet.path, X, labels, frame.index, columns, sheet.notes + notes)
+
+
+def _to_numbers(sheet: Sheet, position: int, cells: pd.Series, decimal: str) -> Floats:
+    """Convert a column that pandas could not, or name the first cell that is not a number."""
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    values = np.full(len(distinct), np.nan)
+    for code, cell in enumerate(distinct):
+        if isinstance(cell, str) and is_missing_number(cell):
+            continue
+        value = to_number(str(cell), decimal) if isinstance(cell, str | int) else cell
+        if value is None:
+            remedy = (
+                f"It does not fit the decimal mark {decimal!r}: correct it, or set `decimal`"
+                if is_number(cell)
+                else "Correct it, or list the column in `ignore` if it is not a feature"
+            )
+            raise InputError(
+                f"{sheet.path}: row {cells.index[(codes == code).argmax()]}, "
+                f"{sheet.describe(position)}: {quoted(cell)} is not a number. {remedy}."
+            )
+        values[code] = value
+    return values[np.asarray(codes)]
+
+
+def _refuse_identifiers(sheet: Sheet, table: Table, settings: Settings) -> None:
+    kept = {sheet.find(column, "keep") for column in settings.keep}
+    for feature, position in enumerate(table.columns.features):
+        name = sheet.names[position] if sheet.names else None
+        reason = suspect_identifier(name, table.X[:, feature], first=feature == 0)
+        if reason and position not in kept:
+            raise InputError(
+                f"{sheet.path}: {sheet.describe(position)} {reason}. List it in `ignore` if it "
+                "is not a feature, or in `keep` if it is."
+            )
+
+
+def _refuse_unnoticed_header(table: Table, settings: Settings) -> None:
+    """A header such as `variety,400,402` looks like data, but makes a class of one row."""
+    if table.columns.names or settings.header is not None or table.labels is None:
+        return
+    codes = table.labels.codes
+    classes_repeat = len(codes) >= 2 * len(table.labels.categories)
+    if codes[0] >= 0 and classes_repeat and not (codes[1:] == codes[0]).any():
+        raise InputError(
+            f"{table.path}: only row {table.rows[0]} has the label {quoted(table.labels[0])}, so "
+            "it may be a header. Set `header` to true or false."
+        )

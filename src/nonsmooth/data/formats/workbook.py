@@ -1,0 +1,60 @@
+"""Excel workbooks, read with calamine."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from nonsmooth.data import limits
+from nonsmooth.data.formats.delimited import open_delimited
+from nonsmooth.data.settings import Settings
+from nonsmooth.data.sheet import Sheet, listed, positions_named
+from nonsmooth.errors import InputError
+
+
+def open_workbook(path: Path, settings: Settings, names: Collection[str]) -> Sheet:
+    """Read a sheet as the CSV that it would be saved as, so that both follow the same rules."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        limits.check_bytes(f"{path}, unpacked", unpacked, limits.MAX_WORKBOOK_BYTES)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            titles = _wanted(path, book.sheet_names, settings.sheet)
+            sheets = [book.get_sheet_by_name(title) for title in titles]
+            filled = [sheet for sheet in sheets if sheet.height]
+            if len(filled) > 1:
+                raise InputError(
+                    f"{path}: has the sheets {listed([sheet.name for sheet in filled])}. Set "
+                    "`sheet` to the one with the data."
+                )
+            rows = filled[0].to_python(skip_empty_area=False) if filled else []
+    except (zipfile.BadZipFile, CalamineError) as error:
+        raise InputError(
+            f"{path}: is not a readable workbook ({error}). Save it again as .xlsx, without a "
+            "password."
+        ) from None
+    content = io.StringIO()
+    csv.writer(content, lineterminator="\n").writerows(
+        [_as_shown(cell, settings.decimal) for cell in row] for row in rows
+    )
+    return open_delimited(path, replace(settings, separator=","), names, content.getvalue())
+
+
+def _wanted(path: Path, titles: list[str], sheet: str | int | None) -> list[str]:
+    if sheet is None:
+        return titles
+    if isinstance(sheet, str) and (named := positions_named(titles, sheet)):
+        return [titles[named[0]]]
+    if str(sheet).isdecimal() and int(sheet) < len(titles):
+        return [titles[int(sheet)]]
+    raise InputError(f"{path}: has no sheet {sheet!r}. Set `sheet` to one of {listed(titles)}.")
+
+
+def _as_shown(cell: object, decimal: str | None) -> object:
+    if not isinstance(cell, float):
+        return cell
+    return repr(cell).removesuffix(".0").replace(".", decimal or ".")

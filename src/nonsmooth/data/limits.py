@@ -1,0 +1,29 @@
+"""Sizes past which data is refused. All are far above what the solvers can fit."""
+
+from pathlib import Path
+
+from nonsmooth.errors import InputError
+
+MAX_FILE_BYTES = 4 * 2**30
+"""For a data file, a download, and a file unpacked from one."""
+MAX_WORKBOOK_BYTES = 2**30
+"""For the unpacked content of a workbook."""
+MAX_LINE_CHARACTERS = 2**25
+MAX_COLUMNS = 1_000_000
+MAX_CELLS = 1_000_000_000
+MAX_CLASSES = 1000
+
+
+def check_bytes(what: str | Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(
+            f"{what}: {size:,} bytes is past the limit of {limit:,}. Use a part of the data."
+        )
+
+
+def check_shape(what: str | Path, rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise InputError(
+            f"{what}: {rows:,} rows of {columns:,} values is past the limit of {MAX_COLUMNS:,} "
+            f"columns and {MAX_CELLS:,} cells. Use a part of the data."
+        )

@@ -1,0 +1,110 @@
+"""Telling a label or an identifier from a feature, by a column's name and values."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from nonsmooth.arrays import Floats
+from nonsmooth.data.cells import fold, is_missing_number, is_word, to_number
+from nonsmooth.data.sheet import Sheet, listed
+from nonsmooth.errors import InputError
+
+LABEL_NAMES = frozenset({"label", "labels", "class", "class_label", "target", "outcome", "y"})
+
+_THINGS = "case|file|item|obs|participant|patient|record|row|sample|serial|specimen|subject|user"
+_IDENTIFIER = re.compile(
+    rf"(.*[ _.-]|{_THINGS})?(id|uuid|identifier)|id[ _.-].*|index|idx|#|unnamed: \d+|\.\.\.1"
+    rf"|({_THINGS})[ _.-]?(no\.?|nr\.?|num|number|names?|index|code)"
+)
+_MAYBE_IDENTIFIER = re.compile(rf"{_THINGS}|no\.?|nr\.?|number|key|code|name|pid|mrn")
+
+
+def is_identifier_name(name: str) -> bool:
+    return bool(_IDENTIFIER.fullmatch(fold(name)) or re.search(r"[a-z]I[Dd]$", name))
+
+
+def is_identifier(sheet: Sheet, position: int) -> bool:
+    """Whether the header and the values leave no doubt that a column is not a feature."""
+    if sheet.names is None:
+        return False
+    name, cells = sheet.names[position], sheet.sample[position]
+    if not name and not any(cells):
+        return True
+    if is_identifier_name(name) or (not name and position == 0):
+        return _kind(cells) != "real"
+    return (
+        _MAYBE_IDENTIFIER.fullmatch(fold(name)) is not None
+        and _kind(cells) == "words"
+        and len(set(cells)) == len(cells)
+    )
+
+
+def suspect_identifier(name: str | None, values: Floats, *, first: bool) -> str | None:
+    """Why a feature may be an identifier, if it may. `first` is for the leftmost feature."""
+    if not all(value.is_integer() for value in values[:10].tolist()):
+        return None
+    if name and _MAYBE_IDENTIFIER.fullmatch(fold(name)):
+        return "has the name of an identifier"
+    if len(values) < (5 if first else 10) or len(set(values[:1000].tolist())) < len(values[:1000]):
+        return None
+    if np.ptp(values) == len(values) - 1 == len(np.unique(values)) - 1:
+        return "numbers the rows"
+    if first and len(values) >= 10 and (np.diff(values) > 0).all():
+        return "rises from row to row like an identifier"
+    return None
+
+
+def find_label(sheet: Sheet, candidates: list[int]) -> tuple[int, list[str]]:
+    """The label column among `candidates`, with a note if only its values told it."""
+    if sheet.names:
+        names = [fold(name) for name in sheet.names]
+        # Beside an x, y is a coordinate.
+        known = LABEL_NAMES - {"y"} if "x" in names else LABEL_NAMES
+        named = [position for position in candidates if names[position] in known]
+        if len(named) == 1:
+            return named[0], []
+        if named:
+            raise _unclear(sheet, named)
+    if sheet.usual_label is not None:
+        return sheet.usual_label, []
+    kinds = {position: _kind(sheet.sample[position]) for position in candidates}
+    words, few, whole = ([p for p in kinds if kinds[p] == k] for k in ("words", "few", "whole"))
+    ends = {*candidates[:1], *candidates[-1:]}
+    if words:
+        # Words cannot be a feature, so inner columns of codes do not rival words at one end.
+        likely = words + [p for p in few if p in ends or words[0] not in ends]
+    else:
+        likely = [p for p in few or whole if sheet.names or p in ends]
+    if len(likely) != 1 or not (words or likely[0] in ends):
+        raise _unclear(sheet, likely)
+    return likely[0], [
+        f"{sheet.path}: took {sheet.describe(likely[0])} as the label. Set `label` to confirm or "
+        "change that."
+    ]
+
+
+def _unclear(sheet: Sheet, likely: list[int]) -> InputError:
+    if len(likely) > 1:
+        cause = f"{sheet.describe(likely[0])} and {sheet.describe(likely[-1])} could both be it"
+    else:
+        cause = f"its columns are {listed(sheet.names)}" if sheet.names else "it has no header"
+    return InputError(
+        f"{sheet.path}: cannot tell which column is the label: {cause}. Set `label` to its name "
+        "or position (0 is the first, -1 the last)."
+    )
+
+
+def _kind(cells: Sequence[str]) -> str:
+    """`words`, `few` whole numbers that repeat, other `whole` numbers, or `real`."""
+    cells = [cell for cell in cells if not is_missing_number(cell)]
+    if 2 * sum(map(is_word, cells)) > len(cells):
+        return "words"
+    values = [_either_way(cell) for cell in cells if not is_word(cell)]
+    if not values or not all(value.is_integer() for value in values):
+        return "real"
+    return "few" if len(set(values)) <= min(20, max(2, len(values) // 2)) else "whole"
+
+
+def _either_way(cell: str) -> float:
+    return to_number(cell, "," if "," in cell else ".") or 0.0

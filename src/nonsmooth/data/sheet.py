@@ -1,0 +1,95 @@
+"""A file's cells, before any column has been given a role."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from nonsmooth.data.cells import fold, tidy
+from nonsmooth.data.settings import Column
+from nonsmooth.errors import InputError
+
+SAMPLE_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    names: list[str] | None
+    sample: list[tuple[str, ...]]
+    """The top of each column as text, from which its role is told."""
+    read: Callable[[int | None, str], pd.DataFrame]
+    """All rows, given the label column (kept as text) and the decimal mark.
+
+    Columns are numbered from 0, and the index holds each row's number in the file.
+    """
+    usual_label: int | None = None
+    """Where the file's format keeps the label."""
+    declares_label: bool = False
+    """Whether `usual_label` is certain, so that None means that there is no label."""
+    doubtful_marks: str = ","
+    """The marks that may be decimal or group thousands in this file."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def width(self) -> int:
+        return len(self.sample)
+
+    def describe(self, position: int) -> str:
+        return describe_column(self.names, position)
+
+    def find(self, column: Column, setting: str) -> int:
+        """The position of the column that `setting` names."""
+        if isinstance(column, str):
+            matches = positions_named(self.names or [], column)
+            if len(matches) == 1:
+                return matches[0]
+            if matches:
+                raise InputError(
+                    f"{self.path}: {len(matches)} columns are named {column!r}. Give `{setting}` "
+                    "a position, or rename one."
+                )
+            # The command line gives positions as text.
+            if not column.removeprefix("-").isdecimal():
+                known = (
+                    f"Its columns are {listed(self.names)}" if self.names else "It has no header"
+                )
+                raise InputError(
+                    f"{self.path}: `{setting}` names {column!r}, but no column has that name. "
+                    f"{known}. Give a name, or a position from 0."
+                )
+        if not -self.width <= int(column) < self.width:
+            raise InputError(
+                f"{self.path}: `{setting}` names position {column}, but there are {self.width} "
+                f"columns. Give one from 0 to {self.width - 1}, or -1 for the last."
+            )
+        return int(column) % self.width
+
+
+def describe_column(names: Sequence[str] | None, position: int) -> str:
+    if names and names[position]:
+        return f"column {quoted(names[position])}"
+    return f"column {position + 1} (position {position})"
+
+
+def positions_named(names: Sequence[str], name: str) -> list[int]:
+    """The columns called `name`. Letter case counts only if some column matches it exactly."""
+    for key in (tidy, fold):
+        wanted = key(name)
+        if matches := [position for position, other in enumerate(names) if key(other) == wanted]:
+            break
+    return matches
+
+
+def quoted(text: object) -> str:
+    """A user's text, cut to fit in a one-line message."""
+    text = str(text)
+    return repr(text if len(text) <= 40 else f"{text[:37]}...")
+
+
+def listed(texts: Sequence[object]) -> str:
+    shown = [quoted(text) for text in (texts if len(texts) <= 8 else [*texts[:4], *texts[-3:]])]
+    if len(texts) > 8:
+        shown.insert(4, "...")
+    return ", ".join(shown)

@@ -1,0 +1,106 @@
+"""A file's features and labels, and what is done about the gaps in them.
+
+Every remedy looks at one row alone, so nothing passes from test rows to training rows, however
+the rows are divided later.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nonsmooth.arrays import Floats
+from nonsmooth.data.columns import Columns
+from nonsmooth.data.limits import check_shape
+from nonsmooth.data.settings import Settings
+from nonsmooth.data.sheet import describe_column
+from nonsmooth.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    path: Path
+    X: Floats
+    """NaN stands for a missing value until `without_gaps` has run."""
+    labels: pd.Categorical | None
+    rows: pd.Index
+    """The number of each row in the file, from 1."""
+    columns: Columns
+    notes: list[str]
+
+    @property
+    def unlabelled(self) -> NDArray[np.bool_]:
+        """The rows whose label is missing, if labels were read at all."""
+        return np.zeros(len(self.X), bool) if self.labels is None else self.labels.isna()
+
+    def select(self, keep: NDArray[np.bool_]) -> Self:
+        labels = None if self.labels is None else self.labels[keep].remove_unused_categories()
+        return replace(self, X=self.X[keep], labels=labels, rows=self.rows[keep])
+
+    def place(self, row: int, position: int | None) -> str:
+        assert position is not None
+        return f"{self.path}: row {self.rows[row]}, {describe_column(self.columns.names, position)}"
+
+
+def without_gaps(table: Table, settings: Settings) -> Table:
+    """Apply the settings `missing` and `length`, or refuse the first cell that needs one."""
+    unlabelled = table.unlabelled
+    if settings.length is None and not unlabelled.any() and np.isfinite(table.X.sum()):
+        return table
+    for row, feature in np.argwhere(np.isinf(table.X))[:1]:
+        place = table.place(row, table.columns.features[feature])
+        raise InputError(f"{place} is infinite. Correct it, or empty the cell and set `missing`.")
+    present = ~np.isnan(table.X)
+    ends = (present.shape[1] - present[:, ::-1].argmax(axis=1)) * present.any(axis=1)
+    # With `length`, the empty cells after a row's last value only pad a shorter series.
+    spans = ends if settings.length else np.full(len(ends), present.shape[1])
+    gaps = (present.sum(axis=1) < spans) | (ends == 0)
+    unusable = unlabelled | (ends == 0 if settings.missing == "interpolate" else gaps)
+    if unusable.any() and (settings.missing != "drop" or unusable.all()):
+        row = int(unusable.argmax())
+        raise _refusal(table, present, row, unlabelled=unlabelled[row])
+    notes = list(table.notes)
+    if (gaps | unlabelled).any():
+        action = "dropped" if settings.missing == "drop" else "interpolated"
+        notes.append(
+            f"{table.path}: {action} {(gaps | unlabelled).sum()} of {len(gaps)} rows for missing "
+            f"values, starting with row {table.rows[(gaps | unlabelled).argmax()]}."
+        )
+    table = table.select(~unusable)
+    return replace(table, X=_resampled(table, ends[~unusable], settings.length), notes=notes)
+
+
+def _resampled(table: Table, ends: NDArray[np.intp], length: int | None) -> Floats:
+    """Fill each row's gaps linearly, holding its outer values, and stretch it to `length`."""
+    check_shape(table.path, len(table.X), length or 0)
+    X = np.empty((len(table.X), length)) if length else table.X
+    for row in range(len(X)) if length else np.flatnonzero(np.isnan(X).any(axis=1)):
+        known = np.flatnonzero(~np.isnan(table.X[row]))
+        points = np.linspace(0, ends[row] - 1, length) if length else np.arange(X.shape[1])
+        X[row] = np.interp(points, known, table.X[row, known])
+    return X
+
+
+def _refusal(table: Table, present: NDArray[np.bool_], row: int, *, unlabelled: bool) -> InputError:
+    if unlabelled:
+        place = table.place(row, table.columns.label)
+        return InputError(f"{place} has no label. Fill it in, or set `missing: drop`.")
+    feature = int(present[row].argmin())
+    place = table.place(row, table.columns.features[feature])
+    if not present[row].any():
+        return InputError(f"{place}: the row has no values. Delete it, or set `missing: drop`.")
+    if not present[:, feature].any():
+        return InputError(f"{place} is empty, like the whole column. List the column in `ignore`.")
+    if table.columns.names is None and not present[row, feature:].any():
+        return InputError(
+            f"{place}: the series ends after {feature} values, while the longest has "
+            f"{present.shape[1]}. Set `length` to resample series of unequal length, or `missing` "
+            "if values were lost."
+        )
+    return InputError(
+        f"{place} has no value. Fill it in, or set `missing` to drop (the row) or interpolate "
+        "(along the row, for series)."
+    )

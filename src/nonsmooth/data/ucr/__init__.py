@@ -1,0 +1,1 @@
+"""Getting the data sets of the UCR archive, and checking what arrives."""
