@@ -1,0 +1,155 @@
+"""Seeded starts, of which the lowest loss wins."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from nonsmooth.activations import Activation
+from nonsmooth.arrays import Floats
+from nonsmooth.errors import InputError
+from nonsmooth.network import Network
+from nonsmooth.optimality.basis import orthogonal_basis
+from nonsmooth.solvers.hidden.problem import Problem
+from nonsmooth.solvers.hidden.training import WIDTHS, Limits, Run, train
+from nonsmooth.solvers.solution import Solution
+
+MOST_STARTS = 32
+MOST_STARTS_WITHOUT_HIDDEN_LAYER = 9
+WORK = 1e8
+"""By default, as many starts as make about this many multiplications in one step of each."""
+SAMPLE_ROWS = 4000
+DEFAULT_TOL = 1e-10
+
+
+def fit_nonconvex(
+    X: Floats,
+    y: Floats,
+    activation: Activation,
+    *,
+    loss: Literal["uniform", "manhattan"],
+    hidden_units: int,
+    n_starts: int | None = None,
+    seed: int | None = 0,
+    tol: float | None = None,
+    rcond: float | None = None,
+    max_iter: int | None = None,
+    time_limit: float | None = None,
+    progress: bool = False,
+) -> Solution:
+    """The best local minimum found; nothing here proves it global.
+
+    The search ends early once no deviation exceeds `tol` (by default 1e-10 of the targets'
+    spread). `max_iter` limits the Newton steps of each start, `time_limit` the seconds of all.
+    """
+    deadline = np.inf if time_limit is None else time.monotonic() + time_limit
+    search = Search(X, y, activation, loss, hidden_units, tol, rcond, max_iter, deadline)
+    count = search.default_starts() if n_starts is None else n_starts
+    attempts = search.attempts(count, seed)
+    if progress:
+        from tqdm.auto import tqdm
+
+        attempts = iter(tqdm(attempts, desc="Starts", total=count))
+    finished = list(attempts)
+    best = min(finished, key=lambda attempt: attempt.loss)
+    if search.sample_size < len(y):
+        best = search.refined(best)
+    timed_out = finished[-1].run.status == "time_limit"
+    return Solution(
+        best.network,
+        best.loss,
+        lower_bound=min(search.floor, best.loss),
+        status="time_limit" if timed_out else best.run.status,
+        n_iter=best.run.n_iter,
+        rank=search.basis.rank,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    start: Network
+    network: Network
+    loss: float
+    run: Run
+    problem: Problem
+
+
+class Search:
+    def __init__(
+        self,
+        X: Floats,
+        y: Floats,
+        activation: Activation,
+        loss: Literal["uniform", "manhattan"],
+        units: int,
+        tol: float | None = None,
+        rcond: float | None = None,
+        max_iter: int | None = None,
+        deadline: float = np.inf,
+    ) -> None:
+        if units and activation.kinks:
+            raise InputError(
+                f"Hidden units need a smooth activation, and {activation.name!r} has a kink. "
+                "Use 'tanh', 'sigmoid' or 'softplus' (a smooth ReLU)."
+            )
+        self._X, self._y, self._loss, self._units, self._tol = X, y, loss, units, tol
+        self._limits = Limits(0.0, np.inf if max_iter is None else max_iter, deadline)
+        self.basis = orthogonal_basis(X, rcond)
+        # Moving a target to the edge of the range changes its absolute error by a constant.
+        reachable = y if units else np.clip(y, *activation.range)
+        self.floor = self._total(reachable - y)
+        # Far targets may be outliers or a narrow peak, so Manhattan starts alternate.
+        self._problems = [
+            Problem.scaled(X, reachable, self.basis, activation, units, robust=robust)
+            for robust in ((True, False) if loss == "manhattan" else (False,))
+        ]
+        self._size = max(units, 1) * (self.basis.rank + 2) + 1
+        wanted = max(SAMPLE_ROWS, 20 * self._size)
+        self.sample_size = wanted if len(y) > 2 * wanted else len(y)
+
+    def default_starts(self) -> int:
+        step = self.sample_size * self._size * min(self.sample_size, self._size)
+        most = MOST_STARTS if self._units else MOST_STARTS_WITHOUT_HIDDEN_LAYER
+        return int(np.clip(WORK / step, 2, most))
+
+    def attempts(self, count: int, seed: int | None) -> Iterator[Attempt]:
+        """Each start's end. On tall data they see only a sample of the rows."""
+        rng = np.random.default_rng(seed)
+        for index in range(count):
+            problem = self._problems[index % len(self._problems)]
+            seen = problem
+            if self.sample_size < len(self._y):
+                seen = problem.sampled(rng, self.sample_size)
+            start = seen.start(rng, first=index == 0 and seen is problem)
+            # One unit's minima merge under heavy smoothing, so some starts begin sharper.
+            widths = WIDTHS if self._units else WIDTHS[index % 3 :]
+            limits = self._limits_for(problem)
+            run = train(
+                seen.layer, start, self._loss, limits, warm_up=self._units > 0, widths=widths
+            )
+            yield self._attempt(problem, start, run)
+            errors = np.abs(problem.layer.forward(run.parameters).deviations)
+            if run.status == "time_limit" or errors.max() <= limits.zero:
+                return
+
+    def refined(self, attempt: Attempt) -> Attempt:
+        """`attempt` carried on from its sample to all rows."""
+        problem, start = attempt.problem, attempt.run.parameters
+        run = train(problem.layer, start, self._loss, self._limits_for(problem), warm_up=False)
+        refined = self._attempt(problem, start, run)
+        return refined if refined.loss <= attempt.loss else replace(attempt, run=run)
+
+    def _limits_for(self, problem: Problem) -> Limits:
+        zero = DEFAULT_TOL if self._tol is None else self._tol / 2 / problem.spread
+        return replace(self._limits, zero=zero)
+
+    def _attempt(self, problem: Problem, start: Floats, run: Run) -> Attempt:
+        network = problem.network(run.parameters)
+        loss = self._total(network.predict(self._X) - self._y)
+        return Attempt(problem.network(start), network, loss, run, problem)
+
+    def _total(self, deviations: Floats) -> float:
+        sizes = np.abs(deviations)
+        return float(sizes.max() if self._loss == "uniform" else sizes.sum())
