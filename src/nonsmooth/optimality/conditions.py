@@ -15,7 +15,6 @@ from nonsmooth.activations import ACTIVATIONS
 from nonsmooth.arrays import Floats
 from nonsmooth.errors import InputError
 from nonsmooth.network import Network
-from nonsmooth.optimality.basis import orthogonal_basis
 from nonsmooth.optimality.certificates import (
     THRESHOLD,
     Certificate,
@@ -55,7 +54,10 @@ def check_network(
         )
         return _verdict(deviations, "global optimum", reason, 0.0, np.zeros(len(y)))
 
-    basis = orthogonal_basis(X, rcond)
+    # Imported here because it loads SciPy, which the pipeline's zero-loss fits can do without.
+    from nonsmooth.solvers.centred_basis import CentredBasis
+
+    basis = CentredBasis(X, rcond)
     quasiconvex = network.outer is None and loss == "uniform"
     # A monotone activation moves each deviation one way with z, so its slope drops out.
     differentiated = replace(network, activation=_IDENTITY) if quasiconvex else network
@@ -101,9 +103,7 @@ def _certifier(deviations: Deviations, quasiconvex: bool) -> Callable[[Gradients
 
 
 def _orientation(network: Network) -> int:
-    """1 for a rising activation, −1 for a falling one."""
-    low, high = network.activation.value(np.array([-1.0, 1.0]))
-    return -1 if high < low else 1
+    return 1 if network.activation.increasing else -1
 
 
 def _preactivation_slack(deviations: Deviations) -> Floats:

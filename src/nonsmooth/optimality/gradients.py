@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.network import Network
-from nonsmooth.optimality.basis import Basis
+
+if TYPE_CHECKING:
+    from nonsmooth.solvers.centred_basis import CentredBasis
 
 _BLOCK = 2**20
 
@@ -19,7 +22,7 @@ class Gradients:
 
     network: Network
     z: Floats
-    basis: Basis
+    basis: "CentredBasis"
     scaled: bool = True
     """Whether each nonzero column is brought to a root mean square of 1."""
 

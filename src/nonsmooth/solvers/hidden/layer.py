@@ -11,6 +11,7 @@ import numpy as np
 
 from nonsmooth.activations import ACTIVATIONS, Activation
 from nonsmooth.arrays import Floats, Ints
+from nonsmooth.solvers.hidden.smoothing import Rounded
 
 _BLOCK = 2**18
 
@@ -30,11 +31,13 @@ class Layer:
     targets: Floats
     hidden: bool
     """If not, there is one unit, and its outer weight and the offset stay as they are."""
+    rounded: Rounded | None = None
+    """Stands in for an activation with kinks."""
 
     def forward(self, parameters: Floats) -> Forward:
         table = self.table(parameters)
         z = table[:, :-1] @ self.inputs
-        units = self.activation.value(z)
+        units = (self.rounded or self.activation).value(z)
         return Forward(parameters, z, units, table[:, -1] @ units + (parameters[-1] - self.targets))
 
     def table(self, parameters: Floats) -> Floats:
@@ -56,7 +59,7 @@ class Tangent:
         self.layer = layer
         self.parameters = point.parameters
         self._outer = layer.table(point.parameters)[:, -1:]
-        self._first, self._second = _derivatives(layer.activation, point)
+        self._first, self._second = _derivatives(layer.rounded or layer.activation, point)
         self._slopes = self._outer * self._first
         self._free = float(layer.hidden)
         self._units = point.units if layer.hidden else np.zeros_like(point.units)
@@ -114,7 +117,7 @@ class Tangent:
         return total
 
 
-def _derivatives(activation: Activation, point: Forward) -> tuple[Floats, Floats]:
+def _derivatives(activation: Activation | Rounded, point: Forward) -> tuple[Floats, Floats]:
     # From the values these take a tenth of the time; only the far tails lose digits.
     units = point.units
     if activation is ACTIVATIONS["tanh"]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -11,12 +12,13 @@ from nonsmooth.activations import Activation
 from nonsmooth.arrays import Floats
 from nonsmooth.errors import InputError
 from nonsmooth.network import Network
-from nonsmooth.optimality.basis import orthogonal_basis
+from nonsmooth.solvers.centred_basis import CentredBasis
 from nonsmooth.solvers.hidden.problem import Problem
-from nonsmooth.solvers.hidden.training import WIDTHS, Limits, Run, train
+from nonsmooth.solvers.hidden.starts import hidden_start, single_start, with_weakest_unit_redrawn
+from nonsmooth.solvers.hidden.training import Limits, Run, Training
 from nonsmooth.solvers.solution import Solution
 
-MOST_STARTS = 32
+MOST_STARTS = 20
 MOST_STARTS_WITHOUT_HIDDEN_LAYER = 9
 WORK = 1e8
 """By default, as many starts as make about this many multiplications in one step of each."""
@@ -33,7 +35,7 @@ def fit_nonconvex(
     hidden_units: int,
     n_starts: int | None = None,
     seed: int | None = 0,
-    tol: float | None = None,
+    tol: float = DEFAULT_TOL,
     rcond: float | None = None,
     max_iter: int | None = None,
     time_limit: float | None = None,
@@ -41,8 +43,8 @@ def fit_nonconvex(
 ) -> Solution:
     """The best local minimum found; nothing here proves it global.
 
-    The search ends early once no deviation exceeds `tol` (by default 1e-10 of the targets'
-    spread). `max_iter` limits the Newton steps of each start, `time_limit` the seconds of all.
+    The search ends early once no deviation exceeds `tol` times the targets' standard deviation.
+    `max_iter` limits the Newton steps of each start, `time_limit` the seconds of all.
     """
     deadline = np.inf if time_limit is None else time.monotonic() + time_limit
     search = Search(X, y, activation, loss, hidden_units, tol, rcond, max_iter, deadline)
@@ -84,7 +86,7 @@ class Search:
         activation: Activation,
         loss: Literal["uniform", "manhattan"],
         units: int,
-        tol: float | None = None,
+        tol: float = DEFAULT_TOL,
         rcond: float | None = None,
         max_iter: int | None = None,
         deadline: float = np.inf,
@@ -94,9 +96,9 @@ class Search:
                 f"Hidden units need a smooth activation, and {activation.name!r} has a kink. "
                 "Use 'tanh', 'sigmoid' or 'softplus' (a smooth ReLU)."
             )
-        self._X, self._y, self._loss, self._units, self._tol = X, y, loss, units, tol
-        self._limits = Limits(0.0, np.inf if max_iter is None else max_iter, deadline)
-        self.basis = orthogonal_basis(X, rcond)
+        self._X, self._y, self._loss, self._units = X, y, loss, units
+        self._limits = Limits(tol, np.inf if max_iter is None else max_iter, deadline)
+        self.basis = CentredBasis(X, rcond)
         # Moving a target to the edge of the range changes its absolute error by a constant.
         reachable = y if units else np.clip(y, *activation.range)
         self.floor = self._total(reachable - y)
@@ -122,28 +124,26 @@ class Search:
             seen = problem
             if self.sample_size < len(self._y):
                 seen = problem.sampled(rng, self.sample_size)
-            start = seen.start(rng, first=index == 0 and seen is problem)
-            # One unit's minima merge under heavy smoothing, so some starts begin sharper.
-            widths = WIDTHS if self._units else WIDTHS[index % 3 :]
-            limits = self._limits_for(problem)
-            run = train(
-                seen.layer, start, self._loss, limits, warm_up=self._units > 0, widths=widths
-            )
+            if self._units:
+                start = hidden_start(seen, rng)
+                training = Training(seen.layer, start, self._limits)
+                training.warm_up(partial(with_weakest_unit_redrawn, seen, rng))
+                run = training.sharpen(self._loss)
+            else:
+                start = single_start(seen, rng, all_rows=index == 0)
+                # One unit's minima merge under heavy smoothing, so some starts begin sharper.
+                run = Training(seen.layer, start, self._limits).sharpen(self._loss, skip=index % 3)
             yield self._attempt(problem, start, run)
             errors = np.abs(problem.layer.forward(run.parameters).deviations)
-            if run.status == "time_limit" or errors.max() <= limits.zero:
+            if run.status == "time_limit" or errors.max() <= self._limits.zero:
                 return
 
     def refined(self, attempt: Attempt) -> Attempt:
         """`attempt` carried on from its sample to all rows."""
         problem, start = attempt.problem, attempt.run.parameters
-        run = train(problem.layer, start, self._loss, self._limits_for(problem), warm_up=False)
+        run = Training(problem.layer, start, self._limits).sharpen(self._loss)
         refined = self._attempt(problem, start, run)
         return refined if refined.loss <= attempt.loss else replace(attempt, run=run)
-
-    def _limits_for(self, problem: Problem) -> Limits:
-        zero = DEFAULT_TOL if self._tol is None else self._tol / 2 / problem.spread
-        return replace(self._limits, zero=zero)
 
     def _attempt(self, problem: Problem, start: Floats, run: Run) -> Attempt:
         network = problem.network(run.parameters)

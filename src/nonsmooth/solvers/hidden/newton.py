@@ -45,6 +45,10 @@ class Newton:
     def forward(self) -> Forward:
         return self._point.forward
 
+    @property
+    def value(self) -> float:
+        return self._point.value
+
     def retarget(self, layer: Layer, loss: SmoothLoss, level: float | None = None) -> None:
         self.layer, self.loss = layer, loss
         level = self._point.level if level is None else level

@@ -5,7 +5,7 @@ The hyperbola's long tails let Newton's method see a row coming long before it i
 log-sum-exp does not, and takes three times the steps.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -75,27 +75,30 @@ class SmoothUniform:
 SmoothLoss = SmoothManhattan | SmoothUniform
 
 
-def without_kinks(activation: Activation, width: float) -> Activation:
-    """`activation` with each corner rounded over about `width`."""
-    for kink in activation.kinks:
-        activation = _rounded(activation, kink, width)
-    return activation
+class Rounded:
+    """An activation with each corner rounded over about `width`."""
 
+    def __init__(self, sharp: Activation, width: float) -> None:
+        self._sharp, self._width = sharp, width
+        self._kinks = np.array(sharp.kinks)
+        # Far enough to each side for a derivative by finite differences.
+        before, after = (sharp.derivative(self._kinks + side) for side in (-1e-4, 1e-4))
+        self._half_jumps = (after - before) / 2
 
-def _rounded(sharp: Activation, kink: float, width: float) -> Activation:
-    beside = np.nextafter(kink, np.array([-np.inf, np.inf]))
-    half_jump = float(np.diff(sharp.derivative(beside))[0]) / 2
+    def value(self, z: Floats) -> Floats:
+        offsets, sizes = self._from_kinks(z)
+        return self._sharp.value(z) + (sizes - np.abs(offsets)) @ self._half_jumps
 
-    def value(z: Floats) -> Floats:
-        return sharp.value(z) + half_jump * (np.hypot(z - kink, width) - np.abs(z - kink))
+    def derivative(self, z: Floats) -> Floats:
+        z = np.where(np.isin(z, self._kinks), np.nextafter(z, np.inf), z)
+        offsets, sizes = self._from_kinks(z)
+        return self._sharp.derivative(z) + (offsets / sizes - np.sign(offsets)) @ self._half_jumps
 
-    def derivative(z: Floats) -> Floats:
-        z = np.where(z == kink, beside[1], z)
-        bend = (z - kink) / np.hypot(z - kink, width) - np.sign(z - kink)
-        return sharp.derivative(z) + half_jump * bend
+    def second_derivative(self, z: Floats) -> Floats:
+        _, sizes = self._from_kinks(z)
+        bends = (self._width / sizes) ** 2 / sizes
+        return self._sharp.second_derivative(z) + bends @ self._half_jumps
 
-    def second_derivative(z: Floats) -> Floats:
-        size = np.hypot(z - kink, width)
-        return sharp.second_derivative(z) + half_jump * (width / size) ** 2 / size
-
-    return replace(sharp, value=value, derivative=derivative, second_derivative=second_derivative)
+    def _from_kinks(self, z: Floats) -> tuple[Floats, Floats]:
+        offsets = z[..., None] - self._kinks
+        return offsets, np.hypot(offsets, self._width)

@@ -1,6 +1,7 @@
 """One start, followed through ever sharper stand-ins for the loss."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,17 +10,17 @@ import numpy as np
 from nonsmooth.arrays import Floats
 from nonsmooth.solvers.hidden.layer import Layer
 from nonsmooth.solvers.hidden.newton import Newton
-from nonsmooth.solvers.hidden.smoothing import SmoothManhattan, SmoothUniform, without_kinks
+from nonsmooth.solvers.hidden.smoothing import Rounded, SmoothManhattan, SmoothUniform
 from nonsmooth.solvers.solution import Status
 
-WARM_UP_STEPS = 100
+WARM_UP_STEPS = 35
 WARM_UP_WIDTH = 2.0
 """So wide, on standardised targets, that the stand-in is nearly the squared error."""
+REDRAWS = 3
 WIDTHS = (0.3, 0.03, 3e-3, 3e-4, 3e-5, 1e-6, 1e-8)
 """Relative to the loss at the start of each stage."""
 STAGE_STEPS = 200
 STAGE_ACCURACY = 1e-5
-SETTLED = 1e-2
 
 
 @dataclass(frozen=True)
@@ -37,63 +38,65 @@ class Run:
     n_iter: int
 
 
-def train(
-    layer: Layer,
-    start: Floats,
-    loss: Literal["uniform", "manhattan"],
-    limits: Limits,
-    *,
-    warm_up: bool,
-    widths: tuple[float, ...] = WIDTHS,
-) -> Run:
-    rows = len(layer.targets)
-    descent = _Descent(Newton(layer, SmoothManhattan(WARM_UP_WIDTH), start, 0.01 * rows), limits)
-    newton = descent.newton
-    if warm_up:
-        descent.run(WARM_UP_STEPS, 1e-12 * rows, exact=False)
+class Training:
+    def __init__(self, layer: Layer, start: Floats, limits: Limits) -> None:
+        self._layer, self._limits, self._rows = layer, limits, len(layer.targets)
+        self._newton = self._begin(start)
+        self._n_iter = 0
+        self._ended: Status | None = None
 
-    for share in widths:
-        if descent.ended:
-            break
-        errors = np.abs(newton.forward.deviations)
-        size = float(errors.max() if loss == "uniform" else np.minimum(errors, 10).mean())
-        width = max(share * size, 1e-17)
-        first = share == widths[0]
-        if first:
-            newton.damping *= WARM_UP_WIDTH / width / (rows if loss == "uniform" else 1)
-        if loss == "uniform":
-            level = size + 0.15 * width * np.sqrt(rows) if first else None
-            newton.retarget(layer, SmoothUniform(0.3 * width), level)
-        else:
-            newton.retarget(_rounded(layer, start, width), SmoothManhattan(width))
-        descent.run(STAGE_STEPS, STAGE_ACCURACY * width, exact=True)
-    return Run(newton.forward.parameters, descent.ended or "converged", descent.n_iter)
-
-
-def _rounded(layer: Layer, parameters: Floats, width: float) -> Layer:
-    if not layer.activation.kinks:
-        return layer
-    outer = float(layer.table(parameters)[0, -1])
-    return replace(layer, activation=without_kinks(layer.activation, width / outer))
-
-
-@dataclass
-class _Descent:
-    newton: Newton
-    limits: Limits
-    n_iter: int = 0
-    ended: Status | None = None
-
-    def run(self, steps: int, enough: float, *, exact: bool) -> None:
-        for _ in range(steps):
-            if np.abs(self.newton.forward.deviations).max() <= self.limits.zero:
-                self.ended = "converged"
-            elif self.n_iter >= self.limits.max_iter:
-                self.ended = "max_iter"
-            elif time.monotonic() >= self.limits.deadline:
-                self.ended = "time_limit"
-            if self.ended:
+    def warm_up(self, redraw: Callable[[Floats], Floats]) -> None:
+        """Cheap steps on the squared error. Most poor minima waste a unit, so try others."""
+        enough = 1e-12 * self._rows
+        self._run(self._newton, WARM_UP_STEPS, enough, exact=False)
+        for _ in range(REDRAWS):
+            if self._ended:
                 return
-            self.n_iter += 1
-            if not self.newton.advance(enough, exact=exact):
+            rival = self._begin(redraw(self._newton.forward.parameters))
+            self._run(rival, WARM_UP_STEPS, enough, exact=False)
+            self._newton = min(self._newton, rival, key=lambda newton: newton.value)
+        self._run(self._newton, WARM_UP_STEPS, enough, exact=False)
+
+    def sharpen(self, loss: Literal["uniform", "manhattan"], skip: int = 0) -> Run:
+        """Run the stages of `WIDTHS`, without the first `skip`."""
+        newton = self._newton
+        for stage, share in enumerate(WIDTHS[skip:]):
+            if self._ended:
+                break
+            errors = np.abs(newton.forward.deviations)
+            size = float(errors.max() if loss == "uniform" else np.minimum(errors, 10).mean())
+            width = max(share * size, 1e-17)
+            if stage == 0:
+                newton.damping *= WARM_UP_WIDTH / width / (self._rows if loss == "uniform" else 1)
+            if loss == "uniform":
+                # At this level the rows' multipliers sum to about 1.
+                level = size + 0.15 * width * np.sqrt(self._rows) if stage == 0 else None
+                newton.retarget(self._layer, SmoothUniform(0.3 * width), level)
+            else:
+                newton.retarget(self._rounded_layer(width), SmoothManhattan(width))
+            self._run(newton, STAGE_STEPS, STAGE_ACCURACY * width, exact=True)
+        return Run(newton.forward.parameters, self._ended or "converged", self._n_iter)
+
+    def _begin(self, start: Floats) -> Newton:
+        return Newton(self._layer, SmoothManhattan(WARM_UP_WIDTH), start, 0.01 * self._rows)
+
+    def _rounded_layer(self, width: float) -> Layer:
+        layer = self._layer
+        if not layer.activation.kinks:
+            return layer
+        outer = float(layer.table(self._newton.forward.parameters)[0, -1])
+        return replace(layer, rounded=Rounded(layer.activation, width / outer))
+
+    def _run(self, newton: Newton, steps: int, enough: float, *, exact: bool) -> None:
+        for _ in range(steps):
+            if np.abs(newton.forward.deviations).max() <= self._limits.zero:
+                self._ended = "converged"
+            elif self._n_iter >= self._limits.max_iter:
+                self._ended = "max_iter"
+            elif time.monotonic() >= self._limits.deadline:
+                self._ended = "time_limit"
+            if self._ended:
+                return
+            self._n_iter += 1
+            if not newton.advance(enough, exact=exact):
                 return
