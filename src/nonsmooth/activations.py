@@ -1,21 +1,23 @@
 """Monotone activation functions: value, derivatives and set-valued inverse."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
 from nonsmooth.errors import InputError
-
-Elementwise = Callable[[Floats], Floats]
+from nonsmooth.monotone import Elementwise, Reflected, SearchedInverse, Slope, probe
 
 LEAKY_SLOPE = 0.01
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False, repr=False)
 class Activation:
-    """A continuous monotone function of one variable, applied elementwise."""
+    """A continuous monotone function of one variable, applied elementwise to arrays.
+
+    `Activation("arctan", np.arctan)` is enough: whatever is left out is found numerically.
+    Giving `inverse` makes max-norm fits faster. To pickle it, use named functions, not lambdas.
+    """
 
     name: str
     value: Elementwise
@@ -23,11 +25,113 @@ class Activation:
     """The inverse on the open interval `range`."""
     derivative: Elementwise
     second_derivative: Elementwise
-    range: tuple[float, float] = (-np.inf, np.inf)
-    kinks: tuple[float, ...] = ()
-    strictly_monotone: bool = True
-    class_targets: tuple[float, float] = (1.0, 2.0)
+    range: tuple[float, float]
+    kinks: tuple[float, ...]
+    strictly_monotone: bool
+    class_targets: tuple[float, float]
     """What a classifier fits for "not this class" and "this class"; inside `range`."""
+
+    def __init__(
+        self,
+        name: str,
+        value: Elementwise,
+        inverse: Elementwise | None = None,
+        derivative: Elementwise | None = None,
+        second_derivative: Elementwise | None = None,
+        range: tuple[float, float] | None = None,
+        kinks: tuple[float, ...] = (),
+        strictly_monotone: bool | None = None,
+        class_targets: tuple[float, float] | None = None,
+    ) -> None:
+        shape = probe(name, value)
+        bottom, top = range or shape.range
+        if (
+            not np.allclose((bottom, top), shape.range, atol=1e-6)
+            and np.isfinite(shape.range).all()
+        ):
+            raise InputError(f"Activation {name!r} has the range {shape.range}, not {range}.")
+        if inverse is None or shape.flat_inside:
+            inverse = SearchedInverse(value, shape)
+        else:
+            _check_inverse(name, value, inverse, bottom, top)
+        derivative = derivative or Slope(value)
+        if strictly_monotone is None:
+            strictly_monotone = not (shape.flat_inside or shape.flat_at_ends)
+        class_targets = class_targets or _class_targets(bottom, top)
+        if not bottom <= class_targets[0] < class_targets[1] <= top:
+            raise InputError(
+                f"The class_targets of activation {name!r} must rise, and lie in its range "
+                f"({bottom:g}, {top:g})."
+            )
+        vars(self).update(
+            name=name,
+            value=value,
+            inverse=inverse,
+            derivative=derivative,
+            second_derivative=second_derivative or Slope(derivative, 1e-4),
+            range=(bottom, top),
+            kinks=tuple(kinks),
+            strictly_monotone=strictly_monotone,
+            class_targets=tuple(class_targets),
+            _increasing=shape.increasing,
+        )
+
+    def __repr__(self) -> str:
+        return f"Activation({self.name!r})"
+
+    @property
+    def increasing(self) -> bool:
+        return bool(vars(self)["_increasing"])
+
+    def rising(self) -> "Activation":
+        """This function if it rises, else `z ↦ σ(−z)`."""
+        if self.increasing:
+            return self
+        searched = isinstance(self.inverse, SearchedInverse)
+        return Activation(
+            self.name,
+            Reflected(self.value, inner=-1.0),
+            None if searched else Reflected(self.inverse, outer=-1.0),
+            Reflected(self.derivative, -1.0, -1.0),
+            range=self.range,
+        )
+
+    def preimage(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """The ends of `{z : low ≤ σ(z) ≤ high}`.
+
+        An end that does not bind is infinite. An empty set starts at +∞ or ends at −∞.
+        """
+        if isinstance(self.inverse, SearchedInverse):
+            return self.inverse.preimage(low, high)
+        bottom, top = self.range
+        if bottom == -np.inf and top == np.inf:
+            start, stop = self.inverse(low), self.inverse(high)
+        else:
+            far = np.inf if self.increasing else -np.inf
+            with np.errstate(all="ignore"):
+                start = np.where(low <= bottom, -far, np.where(low > top, far, self.inverse(low)))
+                stop = np.where(high >= top, far, np.where(high < bottom, -far, self.inverse(high)))
+        return (start, stop) if self.increasing else (stop, start)
+
+
+def _check_inverse(
+    name: str, value: Elementwise, inverse: Elementwise, bottom: float, top: float
+) -> None:
+    with np.errstate(all="ignore"):
+        values = value(np.linspace(-4.0, 4.0, 33))
+        values = values[(values > bottom) & (values < top)]
+        if not np.allclose(value(inverse(values)), values, rtol=1e-6, atol=1e-9):
+            raise InputError(
+                f"The inverse of activation {name!r} does not undo it. Correct it or leave it out."
+            )
+
+
+def _class_targets(bottom: float, top: float) -> tuple[float, float]:
+    if np.isfinite(top - bottom):
+        return bottom + (top - bottom) / 4, top - (top - bottom) / 4
+    if np.isfinite(top):
+        return top - 2, top - 1
+    return max(bottom, 0.0) + 1, max(bottom, 0.0) + 2
 
 
 def _identity(z: Floats) -> Floats:

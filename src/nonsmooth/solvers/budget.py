@@ -1,0 +1,34 @@
+"""The limits on one fit."""
+
+from time import monotonic
+
+from nonsmooth.solvers.solution import Status
+
+DEFAULT_TOL = 1e-8
+DEFAULT_MAX_ITER = 100_000
+
+
+class Budget:
+    """Counts pivots and interior-point steps; the starting guess is the first iteration."""
+
+    def __init__(self, max_iter: int, time_limit: float | None) -> None:
+        self.max_iter = max_iter
+        self.deadline = float("inf") if time_limit is None else monotonic() + time_limit
+        self.used = 1
+        self.exceeded: Status | None = None
+
+    def spend(self) -> bool:
+        """Take one iteration, or record which limit forbids it."""
+        if self.used >= self.max_iter:
+            self.exceeded = "max_iter"
+        elif monotonic() >= self.deadline:
+            self.exceeded = "time_limit"
+        else:
+            self.used += 1
+        return self.exceeded is None
+
+    def seconds_left(self) -> float:
+        return max(self.deadline - monotonic(), 0.0)
+
+    def status(self, finished: bool) -> Status:
+        return "converged" if finished else self.exceeded or "stalled"

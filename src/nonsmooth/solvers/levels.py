@@ -1,0 +1,182 @@
+"""Testing levels of the max-norm loss, with deep cuts from both sides.
+
+The loss is at most `L` exactly when every `z_i = w·x_i + b` lies in `σ⁻¹([y_i − L, y_i + L])`.
+A test minimises the violation of that band. Its point lowers the upper bound to that point's
+loss, and its multipliers raise the lower bound to the last level that they prove infeasible.
+"""
+
+import numpy as np
+
+from nonsmooth.activations import ACTIVATIONS, Activation
+from nonsmooth.arrays import Floats, Ints
+from nonsmooth.solvers.band import Band
+from nonsmooth.solvers.basis import Basis
+from nonsmooth.solvers.bisection import Bracket
+from nonsmooth.solvers.budget import Budget
+from nonsmooth.solvers.dense import EPS
+from nonsmooth.solvers.minimax import least_violation
+
+_GRID = np.linspace(0.0, 1.0, 33)
+
+
+class LevelSearch:
+    """The best point and the best proof so far, for a non-decreasing activation."""
+
+    def __init__(
+        self,
+        basis: Basis,
+        y: Floats,
+        activation: Activation,
+        bracket: Bracket,
+        tolerance: float,
+        budget: Budget,
+    ) -> None:
+        self.basis, self.y, self.activation = basis, y, activation
+        self.bracket, self.budget = bracket, budget
+        self.linear = activation == ACTIVATIONS["identity"]
+        self.coordinates = np.zeros(basis.rank + 1)
+        self.loss = self._loss(self.coordinates)
+        self.rows: Ints = np.zeros(0, dtype=np.intp)
+        self.multipliers: Floats = np.zeros(0)
+        self.resolution = 16 * EPS * float(np.abs(y).max())
+        self.next_level = 0.0
+        """The lowest level that is worth a test."""
+        self.floor = 0.0
+        """The loss that targets outside the activation's range force."""
+        self.margin = max(tolerance / 2, self.resolution)
+        self._warm: Ints | None = None
+        self._tested: float | None = None
+        self._started = False
+
+    def edges(self, level: float) -> tuple[Floats, Floats]:
+        return self.activation.preimage(self.y - level, self.y + level)
+
+    def leap(self) -> None:
+        """Test the lower bound itself: Newton's method on the level, exact once the rows are."""
+        if not self._started:
+            self._start()
+        if not self.finished and self.next_level != self._tested:
+            self._tested = self.next_level
+            self.test(self.next_level)
+
+    @property
+    def finished(self) -> bool:
+        """Whether no further test can improve the point."""
+        return self.loss <= self.next_level * (1 + 1e-11) + self.resolution
+
+    def _start(self) -> None:
+        """Try the best constant, and least squares on the targets' preimages."""
+        self._started = True
+        y, (bottom, top) = self.y, self.activation.range
+        ends = np.array([y.min(), y.max()])
+        outside = np.array([bottom - ends[0], ends[1] - top])
+        if outside.max() >= 0:
+            side = int(outside.argmax())
+            self.next_level = self.floor = float(outside[side])
+            self._accept(
+                self.floor,
+                np.array([y.argmax() if side else y.argmin()]),
+                np.array([1.0 - 2 * side]),
+            )
+            low, high = self.edges(self.floor)
+            if low.max() == np.inf or high.min() == -np.inf:  # The infimum is not attained.
+                self.next_level += self.margin
+        if outside.max() >= 0 and not self.basis.interpolates:
+            # Preimages of targets on an asymptote would swamp the others.
+            inset = max(self.margin, 0.01 * min(ends[1] - ends[0], top - bottom))
+        else:
+            inset = self.next_level - self.floor
+        with np.errstate(divide="ignore"):
+            wanted = self.activation.inverse(np.clip(y, bottom + inset, top - inset))
+            middle = self.activation.inverse(
+                np.clip(ends.mean(keepdims=True), bottom + inset, top - inset)
+            )
+        if np.isfinite(wanted).all():
+            self._offer(self.basis.project(wanted))
+        if self.basis.interpolates:
+            self.next_level = max(self.next_level, min(self.loss, self.next_level + self.margin))
+        elif not self.linear and np.isfinite(middle[0]):
+            self._offer(middle[0] * self.basis.columns.mean(axis=0))
+
+    def test(self, level: float) -> None:
+        n_rows = len(self.y)
+        low, high = self.edges(level)
+        predictions = self.basis.columns @ self.coordinates
+        bounds = np.concatenate([high - predictions, predictions - low])
+        finite = np.isfinite(bounds)
+        if bounds.min() == -np.inf or not finite.any():
+            return
+        gains = np.ones(2 * n_rows)
+        if not self.linear:
+            # Weighted by σ′ at each edge, a violation is to first order a change of level.
+            slopes = self.activation.derivative(np.concatenate([high, low])[finite])
+            if slopes.max() > 0:
+                gains[finite] = np.maximum(slopes / slopes.max(), 1e-4)
+            bounds *= gains
+        unit = max(-float(bounds.min()), float(np.abs(bounds[finite]).mean())) or 1.0
+        gains[n_rows:] *= -1
+        band = Band(self.basis.columns, gains, bounds / unit)
+        deepest = least_violation(band, self.budget, self._warm)
+        self._warm = deepest.constraints
+        self._offer(self.coordinates + unit * deepest.point[:-1])
+        used = deepest.multipliers > 1e-14
+        constraints = deepest.constraints[used]
+        self.prove(constraints % n_rows, deepest.multipliers[used] * gains[constraints])
+
+    def prove(self, rows: Ints, multipliers: Floats) -> None:
+        """Raise the lower bound as far as these multipliers prove, if they pass the check.
+
+        With `Σ u_i (x_i, 1) = 0`, every model has `Σ u_i z_i = 0`. So a level is infeasible when
+        the largest value of `Σ u_i z_i` over its band is negative.
+        """
+        total = np.abs(multipliers).sum()
+        if not total > 0:
+            return
+        multipliers = multipliers / total
+        defect = float(np.linalg.norm(multipliers @ self.basis.columns[rows]))
+        if not defect <= 1e-10:
+            return
+        y = self.y[rows]
+        # By Cauchy-Schwarz, the defect shifts Σ u_i z_i by at most this near the optimum.
+        doubt = 2 * (defect + EPS) * float(np.linalg.norm(self.coordinates))
+        if self.linear:
+            level = -float(multipliers @ y)
+            proven = level - doubt - 2 * defect * self.loss
+        else:
+            proven, level = self._last_infeasible(y, multipliers, doubt)
+        if proven > self.bracket.lower:
+            self._accept(proven, rows, multipliers)
+            self.next_level = max(self.next_level, level)
+
+    def _last_infeasible(self, y: Floats, multipliers: Floats, doubt: float) -> tuple[float, float]:
+        """The last level that is proven infeasible, and the first that is not."""
+        upper = multipliers > 0
+        below, above = self.bracket.lower, self.loss + self.resolution
+        proven = -np.inf
+        while True:
+            levels = below + (above - below) * _GRID
+            low, high = self.activation.preimage(y - levels[:, None], y + levels[:, None])
+            with np.errstate(invalid="ignore"):
+                infeasible = np.where(upper, high, low) @ multipliers < -doubt
+            count = len(levels) if infeasible.all() else int(infeasible.argmin())
+            if count == 0:
+                return proven, above
+            proven = below = float(levels[count - 1])
+            above = float(levels[min(count, len(levels) - 1)])
+            if above - below <= max(self.resolution / 4, 1e-13 * above):
+                return proven, above
+
+    def _accept(self, proven: float, rows: Ints, multipliers: Floats) -> None:
+        self.bracket.lower = min(proven, self.bracket.upper)
+        self.rows, self.multipliers = rows, multipliers
+
+    def _loss(self, coordinates: Floats) -> float:
+        with np.errstate(over="ignore"):
+            predictions = self.activation.value(self.basis.columns @ coordinates)
+        return float(np.abs(predictions - self.y).max())
+
+    def _offer(self, coordinates: Floats) -> None:
+        loss = self._loss(coordinates)
+        if loss < self.loss:
+            self.coordinates, self.loss = coordinates, loss
+        self.bracket.upper = max(min(self.bracket.upper, self.loss), self.bracket.lower)

@@ -1,0 +1,25 @@
+"""What the linear solvers share in setting a tolerance and reporting a fit."""
+
+import numpy as np
+
+from nonsmooth.activations import Activation
+from nonsmooth.arrays import Floats
+from nonsmooth.errors import SolverError
+from nonsmooth.network import Network
+
+
+def target_spread(y: Floats) -> float:
+    """The range of the targets; for equal targets, their size."""
+    return float(y.max() - y.min()) or abs(float(y[0])) or 1.0
+
+
+def linear_network(activation: Activation, weights: Floats, bias: float) -> Network:
+    if not (np.isfinite(weights).all() and np.isfinite(bias)):
+        raise SolverError("The weights overflow. Bring the inputs and targets closer in scale.")
+    return Network(activation, weights[None], np.array([bias]))
+
+
+def forgivable(rounding: float, y: Floats) -> float:
+    """How much of a gap between the bounds may be put down to `rounding` without a warning."""
+    representable = 16 * float(np.spacing(np.abs(y).max()))
+    return min(4 * rounding, 1e-5 * target_spread(y)) + representable

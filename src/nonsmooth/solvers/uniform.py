@@ -1,0 +1,139 @@
+"""The max-norm fit with no hidden layer: minimise `max_i |σ(w·x_i + b) − y_i|`."""
+
+import numpy as np
+
+from nonsmooth.activations import ACTIVATIONS, Activation
+from nonsmooth.arrays import Floats, Ints
+from nonsmooth.errors import InputError
+from nonsmooth.solvers.basis import build_basis
+from nonsmooth.solvers.bisection import Bracket, bisect
+from nonsmooth.solvers.budget import DEFAULT_MAX_ITER, DEFAULT_TOL, Budget
+from nonsmooth.solvers.levels import LevelSearch
+from nonsmooth.solvers.min_norm import constant_within, norm_multipliers, smallest_weights
+from nonsmooth.solvers.result import forgivable, linear_network, target_spread
+from nonsmooth.solvers.solution import Solution
+
+TIE_BREAKS = ("min_norm", "basic", "solver")
+
+
+def fit_uniform(
+    X: Floats,
+    y: Floats,
+    activation: Activation,
+    *,
+    tie_break: str = "min_norm",
+    tol: float = DEFAULT_TOL,
+    atol: float | None = None,
+    rcond: float | None = None,
+    max_iter: int = DEFAULT_MAX_ITER,
+    time_limit: float | None = None,
+) -> Solution:
+    """Bisect on the loss until its bounds are within `atol`, or else `tol` of the targets' spread.
+
+    `max_iter` counts pivots and interior-point steps; with `tie_break="solver"`, LPs.
+    """
+    if tie_break not in TIE_BREAKS:
+        raise InputError(f"Unknown tie_break {tie_break!r}. Use one of {', '.join(TIE_BREAKS)}.")
+    budget = Budget(max_iter, time_limit)
+    tolerance = tol * target_spread(y) if atol is None else atol
+    bracket = Bracket(0.0, float(np.abs(y - activation.value(np.zeros(1))).max()))
+    if tie_break == "solver":
+        return _fit_literally(X, y, activation, bracket, tolerance, budget)
+
+    basis = build_basis(X, tie_break, rcond)
+    shift = float(y.min() / 2 + y.max() / 2) if activation == ACTIVATIONS["identity"] else 0.0
+    search = LevelSearch(basis, y - shift, activation.rising(), bracket, tolerance, budget)
+    trace = bisect(bracket, search.test, tolerance, budget, search.leap)
+    # Within the tolerance, a few more leaps land on the vertex, where the KKT conditions hold.
+    for _ in range(4):
+        search.leap()
+    if budget.exceeded and search.linear:
+        residuals = search.basis.columns @ basis.project(search.y) - search.y
+        search.prove(np.arange(len(y)), residuals)
+
+    coordinates, held, settled = search.coordinates, search.rows, True
+    if tie_break == "min_norm" and not budget.exceeded:
+        coordinates, constant, held, settled = _smallest_optimum(search)
+        shift += constant
+    weights, bias = basis.model(X, coordinates, shift)
+    pulls = np.zeros(0)
+    if tie_break == "min_norm":
+        pulls = _oppose(norm_multipliers(basis, weights, held), search.rows, search.multipliers)
+    rounding = basis.rounding(weights, bias)
+    if not search.linear:
+        predictions = X[search.rows if len(search.rows) else slice(None)] @ weights + bias
+        rounding *= float(search.activation.derivative(predictions).max())
+    sign = 1.0 if activation.increasing else -1.0
+    network = linear_network(activation, sign * weights, sign * bias)
+    loss = float(np.abs(network.predict(X) - y).max())
+    lower = min(max(bracket.lower - rounding, search.floor), loss)
+    closed = loss - lower <= tolerance + forgivable(rounding, y)
+    if len(trace) == 1:
+        trace = np.vstack([trace, trace])
+    trace[-1] = lower, loss
+    trace[:, 0], trace[:, 1] = np.minimum(trace[:, 0], lower), np.maximum(trace[:, 1], loss)
+    return Solution(
+        network,
+        loss,
+        lower,
+        multipliers=np.bincount(search.rows, search.multipliers, len(y)).astype(float, copy=False),
+        status=budget.status(closed and settled and not (budget.exceeded and len(pulls))),
+        n_iter=budget.used,
+        rank=basis.rank,
+        trace=trace,
+        norm_multipliers=sign * pulls,
+    )
+
+
+def _smallest_optimum(search: LevelSearch) -> tuple[Floats, float, Ints, bool]:
+    """Coordinates, a constant to add to them, the rows that hold them, and whether it worked."""
+    basis, start = search.basis, search.coordinates
+    on_floor = search.loss <= search.floor + search.margin and search.next_level > search.floor
+    level = max(search.loss, search.next_level) if on_floor else search.loss
+    low, high = search.edges(level + search.resolution)
+    predictions = basis.columns @ start
+    size = float(np.abs(predictions).max())
+    constant = constant_within(low, high)
+    if constant is not None:
+        return np.zeros_like(start), constant, np.zeros(0, dtype=np.intp), True
+
+    pinned = high - low <= 1e-7 * size if level <= search.margin else np.zeros(len(low), bool)
+    # No optimum can move a row of the proof further from its edge than the gap allows.
+    rows, multipliers = search.rows, search.multipliers
+    gap = multipliers @ (np.where(multipliers > 0, high[rows], low[rows]) - predictions[rows])
+    pinned[rows[(gap <= 1e-9 * size) & (np.abs(multipliers) > 1e-9)]] = True
+    if len(rows) == len(start) + 1 and pinned[rows].all():
+        return start, 0.0, rows, True
+    coordinates, held, settled = smallest_weights(basis, start, low, high, pinned, search.budget)
+    return coordinates, 0.0, held, settled
+
+
+def _oppose(pulls: Floats, rows: Ints, multipliers: Floats) -> Floats:
+    """Add the least multiple of the certificate that makes each of its rows pull to its target."""
+    usable = np.abs(multipliers) > 1e-9
+    if len(rows) > 1 and np.isfinite(pulls[rows]).all():
+        pulls[rows] -= (pulls[rows[usable]] / multipliers[usable]).max() * multipliers
+    return pulls
+
+
+def _fit_literally(
+    X: Floats, y: Floats, activation: Activation, bracket: Bracket, tolerance: float, budget: Budget
+) -> Solution:
+    from nonsmooth.solvers.literal import LiteralSearch  # scipy.optimize is slow to import.
+
+    budget.used = 0
+    search = LiteralSearch(X, y, activation, bracket, budget)
+    trace = bisect(bracket, search.test, tolerance, budget)
+    network = linear_network(activation, search.parameters[1:], search.parameters[0])
+    loss = float(np.abs(network.predict(X) - y).max())
+    # HiGHS meets each constraint to within 1e-7.
+    closed = bracket.width <= tolerance and loss <= bracket.upper + max(tolerance, 1e-6 * loss)
+    return Solution(
+        network,
+        loss,
+        min(bracket.lower, loss),
+        multipliers=np.zeros(len(y)),
+        status=budget.status(closed),
+        n_iter=max(budget.used, 1),
+        trace=trace,
+    )
