@@ -27,7 +27,7 @@ _WHY_STOPPED = {
 
 
 class CollapseWarning(UserWarning):
-    """A classifier's best fit is no better than a constant."""
+    """A classifier's fit is no better than a constant."""
 
 
 class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
@@ -156,7 +156,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 "no other class claims, and then the most frequent of them"
             )
             warnings.warn(
-                f"{type(self).__name__} collapsed: no fit beats a constant, so {effect}. "
+                f"{type(self).__name__} collapsed to a constant, so {effect}. "
                 f"{self._collapse_remedy}",
                 CollapseWarning,
                 stacklevel=3,

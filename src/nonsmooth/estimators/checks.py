@@ -6,12 +6,15 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from nonsmooth.arrays import Floats, Labels
 from nonsmooth.errors import InputError
+from nonsmooth.solvers.uniform import TIE_BREAKS
+
+_AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False}
 
 _Rule = tuple[Callable[[Any], bool], str]
 
@@ -30,10 +33,7 @@ def _or_none(rule: _Rule) -> _Rule:
 
 _POSITIVE = _real(lambda v: 0 < v < np.inf, "above 0")
 _RULES: dict[str, _Rule] = {
-    "tie_break": (
-        lambda v: v in ("min_norm", "basic", "solver"),
-        "'min_norm', 'basic' or 'solver'",
-    ),
+    "tie_break": (lambda v: v in TIE_BREAKS, f"one of {', '.join(TIE_BREAKS)}"),
     "hidden_units": _whole(0),
     "n_starts": _or_none(_whole(1)),
     "random_state": (
@@ -58,28 +58,48 @@ def check_parameters(estimator: BaseEstimator) -> None:
 def checked_inputs(estimator: BaseEstimator, X: Any) -> Floats:
     """New rows for a fitted estimator, as finite floats. Copies only to convert."""
     with _as_input_error():
-        X = validate_data(estimator, X, reset=False, dtype=np.float64, ensure_all_finite=False)
+        X = validate_data(estimator, X, reset=False, skip_check_array=_ready(X, 2), **_AS_FLOATS)
     return _finite(X, "X")
 
 
 def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tuple[Floats, Labels]:
     """Inputs with their targets or labels. `reset` records the columns in the estimator."""
-    regressor = not is_classifier(estimator)
+    numeric = isinstance(estimator, RegressorMixin)
+    ready = _ready(X, 2) and _ready(y, 1) and len(X) == len(y)
     with _as_input_error():
+        if not numeric:
+            _refuse_mixed_labels(y)
         X, y = validate_data(
-            estimator,
-            X,
-            y,
-            reset=reset,
-            dtype=np.float64,
-            ensure_all_finite=False,
-            multi_output=regressor,
+            estimator, X, y, reset=reset, skip_check_array=ready, multi_output=numeric, **_AS_FLOATS
         )
-        if regressor:
+        if numeric or ready:
             y = _finite(np.asarray(y, dtype=np.float64), "y")
-        else:
+        if not numeric:
             check_classification_targets(y)
     return _finite(X, "X"), y
+
+
+def _ready(values: Any, ndim: int) -> bool:
+    """Whether to skip scikit-learn's conversion, a noticeable part of a small fit."""
+    return (
+        type(values) is np.ndarray
+        and (values.dtype, values.ndim) == (np.float64, ndim)
+        and values.size > 0
+    )
+
+
+def _refuse_mixed_labels(y: Any) -> None:
+    """Conversion would turn a NaN among text labels into a class called "nan"."""
+    if np.asarray(y).dtype.kind not in "OU":
+        return
+    labels = np.asarray(y, dtype=object).ravel()
+    text = np.array([isinstance(label, str) for label in labels])
+    if text.any() and not text.all():
+        row = text.argmin()
+        raise InputError(
+            f"y[{row}] is {labels[row]!r}, but other labels are text. Drop the row, or give it a "
+            "text label."
+        )
 
 
 @contextmanager

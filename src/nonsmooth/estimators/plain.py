@@ -24,7 +24,8 @@ _REFERENCE = """
         is tanh with a hidden layer, else leaky_relu for UniformClassifier and identity otherwise.
     tie_break : {"min_norm", "basic", "solver"}
         Which optimum to return when there are many: the smallest weights, few nonzero weights,
-        or the one that the solver ends at. It applies to the exact, convex fits.
+        or (uniform loss only) the one that the paper's literal procedure ends at. It applies to
+        the exact fits.
     hidden_units : int
         Units in the hidden layer; 0 for none.
     n_starts : int or None

@@ -37,7 +37,9 @@ class RegularizedUniformClassifier(Classifier):
         How hard each training row pulls on the weights, and the rows that do.
     """
 
-    _collapse_remedy = "Either the classes have the same mean, or tail_share is set too low."
+    _collapse_remedy = (
+        "The classes have the same mean, or tail_share is too low, or penalty is too high."
+    )
 
     def __init__(
         self,
