@@ -44,7 +44,7 @@ class TailFit:
 def tail_means(values: Floats, counts: Floats) -> Floats:
     """The mean of the `k` largest values, for each `k` in `counts`; fractions of a value count."""
     sums = np.concatenate([[0.0], np.cumsum(np.sort(values)[::-1])])
-    return np.interp(counts, np.arange(len(sums)), sums) / counts
+    return np.asarray(np.interp(counts, np.arange(len(sums)), sums) / counts)
 
 
 def fit_tails(Z: Floats, y: Floats, groups: Ints, counts: Floats, penalty: float) -> TailFit:
