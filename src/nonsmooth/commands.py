@@ -44,7 +44,7 @@ def fit(options: Namespace, warn: Warn) -> None:
     for note in data.provenance["warnings"]:
         warn(note)
     X, y = data.X[: data.n_train], data.y[: data.n_train]
-    model = replace(fit_classifier(X, y, settings), inputs=data.provenance["inputs"])
+    model = replace(fit_classifier(X, y, settings), inputs=data.inputs)
     if options.out:
         save_model(model, options.out)
     if any(model.collapsed):

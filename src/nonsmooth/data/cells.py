@@ -9,7 +9,8 @@ from nonsmooth.errors import InputError
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan"})
 """Missing in any column. `None` and `null` are not here, as they may name a class."""
-_MISSING_NUMBERS = MISSING | {"-", ".", "None", "NULL", "null", "na", "NAN"}
+_SPREADSHEET_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+_MISSING_NUMBERS = MISSING | _SPREADSHEET_ERRORS | {"-", ".", "None", "NULL", "null", "na", "NAN"}
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 

@@ -1,7 +1,7 @@
 """A labelled data set with its published division, as the pipeline stores it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,12 +21,15 @@ class Dataset:
     feature_names: list[str] | None
     provenance: dict[str, Any]
     """`source` (a line of text), `fingerprint` (SHA-256 of the content) and `warnings`."""
+    inputs: dict[str, Any] = field(default_factory=dict)
+    """How the rows were read. A model that keeps this as its `inputs` reads new rows alike."""
 
     def save(self, path: str | Path) -> None:
         about = {
             "n_train": self.n_train,
             "feature_names": self.feature_names,
             "provenance": self.provenance,
+            "inputs": self.inputs,
         }
         with atomic_path(path) as scratch:
             np.savez(scratch, allow_pickle=False, X=self.X, y=self.y, about=json.dumps(about))

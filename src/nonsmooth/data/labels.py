@@ -18,12 +18,12 @@ _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?
 
 def tidy_labels(column: pd.Series, decimal: str) -> pd.Categorical:
     """The labels of a file as tidy text, so that each distinct one is handled once."""
-    given = column.astype("category").array
-    texts = [_tidy_label(str(text), decimal) for text in given.categories]
+    codes, given = pd.factorize(column)
+    texts = [_tidy_label(text, decimal) for text in given]
     distinct = pd.Index(sorted(set(texts) - MISSING), dtype=object)
     # The code of a missing label is -1, which picks the appended -1.
-    codes = np.append(distinct.get_indexer(texts), -1).astype(given.codes.dtype)
-    return pd.Categorical.from_codes(codes[given.codes], distinct, validate=False)
+    recoded = np.append(distinct.get_indexer(texts), -1).astype(np.int32)
+    return pd.Categorical.from_codes(recoded[codes], distinct, validate=False)
 
 
 def label_array(parts: Sequence[pd.Categorical], what: str | Path) -> Labels:
@@ -34,7 +34,8 @@ def label_array(parts: Sequence[pd.Categorical], what: str | Path) -> Labels:
     if values is None:
         _refuse_respellings(texts, what)
         values = np.array(texts, dtype=str)
-    return values[np.asarray(joined.codes)]
+    labels: Labels = values.take(joined.codes)
+    return labels
 
 
 def _tidy_label(text: str, decimal: str) -> str:

@@ -100,14 +100,15 @@ def _assemble(tables: Sequence[Table], source: str, spec: dict[str, Any]) -> Dat
         "source": source,
         "fingerprint": _fingerprint(X, y, n_train),
         "warnings": notes + repeated_rows(X, n_train),
-        "inputs": {
-            "columns": asdict(train.columns),
-            "missing": settings.missing,
-            "length": settings.length,
-        },
     }
     names = None if settings.length else train.columns.feature_names
-    return Dataset(X, y, n_train, names, provenance)
+    inputs = {
+        "feature_names": names,
+        "columns": asdict(train.columns),
+        "missing": settings.missing,
+        "length": settings.length,
+    }
+    return Dataset(X, y, n_train, names, provenance, inputs)
 
 
 def _held_out(table: Table, y: Labels, share: float, seed: int) -> NDArray[np.bool_]:

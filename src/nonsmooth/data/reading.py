@@ -1,6 +1,7 @@
 """Reading a labelled table from a file of any supported format."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -75,24 +76,43 @@ def read_matching(
 def _read(
     sheet: Sheet, settings: Settings, columns: Columns, notes: list[str], usual_decimal: str | None
 ) -> Table:
-    def decimal_of(texts: Any) -> str | None:
+    def decimal_of(texts: Iterable[str]) -> str | None:
         return find_decimal(sheet.path, texts, doubtful=sheet.doubtful_marks, usual=usual_decimal)
 
     sample = (cell for position in columns.features for cell in sheet.sample[position])
     decimal = settings.decimal or decimal_of(sample)
-    frame = sheet.read(columns.label, decimal or ".")
+    frame = sheet.read(columns.label, decimal)
     # A file without a header may have longer rows than its first ones.
     features = [*columns.features, *range(sheet.width, frame.shape[1])]
     kinds = [dtype.kind for dtype in frame.dtypes]
-    for position in (position for position in features if kinds[position] not in "fiub"):
-        cells = frame[position].astype(object)
-        decimal = decimal or decimal_of(cell for cell in cells if isinstance(cell, str))
+    texts = {p: frame[p].astype(object) for p in features if kinds[p] not in "fiub"}
+    decimal = decimal or decimal_of(
+        cell for cells in texts.values() for cell in cells.unique() if isinstance(cell, str)
+    )
+    for position, cells in texts.items():
         frame[position] = _to_numbers(sheet, position, cells, decimal or ".")
     X = frame[features].to_numpy(np.float64)
     labels = None if columns.label is None else tidy_labels(frame[columns.label], decimal or ".")
     columns = replace(columns, width=frame.shape[1], features=features, decimal=decimal)
     X = np.require(X, requirements="W")
-    return Table(sheet.path, X, labels, frame.index, columns, sheet.notes + notes)
+    table = Table(sheet.path, X, labels, frame.index, columns, sheet.notes + notes)
+    return _without_blank_rows(table, frame)
+
+
+def _without_blank_rows(table: Table, frame: pd.DataFrame) -> Table:
+    blank = np.isnan(table.X[:, 0]) if table.labels is None else table.unlabelled
+    if not blank.any():
+        return table
+    cells = frame[blank].replace(r"^\s*$", np.nan, regex=True)
+    blank[np.flatnonzero(blank)] = cells.isna().all(axis="columns").to_numpy()
+    if blank.all():
+        raise InputError(f"{table.path}: has no rows of data; every value is missing.")
+    table = table.select(~blank)
+    # Predictions pasted beside the rows would slip by one after each gap.
+    if table.labels is None and table.rows[-1] - table.rows[0] >= len(table.rows):
+        note = f"{table.path}: passed over empty rows, so match predictions by their row numbers."
+        return replace(table, notes=[*table.notes, note])
+    return table
 
 
 def _to_numbers(sheet: Sheet, position: int, cells: pd.Series, decimal: str) -> Floats:
@@ -114,7 +134,8 @@ def _to_numbers(sheet: Sheet, position: int, cells: pd.Series, decimal: str) -> 
                 f"{sheet.describe(position)}: {quoted(cell)} is not a number. {remedy}."
             )
         values[code] = value
-    return values[np.asarray(codes)]
+    numbers: Floats = values.take(codes)
+    return numbers
 
 
 def _refuse_identifiers(sheet: Sheet, table: Table, settings: Settings) -> None:

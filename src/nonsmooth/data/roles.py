@@ -74,8 +74,10 @@ def find_label(sheet: Sheet, candidates: list[int]) -> tuple[int, list[str]]:
     if words:
         # Words cannot be a feature, so inner columns of codes do not rival words at one end.
         likely = words + [p for p in few if p in ends or words[0] not in ends]
+    elif sheet.names:
+        likely = few
     else:
-        likely = [p for p in few or whole if sheet.names or p in ends]
+        likely = [p for p in few if p in ends] or whole
     if len(likely) != 1 or not (words or likely[0] in ends):
         raise _unclear(sheet, likely)
     return likely[0], [

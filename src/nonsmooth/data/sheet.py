@@ -19,8 +19,8 @@ class Sheet:
     names: list[str] | None
     sample: list[tuple[str, ...]]
     """The top of each column as text, from which its role is told."""
-    read: Callable[[int | None, str], pd.DataFrame]
-    """All rows, given the label column (kept as text) and the decimal mark.
+    read: Callable[[int | None, str | None], pd.DataFrame]
+    """All rows, given the label column (kept as text) and the decimal mark, if known.
 
     Columns are numbered from 0, and the index holds each row's number in the file.
     """

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nonsmooth.data.locations import Sources, find_pair, sktime_folder, user_path
+from nonsmooth.data.settings import Settings
 from nonsmooth.errors import InputError
 
 ORIGINS = ("ucr", "sktime", "train", "file")
@@ -83,6 +84,10 @@ def _check_published(key: str, origin: str, spec: dict[str, Any]) -> None:
 
 
 def _check_files(key: str, spec: dict[str, Any]) -> None:
+    try:
+        Settings.pick(spec)
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None
     paths = {part: user_path(spec[part]) for part in FILE_KEYS if part in spec}
     for part, path in paths.items():
         if not path.is_file():

@@ -1,70 +1,77 @@
-"""Weka's ARFF format, read with SciPy."""
+"""Weka's ARFF format: SciPy reads the attributes, and the rows are CSV.
+
+SciPy's own reading of rows drops surplus values, fails on accents, and names no row in errors.
+"""
 
 import csv
-import html
 import io
+import re
+from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
-from nonsmooth.data.cells import tidy
+from nonsmooth.data.formats.delimited import open_rows
 from nonsmooth.data.formats.text import open_text
 from nonsmooth.data.settings import Settings
-from nonsmooth.data.sheet import SAMPLE_ROWS, Sheet
+from nonsmooth.data.sheet import Sheet
 from nonsmooth.errors import InputError
 
 
 def open_arff(path: Path, settings: Settings) -> Sheet:
+    with open_text(path, settings) as file:
+        lines = ["" if line.lstrip().startswith("%") else line.strip() for line in file]
+    start = next((index for index, line in enumerate(lines) if line.lower() == "@data"), None)
+    if start is None:
+        raise InputError(f"{path}: has no line `@data`. Check that it is an ARFF file.")
+    names, last_is_nominal = _attributes(path, lines[: start + 1])
+    rows = [
+        _cells(path, number, line, len(names)) if line else []
+        for number, line in enumerate(lines[start + 1 :], start + 2)
+    ]
+    # The names take the place of `@data`, so that rows keep their numbers.
+    settings = replace(settings, header=True, skip_rows=start, decimal=".")
+    sheet = open_rows(path, settings, (), [*[[]] * start, names, *rows])
+    # Weka takes the last attribute as the class.
+    return replace(sheet, usual_label=sheet.width - 1 if last_is_nominal else None)
+
+
+def _attributes(path: Path, header: list[str]) -> tuple[list[str], bool]:
+    """The attributes' names, and whether the last is nominal."""
     from scipy.io import arff
 
-    with open_text(path, settings) as file:
-        lines = {number: line.strip() for number, line in enumerate(file, 1)}
-    lines = {number: line for number, line in lines.items() if line and line[0] != "%"}
-    start = next((number for number, line in lines.items() if line.lower() == "@data"), None)
-    rows = [number for number in lines if start and number > start]
-    if not rows:
-        raise InputError(f"{path}: has no rows after a line `@data`. Check that it is ARFF.")
-    width = sum(line.lower().startswith("@attribute") for line in lines.values())
-    for number in rows:
-        _check_row(path, number, lines[number], width)
-    # SciPy keeps nominal values as ASCII bytes, so other letters travel as character references.
-    text = "\n".join(lines.values()).replace("&", "&amp;").encode("ascii", "xmlcharrefreplace")
-    stream = io.StringIO(text.decode())
+    # SciPy fails on these types, and only their names are needed.
+    unread = r"""(?im)^(@attribute\s+('.*?'|".*?"|\S+))\s+(string|date)\b.*$"""
+    text = re.sub(unread, r"\1 numeric", "\n".join(header))
     try:
-        records, meta = arff.loadarff(stream)
-    except (arff.ArffError, ValueError, IndexError, NotImplementedError, csv.Error) as error:
-        last = list(lines)[text[: stream.tell()].rstrip().count(b"\n")]
+        _, meta = arff.loadarff(io.StringIO(text))
+        kinds = meta.types()
+        last_is_nominal = kinds[-1] == "nominal"
+    except (arff.ArffError, ValueError, IndexError, StopIteration, csv.Error) as error:
         raise InputError(
-            f"{path}: cannot be read as ARFF{f', row {last}' if last in rows else ''} "
-            f"({html.unescape(str(error))}). Only numeric and nominal attributes are read."
+            f"{path}: its attributes cannot be read ({error}). Correct them."
         ) from None
-    columns = {}
-    for position, (name, kind) in enumerate(zip(meta.names(), meta.types(), strict=True)):
-        if kind == "nominal":
-            columns[position] = [html.unescape(value.decode()) for value in records[name]]
-        elif kind == "numeric":
-            columns[position] = records[name]
-        else:
-            columns[position] = [kind] * len(rows)
-    frame = pd.DataFrame(columns, index=rows)
-    return Sheet(
-        path,
-        names=[tidy(html.unescape(name)).strip("'\"") for name in meta.names()],
-        sample=[tuple(map(str, column[:SAMPLE_ROWS])) for column in columns.values()],
-        read=lambda label, decimal: frame,
-        # Weka takes the last attribute as the class.
-        usual_label=width - 1 if meta.types()[-1] == "nominal" else None,
-    )
+    if "relational" in kinds:
+        raise InputError(
+            f"{path}: holds multivariate series, which are not read. Keep one channel."
+        )
+    return [name.strip("'\"") for name in meta.names()], last_is_nominal
 
 
-def _check_row(path: Path, number: int, line: str, width: int) -> None:
-    """SciPy drops surplus values without a word."""
+def _cells(path: Path, number: int, line: str, width: int) -> list[str]:
     if line.startswith("{"):
         raise InputError(f"{path}: row {number} is sparse, which is not read. Save it in full.")
-    quote = '"' if '"' in line and "'" not in line.partition('"')[0] else "'"
-    separator = "," if "," in line else "\t"
-    cells = next(csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True))
+    reader = csv.reader(
+        [line],
+        delimiter="," if "," in line else "\t",
+        quotechar='"' if '"' in line.partition("'")[0] else "'",
+        escapechar="\\",
+        skipinitialspace=True,
+    )
+    try:
+        cells = next(reader)
+    except csv.Error as error:
+        raise InputError(f"{path}: row {number} cannot be split into values ({error}).") from None
     if len(cells) != width:
         raise InputError(
             f"{path}: row {number} has {len(cells)} values for {width} attributes. Correct it."
         )
+    return cells

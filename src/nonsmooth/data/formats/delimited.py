@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -18,7 +18,7 @@ from nonsmooth.data.cells import MISSING, is_number, tidy
 from nonsmooth.data.formats.text import open_text
 from nonsmooth.data.layout import Layout, find_layout
 from nonsmooth.data.settings import SEPARATORS, Settings
-from nonsmooth.data.sheet import SAMPLE_ROWS, Sheet, quoted
+from nonsmooth.data.sheet import SAMPLE_ROWS, Sheet
 from nonsmooth.errors import InputError
 
 _UCR_FILE = re.compile(r".+_(TRAIN|TEST)(?i:\.tsv|\.txt)?")
@@ -26,25 +26,41 @@ _UCR_FILE = re.compile(r".+_(TRAIN|TEST)(?i:\.tsv|\.txt)?")
 _SAMPLE_CHARACTERS, _FEWEST_LONG_LINES = 100_000, 4
 
 
-def open_delimited(
-    path: Path, settings: Settings, names: Collection[str], content: str | None = None
+def open_delimited(path: Path, settings: Settings, names: Collection[str]) -> Sheet:
+    return _open(_Source(path, settings, None), names)
+
+
+def open_rows(
+    path: Path, settings: Settings, names: Collection[str], rows: Iterable[Iterable[object]]
 ) -> Sheet:
-    """Open the file at `path`, or the CSV `content` that was made from it."""
-    source = _Source(path, settings, content)
+    """Read the `rows` of another format as CSV, so that all tables follow the same rules."""
+    content = io.StringIO()
+    csv.writer(content, lineterminator="\n").writerows(rows)
+    return _open(_Source(path, replace(settings, separator=","), content.getvalue()), names)
+
+
+def _open(source: "_Source", names: Collection[str]) -> Sheet:
+    path, settings = source.path, source.settings
     with source.open() as file:
         lines = list(_first_lines(path, file, settings.skip_rows or 0))
     given = settings.separator
     separator = SEPARATORS.get(given, given) if given else _find_separator(lines)
+    source = replace(source, spaced=any(f"{separator} " in separator + line for line in lines))
     head = [[tidy(cell) for cell in row] for row in source.rows(lines, separator)]
     limits.check_shape(path, len(head), max(map(len, head), default=0))
     layout = find_layout(path, head, settings, names)
 
-    def read(label: int | None, decimal: str) -> pd.DataFrame:
+    # Semicolons come from places where 1.234 is a whole number.
+    doubtful_marks = ",." if separator == ";" else ","
+
+    def read(label: int | None, decimal: str | None) -> pd.DataFrame:
+        # While both marks are in doubt, one that no number has keeps such cells as text.
+        decimal = decimal or ("\a" if "." in doubtful_marks else ".")
         width = max(len(row) for row in head)
         position = None if label is None else layout.columns[label]
         frame = source.parse(separator, layout.start, width, position, decimal)
         frame.index += layout.start + 1
-        return _without_blank_rows(_table_columns(path, frame, layout))
+        return _table_columns(path, frame, layout)
 
     is_ucr = layout.names is None and _UCR_FILE.fullmatch(path.name)
     return Sheet(
@@ -53,8 +69,7 @@ def open_delimited(
         layout.sample,
         read,
         usual_label=0 if is_ucr else None,
-        # Semicolons come from places where 1.234 is a whole number.
-        doubtful_marks=",." if separator == ";" else ",",
+        doubtful_marks=doubtful_marks,
         notes=layout.notes,
     )
 
@@ -64,6 +79,8 @@ class _Source:
     path: Path
     settings: Settings
     content: str | None
+    spaced: bool = False
+    """Whether cells start with spaces."""
 
     def open(self) -> AbstractContextManager[TextIO]:
         if self.content is None:
@@ -97,14 +114,15 @@ class _Source:
                     header=None,
                     names=range(width),
                     skiprows=start,
-                    dtype=None if label is None else {label: "category"},
+                    dtype=None if label is None else {label: object},
                     decimal=decimal,
                     encoding=file.encoding,
                     compression=None,
                     na_values=MISSING,
                     keep_default_na=False,
                     skip_blank_lines=False,
-                    skipinitialspace=True,
+                    # This slows pandas down, and matters only before a quotation mark.
+                    skipinitialspace=self.spaced,
                 )
             except pd.errors.ParserError as error:
                 file.seek(0)
@@ -172,17 +190,9 @@ def _table_columns(path: Path, frame: pd.DataFrame, layout: Layout) -> pd.DataFr
             continue
         if layout.names or position < start:
             raise InputError(
-                f"{path}: row {cells.index[0]} has {quoted(cells.iloc[0])} in column "
-                f"{position + 1}, outside the header's {len(layout.columns)} columns. Name every "
+                f"{path}: row {cells.index[0]} has a value in column {position + 1}, "
+                f"outside the header's {len(layout.columns)} columns. Name every "
                 "column, quote cells that hold the separator, or set `skip_rows` to pass a title."
             )
         stop = position + 1
     return frame.iloc[:, start:stop].set_axis(range(stop - start), axis="columns")
-
-
-def _without_blank_rows(frame: pd.DataFrame) -> pd.DataFrame:
-    suspects = frame[frame.iloc[:, -1].isna().to_numpy()]
-    if suspects.empty:
-        return frame
-    blank = suspects.index[suspects.isna().all(axis="columns")]
-    return frame.drop(index=blank) if len(blank) else frame

@@ -1,21 +1,17 @@
 """Excel workbooks, read with calamine."""
 
-import csv
-import io
 import zipfile
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 
 from nonsmooth.data import limits
-from nonsmooth.data.formats.delimited import open_delimited
+from nonsmooth.data.formats.delimited import open_rows
 from nonsmooth.data.settings import Settings
 from nonsmooth.data.sheet import Sheet, listed, positions_named
 from nonsmooth.errors import InputError
 
 
 def open_workbook(path: Path, settings: Settings, names: Collection[str]) -> Sheet:
-    """Read a sheet as the CSV that it would be saved as, so that both follow the same rules."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -24,7 +20,7 @@ def open_workbook(path: Path, settings: Settings, names: Collection[str]) -> She
         limits.check_bytes(f"{path}, unpacked", unpacked, limits.MAX_WORKBOOK_BYTES)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             titles = _wanted(path, book.sheet_names, settings.sheet)
-            sheets = [book.get_sheet_by_name(title) for title in titles]
+            sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in titles]
             filled = [sheet for sheet in sheets if sheet.height]
             if len(filled) > 1:
                 raise InputError(
@@ -37,11 +33,8 @@ def open_workbook(path: Path, settings: Settings, names: Collection[str]) -> She
             f"{path}: is not a readable workbook ({error}). Save it again as .xlsx, without a "
             "password."
         ) from None
-    content = io.StringIO()
-    csv.writer(content, lineterminator="\n").writerows(
-        [_as_shown(cell, settings.decimal) for cell in row] for row in rows
-    )
-    return open_delimited(path, replace(settings, separator=","), names, content.getvalue())
+    shown = ([_as_shown(cell, settings.decimal) for cell in row] for row in rows)
+    return open_rows(path, settings, names, shown)
 
 
 def _wanted(path: Path, titles: list[str], sheet: str | int | None) -> list[str]:

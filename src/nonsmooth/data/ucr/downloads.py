@@ -56,7 +56,9 @@ def download(url: str, timeout: float, target: Path) -> None:
         since, size_then = time.monotonic(), 0
         while not wait([outcome], timeout=0.05).done:
             size = target.stat().st_size
-            limits.check_bytes("the download", max(size, int(bar.total or 0)), limits.MAX_FILE_BYTES)
+            limits.check_bytes(
+                "the download", max(size, int(bar.total or 0)), limits.MAX_FILE_BYTES
+            )
             if size - size_then >= MIN_BYTES_PER_SECOND * timeout:
                 since, size_then = time.monotonic(), size
             elif time.monotonic() - since > timeout:
