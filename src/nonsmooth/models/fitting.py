@@ -5,6 +5,7 @@ Solvers are imported when chosen, because a short job spends most of its time on
 
 import time
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -64,19 +65,21 @@ def _fit_outputs(
 def _fit_output(X: Floats, y: Floats, activation: Activation, settings: Settings) -> Solution:
     limits = settings.given("tol", "rcond", "max_iter", "time_limit")
     exact = limits | settings.given("tie_break", "atol")
-    match settings.kind:
-        case "uniform" if not settings.hidden_units:
+    match settings.solver(activation):
+        case "uniform":
             from nonsmooth.solvers.uniform import fit_uniform
 
             return fit_uniform(X, y, activation, **exact)
-        case "manhattan" if not settings.hidden_units and activation.name == "identity":
+        case "manhattan":
             from nonsmooth.solvers.manhattan import fit_manhattan
 
             return fit_manhattan(X, y, **exact)
-        case "uniform" | "manhattan" as loss:
+        case "hidden":
             from nonsmooth.solvers.hidden import fit_nonconvex
 
             search = limits | settings.given("hidden_units", "n_starts", "progress")
+            loss: Literal["uniform", "manhattan"]
+            loss = "uniform" if settings.kind == "uniform" else "manhattan"
             return fit_nonconvex(X, y, activation, loss=loss, seed=settings.seed, **search)
         case "regularized_uniform":
             from nonsmooth.models.regularized import fit_regularized
@@ -86,7 +89,7 @@ def _fit_output(X: Floats, y: Floats, activation: Activation, settings: Settings
             from nonsmooth.solvers.least_squares import fit_least_squares
 
             return fit_least_squares(X, y, rcond=settings.rcond)
-        case "mse":
+        case "early_stopping":
             from nonsmooth.solvers.early_stopping import fit_early_stopped
 
             options = settings.given("hidden_units", "max_iter")

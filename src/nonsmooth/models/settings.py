@@ -42,6 +42,14 @@ class Settings:
         defaults = {"uniform": "leaky_relu", "mse": "sigmoid"} if classifier else {}
         return get_activation(defaults.get(self.kind, "identity"))
 
+    def solver(self, activation: Activation) -> str:
+        """The name of the solver that fits this model."""
+        if self.kind not in NONSMOOTH_KINDS:
+            return {"mse": "early_stopping"}.get(self.kind, self.kind)
+        quasiconvex = self.kind == "uniform" or activation.name == "identity"
+        exact = quasiconvex and not self.hidden_units
+        return self.kind if exact else "hidden"
+
     def given(self, *names: str) -> dict[str, Any]:
         """Those of the named settings that are not None."""
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}

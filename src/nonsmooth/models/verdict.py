@@ -1,10 +1,10 @@
 """What the optimality conditions say of a fitted model."""
 
+from typing import cast
+
 from nonsmooth.arrays import Floats, Labels
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import NONSMOOTH_KINDS
-
-_WEAKEST_FIRST = ("not optimal", "inconclusive", "stationary point", "global optimum")
 
 
 def verdict(model: Model, X: Floats, y: Labels, tol: float | None = None) -> str:
@@ -12,9 +12,11 @@ def verdict(model: Model, X: Floats, y: Labels, tol: float | None = None) -> str
     if model.kind not in NONSMOOTH_KINDS:
         return ""
     from nonsmooth.optimality.conditions import check_network
+    from nonsmooth.optimality.verdict import Loss, Verdicts
 
-    verdicts = (
-        check_network(solution.network, X, targets, model.kind, tol=tol, rcond=model.rcond).proves
+    loss = cast(Loss, model.kind)
+    verdicts = Verdicts(
+        check_network(solution.network, X, targets, loss, tol=tol, rcond=model.rcond)
         for solution, targets in zip(model.solutions, model.targets(y).T, strict=True)
     )
-    return min(verdicts, key=_WEAKEST_FIRST.index)
+    return verdicts.proves

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from nonsmooth.activations import Activation
 from nonsmooth.arrays import Floats
 from nonsmooth.network import Network
-from nonsmooth.solvers.solution import Solution
+from nonsmooth.solvers.solution import Solution, Status
 
 HELD_OUT_SHARE = 0.15
 PATIENCE = 6
@@ -69,7 +69,7 @@ def fit_early_stopped(
     network = Network(
         activation, weights, scaled.biases - weights @ centre, scaled.outer, scaled.offset
     )
-    status = "max_iter" if result.nit >= max_iter else "converged"
+    status: Status = "max_iter" if result.nit >= max_iter else "converged"
     return Solution(network, _squared_error(network, X, y), status=status, n_iter=result.nit)
 
 

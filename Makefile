@@ -1,0 +1,45 @@
+# Every target builds .venv when it is missing. Pass Snakemake options as ARGS="...".
+PYTHON ?= python3
+CORES ?= all
+BENCHMARKS ?= pipeline linear hidden reading
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: tables literal extensions study test lint bench pins
+
+tables: .venv/.installed
+	$(BIN)/snakemake --cores $(CORES) $(ARGS)
+
+literal extensions study: .venv/.installed
+	$(BIN)/snakemake $@ --cores $(CORES) $(ARGS)
+
+test: .venv/.installed-test
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+bench: .venv/.installed-bench
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
+
+# Pins the newest versions that pyproject.toml allows. Use the oldest Python that it supports.
+pins:
+	rm -rf .venv
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[slurm,test,lint,bench]"
+	{ echo "# The tested versions. Written by 'make pins'."; \
+	  $(BIN)/python -m pip freeze --exclude-editable; } > constraints.txt
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(INSTALL) .
+	touch $@
+
+.venv/.installed-%: .venv/.installed
+	$(INSTALL) ".[$*]"
+	touch $@

@@ -1,0 +1,100 @@
+"""The rules of a config that its schema cannot state."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from nonsmooth.activations import ACTIVATIONS
+from nonsmooth.data.specs import check_spec
+from nonsmooth.errors import InputError
+from nonsmooth.experiment.model_specs import is_seeded, solver_of
+from nonsmooth.experiment.published import published_tables
+from nonsmooth.experiment.schema import suggestion, validated
+from nonsmooth.experiment.splits import SELECTIONS, is_random
+
+Config = dict[str, Any]
+
+
+def checked(config: Config) -> Config:
+    """A valid config with its defaults, or an `InputError` that names the key and the fix."""
+    config = {"seed": 0, "sources": {}, **validated(config)}
+    for section in ("datasets", "models", "scenarios"):
+        _check_distinct(section, config[section])
+    for name, spec in config["datasets"].items():
+        check_spec(name, spec)
+    for name, spec in config["models"].items():
+        _check_model(f"models.{name}", spec)
+    for name, scenario in config["scenarios"].items():
+        _check_scenario(f"scenarios.{name}", scenario, config)
+    _check_known("default_models", config["default_models"], config["models"], "model")
+    _check_known("only", config.get("only", []), config["scenarios"], "scenario")
+    for target in ("literal", "extensions", "study"):
+        if target in config:
+            _check_known(f"{target}.models", config[target]["models"], config["models"], "model")
+    if "study" in config:
+        _check_study(config["study"])
+    return config
+
+
+def _check_known(key: str, names: Iterable[str], known: Collection[str], what: str) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(f"{key}: there is no {what} {name!r}. {suggestion(name, known)}")
+
+
+def _check_distinct(section: str, names: Iterable[str]) -> None:
+    """Names become file names, and some file systems ignore case."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if seen.setdefault(name.lower(), name) != name:
+            raise InputError(
+                f"{section}.{name}: differs from {seen[name.lower()]} only in case. Rename one."
+            )
+
+
+def _check_model(key: str, spec: Config) -> None:
+    if "seeds" in spec and not is_seeded(spec):
+        raise InputError(f"{key}.seeds: this model draws no random numbers. Remove the key.")
+    if spec["kind"] not in ("uniform", "manhattan"):
+        return
+    exact = solver_of(spec) != "hidden"
+    for unused in ("n_starts",) if exact else ("tie_break",):
+        if unused in spec:
+            raise InputError(
+                f"{key}.{unused}: has no effect on a model that is "
+                f"{'solved exactly' if exact else 'trained from random starts'}. Remove the key."
+            )
+    if spec["kind"] == "manhattan" and spec.get("tie_break") == "solver":
+        raise InputError(f"{key}.tie_break: `solver` needs kind uniform. Use basic or min_norm.")
+    if spec.get("hidden_units") and ACTIVATIONS[spec.get("activation", "tanh")].kinks:
+        raise InputError(
+            f"{key}.activation: {spec['activation']} has a kink, which a hidden layer cannot take. "
+            "Use tanh, sigmoid or softplus."
+        )
+
+
+def _check_scenario(key: str, scenario: Config, config: Config) -> None:
+    _check_known(f"{key}.dataset", [scenario["dataset"]], config["datasets"], "data set")
+    _check_known(f"{key}.models", scenario.get("models", []), config["models"], "model")
+    if "compare_with" in scenario:
+        compared = [scenario["compare_with"]]
+        _check_known(f"{key}.compare_with", compared, published_tables(), "published table")
+    selections = [name for name in SELECTIONS if name in scenario]
+    if len(selections) > 1:
+        raise InputError(f"{key}: has both {selections[0]} and {selections[1]}. Keep one.")
+    if scenario.get("pool") and not selections:
+        raise InputError(f"{key}.pool: leaves no test rows. Add one of: {', '.join(SELECTIONS)}.")
+    if scenario.get("repeats", 1) > 1 and not is_random(scenario):
+        raise InputError(
+            f"{key}.repeats: every repeat would be the same. Add random, random_per_class or "
+            "label_noise, or remove the key."
+        )
+    if "prune" in scenario and len(scenario["prune"]) != 1:
+        raise InputError(f"{key}.prune: give either count or tolerance.")
+
+
+def _check_study(study: Config) -> None:
+    _check_distinct("study.datasets", study["datasets"])
+    for key, names in (("subject", [study["subject"]]), ("controls", study["controls"])):
+        _check_known(f"study.{key}", names, study["models"], "entry in study.models called")
+    if study["subject"] in study["controls"]:
+        raise InputError("study.controls: lists the subject itself. Remove it.")

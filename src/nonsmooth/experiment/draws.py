@@ -1,0 +1,37 @@
+"""One division of a data set's rows, and how a list of them is stored."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+
+from nonsmooth.arrays import Ints
+from nonsmooth.files import atomic_path
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    train: Ints
+    """Row indices into the data set, in file order."""
+    test: Ints
+    train_classes: Ints
+    """The class that each training row is taught as, by position among the sorted labels."""
+
+
+def save_draws(draws: list[Draw], path: str | Path) -> None:
+    arrays = {}
+    for field in fields(Draw):
+        parts = [getattr(draw, field.name) for draw in draws]
+        arrays[field.name] = np.concatenate([np.zeros(0), *parts]).astype(np.int32)
+        arrays[f"{field.name}_ends"] = np.cumsum([len(part) for part in parts], dtype=np.int64)
+    with atomic_path(path) as scratch:
+        np.savez(scratch, allow_pickle=False, **arrays)
+
+
+def load_draws(path: str | Path) -> list[Draw]:
+    with np.load(path) as stored:
+        columns = [
+            np.split(stored[field.name], stored[f"{field.name}_ends"])[:-1]
+            for field in fields(Draw)
+        ]
+    return [Draw(*parts) for parts in zip(*columns, strict=True)]

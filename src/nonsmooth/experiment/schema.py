@@ -1,0 +1,143 @@
+"""Checking the config against its schema, with one line for the first thing that is wrong."""
+
+import math
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+import yaml
+from jsonschema import Draft202012Validator, ValidationError
+
+from nonsmooth.errors import InputError
+from nonsmooth.project import WORKFLOW
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_TYPE_NAMES = {
+    "array": "a list such as [a, b]",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "null": "nothing",
+    "number": "a number",
+    "object": "a mapping such as {key: value}",
+    "string": "text (in quotes if it looks like something else)",
+}
+_BOUNDS = {
+    "minimum": "Make it at least {}.",
+    "maximum": "Make it at most {}.",
+    "exclusiveMinimum": "Make it greater than {}.",
+    "exclusiveMaximum": "Make it less than {}.",
+}
+_SIZES = {
+    "minItems": "at least {} entries",
+    "maxItems": "at most {} entries",
+    "minProperties": "at least {} entries",
+    "maxProperties": "at most {} entries",
+    "minLength": "at least {} characters",
+    "maxLength": "at most {} characters",
+}
+_PATTERN_FIXES = {
+    "import": "Write a full import path, such as sklearn.svm.SVC.",
+    "values": "Write `all` or a whole number.",
+}
+_NAME_FIX = "Use up to 64 letters, digits, _ and -, starting with a letter or digit."
+
+
+def validated(config: dict[str, Any]) -> dict[str, Any]:
+    """The config with numbers read as typed, or an `InputError` that names the key and the fix."""
+    schema = _load_schema("config.schema.yaml")
+    typed: dict[str, Any] = _typed(config, schema)
+    errors = list(Draft202012Validator(schema).iter_errors(typed))
+    if errors:
+        # A misspelt key also looks like a missing one; the misspelling is the cause.
+        raise InputError(_message(min(errors, key=lambda e: e.validator != "additionalProperties")))
+    return typed
+
+
+def suggestion(wrong: object, known: Iterable[object]) -> str:
+    names = [str(name) for name in known]
+    by_lower_case = {name.lower(): name for name in names}
+    if close := get_close_matches(str(wrong).lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[close[0]]!r}?"
+    return f"Use one of: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
+
+
+def _load_schema(name: str) -> Any:
+    def inlined(node: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            return _load_schema(node["$ref"])
+        return {key: inlined(value) for key, value in node.items()}
+
+    return inlined(yaml.safe_load((WORKFLOW / "schemas" / name).read_bytes()))
+
+
+def _typed(value: Any, schema: Any) -> Any:
+    """YAML reads `1e-5` as text, and `--config` passes every nested value as text."""
+    schema = schema if isinstance(schema, dict) else {}
+    if isinstance(value, dict):
+        known, other = schema.get("properties", {}), schema.get("additionalProperties")
+        return {key: _typed(item, known.get(key, other)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item, schema.get("items")) for item in value]
+    wanted = schema.get("type")
+    if isinstance(value, str):
+        if wanted == "boolean":
+            return {"true": True, "false": False}.get(value.lower(), value)
+        free_form = not schema and "e" in value.lower()
+        if (wanted in ("number", "integer") or free_form) and _NUMBER.fullmatch(value):
+            value = float(value)
+    if isinstance(value, float) and schema:
+        if not math.isfinite(value):
+            return str(value)
+        if "integer" in (wanted or ()) and value.is_integer():
+            return int(value)
+    return value
+
+
+def _message(error: ValidationError) -> str:
+    path = [str(part) for part in error.absolute_path]
+    value: Any = error.instance
+    rule: Any = error.validator_value
+    schema: Any = error.schema
+    kind = str(error.validator)
+    shown = "nothing" if value is None else f"{value!r:.80}"
+
+    if "propertyNames" in error.schema_path:
+        path.append(shown.strip("'"))
+        if kind == "enum":
+            problem = f"does not apply to this kind of model, which takes: {', '.join(rule)}."
+        elif kind == "type":
+            problem = "YAML does not read this name as text. Put it in quotes."
+        else:
+            problem = f"is not a safe name. {_NAME_FIX} Free text can go in `title`."
+    elif kind == "additionalProperties":
+        unknown = next(key for key in value if key not in schema["properties"])
+        path.append(str(unknown))
+        problem = f"unknown key. {suggestion(unknown, schema['properties'])}"
+    elif kind == "required":
+        path.append(next(key for key in rule if key not in value))
+        problem = "is missing. Add it."
+    elif kind == "dependentRequired":
+        given, needed = next((k, n) for k in rule if k in value for n in rule[k] if n not in value)
+        path.append(needed)
+        problem = f"is missing. Add it, as {given} needs it."
+    elif kind == "type":
+        types = [rule] if isinstance(rule, str) else rule
+        problem = f"is {shown}. Write {' or '.join(_TYPE_NAMES[name] for name in types)}."
+    elif kind == "enum":
+        problem = f"{shown} is not known. {suggestion(value, rule)}"
+    elif kind == "pattern":
+        fix = next((fix for key, fix in _PATTERN_FIXES.items() if key in path[-2:]), _NAME_FIX)
+        problem = f"{shown} is not allowed. {fix}"
+    elif kind in _BOUNDS:
+        problem = f"is {shown}. {_BOUNDS[kind].format(rule)}"
+    elif kind in _SIZES:
+        problem = f"has {len(value)}, but takes {_SIZES[kind].format(rule)}."
+    elif kind == "uniqueItems":
+        twice = next(item for item in value if value.count(item) > 1)
+        problem = f"lists {twice!r} twice. Remove one."
+    else:
+        problem = f"{error.message}. See config/README.md."
+    return f"{'.'.join(path)}: {problem}"

@@ -1,0 +1,67 @@
+"""Inference across data sets. Resamples of one data set overlap, so each set counts once."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from nonsmooth.arrays import Floats
+
+ALPHA = 0.05
+TIE = 1e-12
+"""Means of the same scores in another order differ by rounding alone."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A mean over data sets, its 95% t interval, and Wilcoxon's two-sided p-value."""
+
+    mean: float
+    low: float
+    high: float
+    p_value: float
+    wins: int
+    losses: int
+    n_datasets: int
+
+
+def difference(by_dataset: Floats) -> Difference:
+    values = np.where(np.abs(by_dataset) < TIE, 0.0, by_dataset)
+    size = len(values)
+    mean = float(values.mean()) if size else np.nan
+    margin = stats.t.ppf(1 - ALPHA / 2, size - 1) * stats.sem(values) if size > 1 else np.nan
+    p_value = float(stats.wilcoxon(values[values != 0]).pvalue) if values.any() else 1.0
+    wins, losses = int((values > 0).sum()), int((values < 0).sum())
+    return Difference(mean, mean - margin, mean + margin, p_value, wins, losses, size)
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """The k-th smallest of m is multiplied by m − k + 1, and none falls below a smaller one's."""
+    order = np.argsort(p_values)
+    stepped = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
+    return [float(p) for p in np.minimum(stepped, 1.0)[np.argsort(order)]]
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    ranks: pd.Series
+    """The mean rank of each model; 1 is best."""
+    friedman_p: float
+    """NaN with fewer than three models or two data sets."""
+    p_values: pd.DataFrame
+    """Wilcoxon's test of each pair of models, with Holm's correction."""
+
+
+def rank_models(means: pd.DataFrame) -> Ranking:
+    """`means` has a row for each data set and a column for each model."""
+    means = means.round(12)
+    pairs = list(combinations(means.columns, 2))
+    raw = [difference((means[a] - means[b]).to_numpy()).p_value for a, b in pairs]
+    p_values = pd.DataFrame(1.0, index=means.columns, columns=means.columns)
+    for (a, b), p_value in zip(pairs, holm(raw), strict=True):
+        p_values.loc[a, b] = p_values.loc[b, a] = p_value
+    testable = means.shape[1] > 2 and len(means) > 1 and (means.nunique(axis=1) > 1).any()
+    friedman_p = float(stats.friedmanchisquare(*means.to_numpy().T).pvalue) if testable else np.nan
+    return Ranking(means.rank(axis=1, ascending=False).mean(), friedman_p, p_values)

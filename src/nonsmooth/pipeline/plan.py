@@ -1,0 +1,176 @@
+"""Each job's own slice of the config. Snakemake reruns a job when its slice changes."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from nonsmooth.data.specs import source_state
+from nonsmooth.errors import InputError
+from nonsmooth.experiment.config import Config, checked
+from nonsmooth.experiment.config_files import merged, read_project_config, read_yaml
+from nonsmooth.experiment.model_specs import is_seeded, paper_role, solver_of
+from nonsmooth.experiment.published import published_for
+from nonsmooth.experiment.splits import SPLIT_KEYS, is_random
+from nonsmooth.pipeline.fingerprint import fingerprint, fingerprint_of_import
+
+# The module behind each solver that does not live in `solvers` under its own name.
+_SOLVER_HOMES = {"estimator": "experiment.rivals", "regularized_uniform": "models.regularized"}
+CONSTRUCTED_TABLE = 2
+
+
+def load_plan(overrides: Config, override_files: Iterable[str | Path]) -> "Plan":
+    """The project's config under the command line's, checked before any job starts."""
+    for path in override_files:
+        read_yaml(path)  # Snakemake has read these, but it lets a repeated key pass.
+    project = read_project_config(Path("config/config.yaml"), Path("config/study.yaml"))
+    if not project and not overrides:
+        raise InputError("config/config.yaml: is missing. Run `nonsmooth init .` to write it.")
+    return Plan(checked(merged(project, overrides)))
+
+
+def job(step: str, *modules: str, state: object = None, **arguments: Any) -> str:
+    """What `nonsmooth-job` reads: a step, its arguments, and what else should rerun it."""
+    code = fingerprint(f"pipeline.steps.{step.partition(':')[0]}", *modules)
+    slice_ = {"step": step, "arguments": arguments, "code": code, "state": state}
+    return json.dumps(slice_, sort_keys=True, default=str)
+
+
+class Plan:
+    """A `suite` is "" for the default target, or "literal/" or "extensions/"."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+
+    def section(self, name: str) -> Config:
+        if name not in self.config:
+            raise InputError(f"{name}: is missing from the config. See config/README.md.")
+        section: Config = self.config[name]
+        return section
+
+    def scenarios(self, suite: str) -> list[str]:
+        """The other suites leave out scenarios that only mirror a published table."""
+        scenarios = self.config["scenarios"]
+        if "only" in self.config:
+            return list(self.config["only"])
+        return [name for name in scenarios if not (suite and "compare_with" in scenarios[name])]
+
+    def models(self, suite: str, scenario: str) -> list[str]:
+        own = self.config["scenarios"][scenario].get("models", self.config["default_models"])
+        return list(self.section(suite.rstrip("/"))["models"] if suite else own)
+
+    def dataset_of(self, scenario: str) -> str:
+        return str(self.config["scenarios"][scenario]["dataset"])
+
+    def datasets(self, suite: str) -> list[str]:
+        return list(dict.fromkeys(map(self.dataset_of, self.scenarios(suite))))
+
+    def constructed(self, suite: str) -> list[str]:
+        """The scenario, if it runs, on which other exact optima are constructed."""
+        published = {name: self._published(name) for name in self.scenarios(suite)}
+        return [
+            name
+            for name, table in published.items()
+            if table and table["replicated"] and table["number"] == CONSTRUCTED_TABLE
+        ][:1]
+
+    def dataset_job(self, name: str) -> str:
+        spec = self.config["datasets"].get(name, {"ucr": name})
+        sources = self.config["sources"]
+        # Only what `source_state` finds relevant triggers a rerun; `sources_text` carries the rest.
+        return job("dataset:prepare", state=source_state(spec, sources), name=name, spec=spec)
+
+    def sources_text(self) -> str:
+        return json.dumps(self.config["sources"])
+
+    def split_job(self, scenario: str) -> str:
+        split = self._split(scenario)
+        pruning = ("experiment.pruning", "solvers.uniform") if "prune" in split else ()
+        return job("split:scenario", *pruning, name=scenario, split=split)
+
+    def fit_job(self, scenario: str, model: str) -> str:
+        subject = f"scenario {scenario}, model {model}"
+        return self._training_job("fit:scenario", model, self._seed(scenario), subject=subject)
+
+    def score_job(self, suite: str, scenario: str) -> str:
+        return job("score:scenario", models=self.models(suite, scenario))
+
+    def table_job(self, suite: str, scenario: str) -> str:
+        return job("tables:table", about=self._about(suite, scenario))
+
+    def summary_job(self, suite: str) -> str:
+        return job("tables:summary", abouts=self._abouts(suite))
+
+    def report_job(self, suite: str) -> str:
+        abouts = self._abouts(suite)
+        config = {
+            "seed": self.config["seed"],
+            "datasets": {name: self.config["datasets"][name] for name in self.datasets(suite)},
+            "models": {m["name"]: m["spec"] for about in abouts for m in about["models"]},
+            "scenarios": {name: self.config["scenarios"][name] for name in self.scenarios(suite)},
+        }
+        return job("report:replication", abouts=abouts, config=config)
+
+    def function_job(self, function: str, loss: str) -> str:
+        arguments = {"function": function, "loss": loss, "seed": self.config["seed"]}
+        return job("function_fit:fit", "solvers.hidden", **arguments)
+
+    def study_split_job(self, dataset: str) -> str:
+        keys = ("values", "sizes", "minority_shares", "label_noise", "resamples")
+        grid = {key: self.section("study")[key] for key in keys}
+        return job("study:split", name=dataset, grid=grid, seed=self.config["seed"])
+
+    def study_fit_job(self, dataset: str, model: str) -> str:
+        subject = f"study, data set {dataset}, model {model}"
+        return self._training_job("study:fit", model, self.config["seed"], subject=subject)
+
+    def study_score_job(self, dataset: str) -> str:
+        return job("study_score:score", name=dataset, models=self.section("study")["models"])
+
+    def study_report_job(self) -> str:
+        study = self.section("study")
+        models = {name: self.config["models"][name] for name in study["models"]}
+        config = {"seed": self.config["seed"], "study": study, "models": models}
+        return job("study_report:report", config=config)
+
+    def _training_job(self, step: str, model: str, seed: int, subject: str) -> str:
+        spec = {key: x for key, x in self.config["models"][model].items() if key != "title"}
+        state = None
+        if "import" in spec and not (state := fingerprint_of_import(spec["import"])):
+            raise InputError(
+                f"models.{model}.import: there is no module {spec['import'].partition('.')[0]!r}. "
+                "Correct the path, or install the package."
+            )
+        solver = solver_of(spec)
+        module = _SOLVER_HOMES.get(solver, f"solvers.{solver}")
+        seed = seed if is_seeded(spec) else 0
+        return job(step, module, state=state, spec=spec, seed=seed, subject=subject)
+
+    def _seed(self, scenario: str) -> int:
+        return int(self.config["scenarios"][scenario].get("seed", self.config["seed"]))
+
+    def _split(self, scenario: str) -> Config:
+        split = {k: v for k, v in self.config["scenarios"][scenario].items() if k in SPLIT_KEYS}
+        return split | {"seed": self._seed(scenario)} if is_random(split) else split
+
+    def _published(self, scenario: str) -> Config | None:
+        dataset = self.config["datasets"][self.dataset_of(scenario)]
+        compare_with = self.config["scenarios"][scenario].get("compare_with")
+        return published_for(scenario, self._split(scenario), dataset, compare_with)
+
+    def _about(self, suite: str, scenario: str) -> Config:
+        specs = {name: self.config["models"][name] for name in self.models(suite, scenario)}
+        return {
+            "name": scenario,
+            "title": self.config["scenarios"][scenario].get("title"),
+            "dataset": self.dataset_of(scenario),
+            "split": self._split(scenario),
+            "published": self._published(scenario),
+            "models": [
+                {"name": name, "spec": spec, "role": paper_role(spec)}
+                for name, spec in specs.items()
+            ],
+        }
+
+    def _abouts(self, suite: str) -> list[Config]:
+        return [self._about(suite, scenario) for scenario in self.scenarios(suite)]

@@ -1,0 +1,10 @@
+"""Construct other exact optima of one scenario."""
+
+from nonsmooth.data.dataset import Dataset
+from nonsmooth.experiment.draws import load_draws
+from nonsmooth.experiment.exact_optima import construct_exact_optima
+from nonsmooth.files import write_json
+
+
+def construct(dataset: str, split: str, out: str) -> None:
+    write_json(out, construct_exact_optima(Dataset.load(dataset), load_draws(split)[0]))

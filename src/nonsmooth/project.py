@@ -1,0 +1,36 @@
+"""Where the workflow lives, and starting a project outside the checkout."""
+
+from pathlib import Path
+
+from nonsmooth.errors import InputError
+from nonsmooth.files import write_text
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the repository's workflow and config inside the package.
+ROOT = PACKAGE / "_project" if (PACKAGE / "_project").is_dir() else PACKAGE.parents[1]
+WORKFLOW = ROOT / "workflow"
+
+# The rules stay in the package, so that an upgrade cannot leave them behind the library.
+_USER_FILES = (
+    "Snakefile",
+    "config/README.md",
+    "config/config.yaml",
+    "config/small.yaml",
+    "config/study.yaml",
+    "profiles/default/config.yaml",
+    "workflow/profiles/slurm/config.yaml",
+)
+
+
+def init(folder: Path) -> list[Path]:
+    """Write the files that `folder` lacks for running the pipeline, and return them."""
+    snakefile = folder / "Snakefile"
+    if snakefile.exists() and b"nonsmooth" not in snakefile.read_bytes():
+        raise InputError(f"{snakefile} belongs to another workflow. Choose another folder.")
+    written = []
+    for name in _USER_FILES:
+        target = folder / name
+        if not target.exists() and not target.is_symlink():
+            write_text(target, (ROOT / name).read_text(encoding="utf-8"))
+            written.append(target)
+    return written

@@ -1,0 +1,185 @@
+"""What one scenario's table says, before it is given a format."""
+
+import statistics
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+Matrix = list[list[float]]
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Row:
+    """One model. Accuracies are percentages."""
+
+    model: str
+    method: str
+    role: str | None
+    """The paper's method that it stands for."""
+    fits: list[Record]
+    published: float | None
+    published_confusion: Matrix | None
+
+    @property
+    def over_draws(self) -> bool:
+        return len({fit["draw"] for fit in self.fits}) > 1
+
+    @property
+    def shown(self) -> list[Record]:
+        """The fits that the row averages: every draw, or else the median seed."""
+        if self.over_draws:
+            return self.fits
+        return [sorted(self.fits, key=lambda fit: fit["accuracy"])[(len(self.fits) - 1) // 2]]
+
+    @property
+    def accuracy(self) -> float:
+        return 100 * statistics.fmean(fit["accuracy"] for fit in self.shown)
+
+    @property
+    def accuracies(self) -> list[float]:
+        return [100 * fit["accuracy"] for fit in self.fits]
+
+    @property
+    def confusion(self) -> Matrix:
+        return self.mean_matrix("confusion")
+
+    def mean_matrix(self, key: str) -> Matrix:
+        rows = zip(*(fit[key] for fit in self.shown), strict=True)
+        means = [[statistics.fmean(cell) for cell in zip(*row, strict=True)] for row in rows]
+        return [[int(x) if x.is_integer() else round(x, 1) for x in row] for row in means]
+
+    @property
+    def difference(self) -> float | None:
+        return None if self.published is None else self.accuracy - self.published
+
+    @property
+    def spread(self) -> str:
+        if len(self.fits) == 1:
+            return ""
+        over = f"{len(self.fits)} {'draws' if self.over_draws else 'seeds'}"
+        return f"{min(self.accuracies):.1f} to {max(self.accuracies):.1f} ({over})"
+
+    @property
+    def train_loss(self) -> float | None:
+        if "train_loss" not in self.fits[0]:
+            return None
+        return statistics.fmean(fit["train_loss"] for fit in self.shown)
+
+    @property
+    def verdict(self) -> str:
+        counts = Counter(fit.get("verdict", "") for fit in self.fits)
+        if len(counts) == 1:
+            return str(next(iter(counts)))
+        return ", ".join(f"{verdict} ({count})" for verdict, count in counts.most_common())
+
+
+@dataclass(frozen=True)
+class Table:
+    scenario: str
+    title: str
+    description: str
+    classes: list[str]
+    rows: list[Row]
+    notes: list[str]
+    published: Record | None
+    """The paper's table that stands beside this one."""
+    train_counts: list[list[int]]
+    """For each draw, the training rows of each class."""
+
+    @property
+    def replicates(self) -> bool:
+        return bool(self.published and self.published["replicated"])
+
+
+def build_table(scores: Record, about: Record) -> Table:
+    """`scores` is what the score step stored; `about` is the scenario's part of the config."""
+    published = about["published"]
+    rows = []
+    for model in about["models"]:
+        theirs = (published or {}).get(model["role"], {})
+        method = model["spec"].get("title", model["name"])
+        fits = scores["fits"][model["name"]]
+        numbers = theirs.get("accuracy"), theirs.get("confusion")
+        rows.append(Row(model["name"], method, model["role"], fits, *numbers))
+    default = f"Table {published['number']}" if published and published["replicated"] else None
+    return Table(
+        scenario=about["name"],
+        title=about["title"] or default or about["name"],
+        description=_description(scores, about),
+        classes=scores["classes"],
+        rows=rows,
+        notes=_notes(rows, scores, about),
+        published=published,
+        train_counts=scores["train_counts"],
+    )
+
+
+def _span(values: list[int]) -> str:
+    return str(values[0]) if min(values) == max(values) else f"{min(values)} to {max(values)}"
+
+
+def _description(scores: Record, about: Record) -> str:
+    split, counts = about["split"], scores["train_counts"]
+    origin = (
+        "both parts"
+        if split.get("pool")
+        else f"the {'test' if split.get('swap') else 'training'} part"
+    )
+    steps = [f"from {origin}"]
+    if "first_per_class" in split:
+        steps.append("the first of each class")
+    if "random" in split or "random_per_class" in split:
+        steps.append("at random")
+    if split.get("label_noise"):
+        steps.append(f"{100 * split['label_noise']:g}% mislabelled")
+    if "count" in split.get("prune", {}):
+        steps.append(f"{split['prune']['count']} outliers removed")
+    if "tolerance" in split.get("prune", {}):
+        steps.append(f"those within {split['prune']['tolerance']:g} of the worst deviation removed")
+    by_class = " + ".join(_span(list(column)) for column in zip(*counts, strict=True))
+    return (
+        f"{about['dataset']}: {_span([sum(draw) for draw in counts])} training rows ({by_class}) "
+        f"{', '.join(steps)}; {_span(scores['test_sizes'])} test rows."
+    )
+
+
+def _notes(rows: list[Row], scores: Record, about: Record) -> list[str]:
+    labels = ", ".join(scores["classes"])
+    notes = [f"Confusion matrices have actual classes in rows, in the order of labels {labels}."]
+    if rows[0].over_draws:
+        notes.append("Accuracy, matrix and loss are means over the draws.")
+    elif any(len(row.fits) > 1 for row in rows):
+        notes.append("A model with several seeds shows its median run.")
+    if about["published"] and not about["published"]["replicated"]:
+        number = about["published"]["number"]
+        notes.append(f"The published values are those of Table {number}, whose split differs.")
+
+    exact = {
+        model["spec"]["kind"]
+        for model, row in zip(about["models"], rows, strict=True)
+        if not model["spec"].get("hidden_units") and all(fit.get("zero_loss") for fit in row.fits)
+    }
+    if exact >= {"uniform", "manhattan"}:
+        notes.append(
+            "The loss is zero, so with the same activation and tie-break the linear Manhattan and "
+            "uniform fits coincide, as does least squares."
+        )
+    elif exact & {"uniform", "manhattan"}:
+        notes.append(
+            "The training rows are fitted exactly, so the max-norm, L1 and least squares have the "
+            "same optima, and the tie-break alone decides the accuracy."
+        )
+    for row in rows:
+        if collapsed := sum(bool(fit.get("collapsed")) for fit in row.fits):
+            notes.append(
+                f"{row.method} collapsed in {collapsed} of {len(row.fits)} fits: no better than a "
+                "constant, it predicts the majority of the classes that it cannot separate."
+            )
+        stops = Counter(fit.get("status", "converged") for fit in row.fits)
+        notes += [
+            f"{row.method} stopped before converging ({status}) in {count} of {len(row.fits)} fits."
+            for status, count in stops.items()
+            if status != "converged"
+        ]
+    return notes + list(scores["provenance"]["warnings"])

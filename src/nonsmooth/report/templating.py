@@ -1,0 +1,30 @@
+"""Filling the templates. Every value is escaped for the template's format."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from nonsmooth.report.escape import latex_text
+
+# Braces belong to LaTeX, so its templates use other marks.
+_LATEX: dict[str, Any] = {
+    "block_start_string": "<%",
+    "block_end_string": "%>",
+    "variable_start_string": "<<",
+    "variable_end_string": ">>",
+    "comment_start_string": "<#",
+    "comment_end_string": "#>",
+    "finalize": lambda value: latex_text(str(value)),
+}
+
+
+def render(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("nonsmooth.report"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        **(_LATEX if template.endswith(".tex") else {"autoescape": True}),
+    )
+    return environment.get_template(template).render(values)

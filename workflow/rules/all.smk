@@ -1,0 +1,11 @@
+from snakemake.utils import min_version
+
+min_version("9.0")
+
+
+include: "common.smk"
+include: "targets.smk"
+include: "data.smk"
+include: "tables.smk"
+include: "functions.smk"
+include: "study.smk"

@@ -1,0 +1,17 @@
+rule literal:
+    """The tables again, with the paper's literal procedure in each."""
+    input:
+        lambda wildcards: suite_files("literal/"),
+
+
+rule extensions:
+    """The tables again for other losses, activations and a hidden layer; function fits."""
+    input:
+        lambda wildcards: suite_files("extensions/"),
+        "results/extensions/functions.md",
+
+
+rule study:
+    """The paper's hypothesis, tested on many data sets."""
+    input:
+        "results/study/report.html",

@@ -1,0 +1,72 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+description: The merged config. config/README.md explains every key.
+type: object
+additionalProperties: false
+required: [datasets, models, default_models, scenarios]
+properties:
+  seed: &seed {type: integer, minimum: 0, maximum: 2000000000}
+  sources: {$ref: sources.schema.yaml}
+  datasets:
+    type: object
+    propertyNames: &name {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$(?!\\n)"}
+    additionalProperties: {$ref: dataset.schema.yaml}
+  models:
+    type: object
+    maxProperties: 500
+    propertyNames: *name
+    additionalProperties: {$ref: model.schema.yaml}
+  default_models: &names {type: array, minItems: 1, uniqueItems: true, items: *name}
+  scenarios:
+    type: object
+    minProperties: 1
+    maxProperties: 2000
+    propertyNames: *name
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [dataset]
+      properties:
+        dataset: *name
+        title: {type: string, maxLength: 500}
+        models: *names
+        compare_with: *name
+        seed: *seed
+        swap: {type: boolean}
+        pool: {type: boolean}
+        first_per_class: &counts {type: array, minItems: 2, items: {type: integer, minimum: 1}}
+        random_per_class: *counts
+        random: {type: integer, minimum: 2}
+        repeats: &repeats {type: integer, minimum: 1, maximum: 10000}
+        label_noise: &noise {type: number, minimum: 0, maximum: 0.5}
+        prune:
+          type: object
+          additionalProperties: false
+          properties:
+            count: {type: integer, minimum: 0}
+            tolerance: {type: number, minimum: 0}
+  only: *names
+  literal: &suite
+    type: object
+    additionalProperties: false
+    required: [models]
+    properties:
+      models: *names
+  extensions: *suite
+  study:
+    type: object
+    additionalProperties: false
+    required:
+      [datasets, models, values, sizes, minority_shares, label_noise, resamples, subject, controls]
+    properties:
+      datasets: {<<: *names, maxItems: 1000}
+      development: {<<: *names, minItems: 0}
+      models: {<<: *names, minItems: 2}
+      subject: *name
+      controls: *names
+      values:
+        <<: *names
+        items: {type: [integer, string], minimum: 1, pattern: ^all$}
+      sizes: {<<: *names, items: {type: integer, minimum: 2}}
+      minority_shares: {<<: *names, items: {type: number, exclusiveMinimum: 0, maximum: 0.5}}
+      label_noise: {<<: *names, items: *noise}
+      resamples: *repeats
