@@ -142,7 +142,7 @@ def _noticeable_gain(deviations: Deviations, on_kink: bool) -> float:
     if on_kink:
         return deviations.loss_tol
     rows = 1 if deviations.objective == "uniform" else len(deviations.y)
-    return float(deviations.rounding * np.sqrt(rows))
+    return float(deviations.rounding * np.sqrt(rows) + 4 * np.spacing(deviations.loss))
 
 
 def _verdict(

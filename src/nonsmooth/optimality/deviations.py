@@ -56,7 +56,7 @@ class Deviations:
         network = self.network
         largest_inputs = np.maximum(self.X.max(axis=0), -self.X.min(axis=0))
         terms = np.abs(network.weights) @ largest_inputs + np.abs(network.biases)
-        sizes = np.abs(network.slopes(self.z)) @ terms + np.abs(self.y)
+        sizes = np.abs(network.slopes(self.z)) @ terms + abs(network.offset)
         if network.outer is not None:
             sizes += np.abs(network.activation.value(self.z)) @ np.abs(network.outer)
         return _ROUNDING * float(sizes.max())

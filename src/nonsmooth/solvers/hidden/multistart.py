@@ -13,16 +13,18 @@ from nonsmooth.arrays import Floats
 from nonsmooth.errors import InputError
 from nonsmooth.network import Network
 from nonsmooth.solvers.centred_basis import CentredBasis
+from nonsmooth.solvers.hidden.layer import Layer
 from nonsmooth.solvers.hidden.problem import Problem
 from nonsmooth.solvers.hidden.starts import hidden_start, single_start, with_weakest_unit_redrawn
 from nonsmooth.solvers.hidden.training import Limits, Run, Training
 from nonsmooth.solvers.solution import Solution
 
-MOST_STARTS = 20
+MOST_STARTS = 24
 MOST_STARTS_WITHOUT_HIDDEN_LAYER = 9
 WORK = 1e8
 """By default, as many starts as make about this many multiplications in one step of each."""
 SAMPLE_ROWS = 4000
+ROUNDS = 12
 DEFAULT_TOL = 1e-10
 
 
@@ -71,7 +73,8 @@ def fit_nonconvex(
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
-    start: Network
+    start: Floats
+    """In the coordinates of `problem`."""
     network: Network
     loss: float
     run: Run
@@ -141,14 +144,36 @@ class Search:
     def refined(self, attempt: Attempt) -> Attempt:
         """`attempt` carried on from its sample to all rows."""
         problem, start = attempt.problem, attempt.run.parameters
-        run = Training(problem.layer, start, self._limits).sharpen(self._loss)
-        refined = self._attempt(problem, start, run)
-        return refined if refined.loss <= attempt.loss else replace(attempt, run=run)
+        if self._loss == "uniform":
+            runs = self._on_worst_rows(problem.layer, start)
+        else:
+            effort = float(np.clip(4 * self.sample_size / len(self._y), 0.15, 1.0))
+            training = Training(problem.layer, start, self._limits)
+            runs = iter([training.sharpen("manhattan", effort=effort)])
+        refined = [self._attempt(problem, start, run) for run in runs]
+        best = min(attempt, *refined, key=lambda found: found.loss)
+        return replace(best, run=replace(best.run, status=refined[-1].run.status))
+
+    def _on_worst_rows(self, layer: Layer, parameters: Floats) -> Iterator[Run]:
+        """Few rows decide the uniform loss: fit the worst, add those left out, and repeat."""
+        chosen = np.zeros(len(self._y), dtype=bool)
+        chosen[:: 4 * len(chosen) // self.sample_size] = True
+        for round_ in range(ROUNDS):
+            errors = np.abs(layer.forward(parameters).deviations)
+            if round_ and errors.max() <= max(errors[chosen].max(), self._limits.zero):
+                return
+            chosen[np.argsort(errors)[-self.sample_size // 4 :]] = True
+            training = Training(layer.restricted(np.flatnonzero(chosen)), parameters, self._limits)
+            run = training.sharpen("uniform", skip=min(round_, 2))
+            yield run
+            if run.status == "time_limit":
+                return
+            parameters = run.parameters
 
     def _attempt(self, problem: Problem, start: Floats, run: Run) -> Attempt:
         network = problem.network(run.parameters)
         loss = self._total(network.predict(self._X) - self._y)
-        return Attempt(problem.network(start), network, loss, run, problem)
+        return Attempt(start, network, loss, run, problem)
 
     def _total(self, deviations: Floats) -> float:
         sizes = np.abs(deviations)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,10 +17,24 @@ WARM_UP_STEPS = 35
 WARM_UP_WIDTH = 2.0
 """So wide, on standardised targets, that the stand-in is nearly the squared error."""
 REDRAWS = 3
-WIDTHS = (0.3, 0.03, 3e-3, 3e-4, 3e-5, 1e-6, 1e-8)
-"""Relative to the loss at the start of each stage."""
-STAGE_STEPS = 200
-STAGE_ACCURACY = 1e-5
+
+
+class Stage(NamedTuple):
+    width: float
+    """Of the smoothing, relative to the loss when the stage begins."""
+    steps: int
+    accuracy: float
+    """The stage ends when a step promises less than this share of the width."""
+
+
+STAGES = (
+    Stage(0.2, 50, 1e-3),
+    Stage(0.02, 200, 1e-5),
+    Stage(2e-3, 300, 1e-5),
+    Stage(1e-4, 300, 1e-6),
+    Stage(2e-6, 200, 1e-8),
+    Stage(1e-8, 200, 1e-8),
+)
 
 
 @dataclass(frozen=True)
@@ -57,24 +71,26 @@ class Training:
             self._newton = min(self._newton, rival, key=lambda newton: newton.value)
         self._run(self._newton, WARM_UP_STEPS, enough, exact=False)
 
-    def sharpen(self, loss: Literal["uniform", "manhattan"], skip: int = 0) -> Run:
-        """Run the stages of `WIDTHS`, without the first `skip`."""
+    def sharpen(
+        self, loss: Literal["uniform", "manhattan"], *, skip: int = 0, effort: float = 1.0
+    ) -> Run:
+        """Run all `STAGES` but the first `skip`, with that share of their steps."""
         newton = self._newton
-        for stage, share in enumerate(WIDTHS[skip:]):
+        for index, stage in enumerate(STAGES[skip:]):
             if self._ended:
                 break
             errors = np.abs(newton.forward.deviations)
             size = float(errors.max() if loss == "uniform" else np.minimum(errors, 10).mean())
-            width = max(share * size, 1e-17)
-            if stage == 0:
+            width = max(stage.width * size, 1e-17)
+            if index == 0:
                 newton.damping *= WARM_UP_WIDTH / width / (self._rows if loss == "uniform" else 1)
             if loss == "uniform":
                 # At this level the rows' multipliers sum to about 1.
-                level = size + 0.15 * width * np.sqrt(self._rows) if stage == 0 else None
+                level = size + 0.15 * width * np.sqrt(self._rows) if index == 0 else None
                 newton.retarget(self._layer, SmoothUniform(0.3 * width), level)
             else:
                 newton.retarget(self._rounded_layer(width), SmoothManhattan(width))
-            self._run(newton, STAGE_STEPS, STAGE_ACCURACY * width, exact=True)
+            self._run(newton, round(effort * stage.steps), stage.accuracy * width, exact=True)
         return Run(newton.forward.parameters, self._ended or "converged", self._n_iter)
 
     def _begin(self, start: Floats) -> Newton:
