@@ -16,7 +16,8 @@ from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.dense import EPS
 from nonsmooth.solvers.minimax import least_violation
 
-_GRID = np.linspace(0.0, 1.0, 33)
+_EVEN = np.linspace(0.0, 1.0, 17)
+_CLOSE = np.outer([-1.0, 1.0], 10 ** -np.arange(1.0, 13.0)).ravel()
 
 
 class LevelSearch:
@@ -65,31 +66,27 @@ class LevelSearch:
         return self.loss <= self.next_level * (1 + 1e-11) + self.resolution
 
     def _start(self) -> None:
-        """Try the best constant, and least squares on the targets' preimages."""
+        """Try least squares on the targets' preimages, and the best constant."""
         self._started = True
         y, (bottom, top) = self.y, self.activation.range
-        ends = np.array([y.min(), y.max()])
-        outside = np.array([bottom - ends[0], ends[1] - top])
-        if outside.max() >= 0:
-            side = int(outside.argmax())
-            self.next_level = self.floor = float(outside[side])
-            self._accept(
-                self.floor,
-                np.array([y.argmax() if side else y.argmin()]),
-                np.array([1.0 - 2 * side]),
-            )
-            low, high = self.edges(self.floor)
+        least, most = float(y.min()), float(y.max())
+        outside, inset = max(bottom - least, most - top), 0.0
+        if outside >= 0:
+            self.next_level = self.floor = outside
+            if outside > 0:
+                row, side = (y.argmin(), 1.0) if outside == bottom - least else (y.argmax(), -1.0)
+                self._accept(outside, np.array([row]), np.array([side]))
+            low, high = self.edges(outside)
             if low.max() == np.inf or high.min() == -np.inf:  # The infimum is not attained.
-                self.next_level += self.margin
-        if outside.max() >= 0 and not self.basis.interpolates:
-            # Preimages of targets on an asymptote would swamp the others.
-            inset = max(self.margin, 0.01 * min(ends[1] - ends[0], top - bottom))
-        else:
-            inset = self.next_level - self.floor
+                inset = self.margin
+                self.next_level += inset
+            if inset and not self.basis.interpolates:
+                # Preimages of targets on an asymptote would swamp the others.
+                inset = max(inset, 0.01 * min(most - least, top - bottom))
         with np.errstate(divide="ignore"):
-            wanted = self.activation.inverse(np.clip(y, bottom + inset, top - inset))
-            middle = self.activation.inverse(
-                np.clip(ends.mean(keepdims=True), bottom + inset, top - inset)
+            wanted, middle = (
+                self.activation.inverse(np.clip(values, bottom + inset, top - inset))
+                for values in (y, np.array([least / 2 + most / 2]))
             )
         if np.isfinite(wanted).all():
             self._offer(self.basis.project(wanted))
@@ -100,18 +97,19 @@ class LevelSearch:
 
     def test(self, level: float) -> None:
         n_rows = len(self.y)
-        low, high = self.edges(level)
         predictions = self.basis.columns @ self.coordinates
-        bounds = np.concatenate([high - predictions, predictions - low])
+        bounds = self._room(level, predictions)
         finite = np.isfinite(bounds)
         if bounds.min() == -np.inf or not finite.any():
             return
         gains = np.ones(2 * n_rows)
         if not self.linear:
-            # Weighted by σ′ at each edge, a violation is to first order a change of level.
-            slopes = self.activation.derivative(np.concatenate([high, low])[finite])
-            if slopes.max() > 0:
-                gains[finite] = np.maximum(slopes / slopes.max(), 1e-4)
+            # Divided by how fast its edge moves, a violation is about a change of level.
+            step = max((self.loss - level) / 3, 1e-7 * self.loss, 16 * self.resolution)
+            speeds = self._room(level + step, predictions)[finite] - bounds[finite]
+            slowest = float(speeds.min(where=speeds > 0, initial=np.inf))
+            if slowest < np.inf:
+                gains[finite] = slowest / np.clip(speeds, slowest, 1e4 * slowest)
             bounds *= gains
         unit = max(-float(bounds.min()), float(np.abs(bounds[finite]).mean())) or 1.0
         gains[n_rows:] *= -1
@@ -144,7 +142,7 @@ class LevelSearch:
             proven = level - doubt - 2 * defect * self.loss
         else:
             proven, level = self._last_infeasible(y, multipliers, doubt)
-        if proven > self.bracket.lower:
+        if proven > self.bracket.lower and (level > self.next_level or not len(self.rows)):
             self._accept(proven, rows, multipliers)
             self.next_level = max(self.next_level, level)
 
@@ -152,19 +150,29 @@ class LevelSearch:
         """The last level that is proven infeasible, and the first that is not."""
         upper = multipliers > 0
         below, above = self.bracket.lower, self.loss + self.resolution
-        proven = -np.inf
+        proven, guess = -np.inf, 0.5
         while True:
-            levels = below + (above - below) * _GRID
-            low, high = self.activation.preimage(y - levels[:, None], y + levels[:, None])
+            # An even grid copes with jumps; one crowded round the secant's root is quick.
+            grid = np.sort(np.concatenate([_EVEN, guess + _CLOSE])).clip(0.0, 1.0)
+            levels = (below + (above - below) * grid)[:, None]
+            low, high = self.activation.preimage(y - levels, y + levels)
             with np.errstate(invalid="ignore"):
-                infeasible = np.where(upper, high, low) @ multipliers < -doubt
-            count = len(levels) if infeasible.all() else int(infeasible.argmin())
+                largest = np.where(upper, high, low) @ multipliers + doubt
+            count = int((largest < 0).argmin())
+            if largest[count] < 0:
+                return above, above
             if count == 0:
                 return proven, above
-            proven = below = float(levels[count - 1])
-            above = float(levels[min(count, len(levels) - 1)])
+            proven = below = float(levels[count - 1, 0])
+            above = float(levels[count, 0])
             if above - below <= max(self.resolution / 4, 1e-13 * above):
                 return proven, above
+            before, after = float(largest[count - 1]), float(largest[count])
+            guess = before / (before - after) if np.isfinite(before - after) else 0.5
+
+    def _room(self, level: float, predictions: Floats) -> Floats:
+        low, high = self.edges(level)
+        return np.concatenate([high - predictions, predictions - low])
 
     def _accept(self, proven: float, rows: Ints, multipliers: Floats) -> None:
         self.bracket.lower = min(proven, self.bracket.upper)

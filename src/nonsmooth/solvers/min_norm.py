@@ -25,6 +25,18 @@ def smallest_weights(
     `start` is feasible. Returns the coordinates, the rows that hold them, and whether the
     minimum was reached.
     """
+    for _ in range(4):
+        coordinates, held, reached = _shrink(basis, start, low, high, pinned, budget)
+        # Tolerances follow the size of the start, so a much smaller answer is solved for again.
+        if not reached or 10 * np.abs(coordinates).max() >= np.abs(start).max():
+            break
+        start = coordinates
+    return coordinates, held, reached
+
+
+def _shrink(
+    basis: Basis, start: Floats, low: Floats, high: Floats, pinned: Mask, budget: Budget
+) -> tuple[Floats, Ints, bool]:
     columns = basis.columns
     held = np.flatnonzero(pinned)
     if pinned.all():
@@ -48,7 +60,9 @@ def smallest_weights(
     stretches[-1] = 1.0  # Holds the band's unused `t` at zero.
 
     moves = columns @ free
-    room = np.maximum(np.concatenate([high - predictions, predictions - low]), 0.0) / unit
+    room = np.concatenate([high - predictions, predictions - low]) / unit
+    inside = room.min() >= -_SLACK
+    room[(room < 0) & (room >= -_SLACK)] = 0.0
     room[np.tile(pinned | (np.einsum("ij,ij->i", moves, moves) < 1e-18), 2)] = np.inf
     band = Band(moves, np.repeat([1.0, -1.0], len(moves)), room + _SLACK / 8, give=0.0)
     solve = partial(follow_path, budget=budget, tolerance=1e-13, objective=(offsets, stretches))
@@ -65,8 +79,7 @@ def smallest_weights(
         if band.slack(exact).min() >= -_SLACK and size(exact) <= size(point) * (1 + 1e-8) + 1e-12:
             point = exact
             break
-    reached = band.slack(point).min() >= -_SLACK and size(point) <= size(0 * point) + 1e-9
-    if not reached:
+    if band.slack(point).min() < -_SLACK or (inside and size(point) > size(0 * point) + 1e-9):
         return start, held, False
     held = np.union1d(held, active % len(moves))
     return start + unit * (free @ point[:-1]), held, budget.exceeded is None

@@ -4,7 +4,7 @@ Narrow problems go straight to the dual simplex method, which is the exchange al
 Chebyshev approximation. Wider ones first get close by interior-point steps.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -33,25 +33,45 @@ class Deepest:
 
 def least_violation(band: Band, budget: Budget, warm: Ints | None = None) -> Deepest:
     """`band` is scaled so that the answer is of order 1. `warm` lists likely constraints."""
-    size = band.columns.shape[1] + 1
-    point = np.zeros(size)
-    vertex = None
-    if warm is not None:
-        vertex = _vertex(band, warm, point)
-        if (
-            size > _SIMPLEX_WIDTH
-            and np.count_nonzero(band.slack(vertex.point()) < -1e-9) > size / 3
-        ):
-            vertex = None
-    if vertex is None and size > _SIMPLEX_WIDTH:
-        solve = partial(follow_path, budget=budget, tolerance=1e-6)
-        point, ratios = minimise_on_band(band, solve, budget, ignore=size // 16)
-        if budget.exceeded:
-            return Deepest(point, np.zeros(0, dtype=np.intp), np.zeros(0))
-        vertex = _vertex(band, smallest_in_order(-ratios, 2 * size), point)
-    elif vertex is None:
-        vertex = _cold_vertex(band, point)
+    deepest = _solve(band, budget, warm)
+    depth = deepest.point[-1]
+    if depth < -1e-9 and np.abs(deepest.point).max() > 30 and not budget.exceeded:
+        # A band that is open on one side has vertices so far out that their weights lose all
+        # accuracy. The level is feasible, so the nearest point inside serves as well.
+        inner = replace(band, bounds=band.bounds + depth / 100, give=0.0)
+        distance = np.zeros_like(deepest.point), np.ones_like(deepest.point)
+        solve = partial(follow_path, budget=budget, tolerance=1e-6, objective=distance)
+        nearest, _ = minimise_on_band(inner, solve, budget)
+        if inner.slack(nearest).min() >= depth / 200:
+            return replace(deepest, point=nearest)
+    return deepest
 
+
+def _solve(band: Band, budget: Budget, warm: Ints | None) -> Deepest:
+    size = band.columns.shape[1] + 1
+    origin = np.zeros(size)
+    if size <= _SIMPLEX_WIDTH:
+        vertex = _cold_vertex(band, origin) if warm is None else _vertex(band, warm, origin)
+        return _pivot(band, vertex, origin, budget)
+    if warm is not None:
+        vertex = _vertex(band, warm, origin)
+        if np.count_nonzero(band.slack(vertex.point()) < -1e-9) <= size / 4:
+            # Past this many pivots, starting afresh is cheaper.
+            trial = Budget(min(size, budget.max_iter - budget.used), budget.seconds_left())
+            deepest = _pivot(band, vertex, origin, trial)
+            budget.used += trial.used - 1
+            if not trial.exceeded:
+                return deepest
+    solve = partial(follow_path, budget=budget, tolerance=1e-6)
+    point, ratios = minimise_on_band(band, solve, budget, ignore=size // 16)
+    if budget.exceeded:
+        return Deepest(point, np.zeros(0, dtype=np.intp), np.zeros(0))
+    return _pivot(band, _vertex(band, smallest_in_order(-ratios, 2 * size), point), point, budget)
+
+
+def _pivot(band: Band, vertex: Vertex, point: Floats, budget: Budget) -> Deepest:
+    """Row generation: pivot among the constraints tightest at `point`, adding violated ones."""
+    size = len(point)
     batch = max(4 * size, 500)
     working = np.zeros(0, dtype=np.intp)
     slack = band.slack(point)

@@ -59,13 +59,13 @@ def fit_uniform(
     pulls = np.zeros(0)
     if tie_break == "min_norm":
         pulls = _oppose(norm_multipliers(basis, weights, held), search.rows, search.multipliers)
-    rounding = basis.rounding(weights, bias)
-    if not search.linear:
-        predictions = X[search.rows if len(search.rows) else slice(None)] @ weights + bias
-        rounding *= float(search.activation.derivative(predictions).max())
     sign = 1.0 if activation.increasing else -1.0
     network = linear_network(activation, sign * weights, sign * bias)
-    loss = float(np.abs(network.predict(X) - y).max())
+    preactivations = network.preactivations(X)[:, 0]
+    loss = float(np.abs(activation.value(preactivations) - y).max())
+    rounding = basis.rounding(weights, bias)
+    if not search.linear:
+        rounding *= float(np.abs(activation.derivative(preactivations)).max())
     lower = min(max(bracket.lower - rounding, search.floor), loss)
     closed = loss - lower <= tolerance + forgivable(rounding, y)
     if len(trace) == 1:
@@ -98,10 +98,11 @@ def _smallest_optimum(search: LevelSearch) -> tuple[Floats, float, Ints, bool]:
         return np.zeros_like(start), constant, np.zeros(0, dtype=np.intp), True
 
     pinned = high - low <= 1e-7 * size if level <= search.margin else np.zeros(len(low), bool)
-    # No optimum can move a row of the proof further from its edge than the gap allows.
+    # Where the proof leaves no gap, every optimum has its rows on their edges.
     rows, multipliers = search.rows, search.multipliers
     gap = multipliers @ (np.where(multipliers > 0, high[rows], low[rows]) - predictions[rows])
-    pinned[rows[(gap <= 1e-9 * size) & (np.abs(multipliers) > 1e-9)]] = True
+    if len(rows) > 1 and gap <= 1e-9 * size:
+        pinned[rows[np.abs(multipliers) > 1e-9]] = True
     if len(rows) == len(start) + 1 and pinned[rows].all():
         return start, 0.0, rows, True
     coordinates, held, settled = smallest_weights(basis, start, low, high, pinned, search.budget)
