@@ -121,6 +121,8 @@ def test_a_named_identifier_is_left_out_with_a_warning(table, name, kind):
         ("", "count real words", 0),
         ("t,a,label", "rising real words", 0),
         ("a,t,label", "real shuffled words", 1),
+        ("ID,a,label", "real real words", 0),
+        (",a,label", "real real words", 0),
         ("subject,a,label", "flags real words", 0),
     ],
 )
@@ -134,7 +136,7 @@ def test_a_possible_identifier_needs_a_decision(table, header, kinds, position):
 
 @pytest.mark.filterwarnings("error")
 def test_measurements_are_not_taken_for_identifiers(table):
-    path = table("age,lipid,index,sample,body mass index,label", "ages ages real real ages words")
+    path = table("age,lipid,grid,sample,body mass index,label", "ages ages real real ages words")
     assert read_table(path)[0].shape == (12, 5)
 
 

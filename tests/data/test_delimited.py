@@ -94,6 +94,10 @@ REFUSED = {
     "point either way": ("a;label\n1.234;x\n2.500;y\n", "may be 1.234 or 1234.*`decimal`"),
     "word in the first row": ("1,x,2.5,0\n" + "1.5,2.5,3.5,1\n" * 4, "row 1 has 'x'.*`header"),
     "header of numbers": ("kind,400,402\n" + "u,1.5,2\nv,2.5,1.5\n" * 3, "may be a header"),
+    "label that looks like a name": ("target,1.5,2\n" * 2 + "other,2.5,1\n" * 6, "also a label"),
+    "totals": (CLEAN + "1209.1,9.76,Total\n", "row 6 holds the totals or means"),
+    "means": ("a,label\n1.5,0\n2.5,1\n5,0\n3,1\n3,0.5\n", "row 6 holds the totals or means"),
+    "superscript": (CLEAN.replace("7,8", "7,2²"), "'2²' is not a number"),
     "one class, two spellings": (CLEAN + "1,2,Sain\n", "'Sain' and 'sain'"),
 }
 
@@ -114,6 +118,8 @@ def test_faults_are_named_in_one_line(write, content, message):
         (CLEAN.encode("cp1252"), {"encoding": "cp1252"}, X[0]),
         ("\ufeff" + BODY, {"encoding": "utf-8"}, X[0]),
         ("one,two,three\n" + CLEAN, {"skip_rows": 1}, X[0]),
+        ('"Trial\n7"\n' + CLEAN, {"skip_rows": 2}, X[0]),
+        ('"Trial\n' + CLEAN, {"skip_rows": 1}, X[0]),
         (CLEAN, {"skip_rows": 1, "header": False}, X[0]),
         ("kind,400,402\nu,1.5,2\nv,2.5,1.5\n", {"header": True, "label": 0}, [1.5, 2]),
         ("kind,400,402\nu,1.5,2\nv,2.5,1.5\n", {"label": "kind"}, [1.5, 2]),
@@ -122,6 +128,10 @@ def test_faults_are_named_in_one_line(write, content, message):
 )
 def test_a_setting_settles_the_doubt(write, content, setting, first):
     assert read_table(write(content), **setting)[0][0].tolist() == first
+
+
+def test_a_truth_table_does_not_end_in_totals(write):
+    assert read_table(write("p,q,label\n0,0,0\n0,1,0\n1,0,0\n1,1,1\n"))[1].tolist() == [0, 0, 0, 1]
 
 
 def test_a_skipped_title_is_reported(write):

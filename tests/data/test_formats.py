@@ -108,7 +108,8 @@ def test_a_workbook_with_a_title_and_a_margin(workbook):
 
 
 def test_one_of_several_sheets_must_be_chosen(workbook):
-    path = workbook(notes=[["Read me"]], data=CELLS)
+    assert lists(workbook(notes=[["Read me"]], data=CELLS)) == (X, Y)
+    path = workbook(notes=[["Version", 2]], data=CELLS)
     with pytest.raises(InputError, match=r"sheets 'notes', 'data'.*`sheet`"):
         read_table(path)
     with pytest.raises(InputError, match="no sheet 'date'"):

@@ -56,6 +56,7 @@ properties:
     description: The number of lines above the table.
     type: integer
     minimum: 0
+    maximum: 1000000
   separator:
     description: What stands between the cells of a text file.
     enum: [",", ";", "|", tab, space, "\t", " "]

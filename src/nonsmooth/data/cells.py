@@ -11,6 +11,10 @@ MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan"})
 """Missing in any column. `None` and `null` are not here, as they may name a class."""
 _SPREADSHEET_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _MISSING_NUMBERS = MISSING | _SPREADSHEET_ERRORS | {"-", ".", "None", "NULL", "null", "na", "NAN"}
+# Full-width forms, the minus sign and narrow spaces. Unicode's own folding would make 2² into 22.
+_LOOK_ALIKES = {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)} | str.maketrans(
+    {"−": "-", "\u00a0": " ", "\u2009": " ", "\u202f": " "}
+)
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -34,7 +38,7 @@ def fold(text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return fold(text).replace("−", "-")
+    return (text if text.isascii() else text.translate(_LOOK_ALIKES)).strip().lower()
 
 
 def is_missing_number(text: str) -> bool:

@@ -45,11 +45,6 @@ def choose_columns(sheet: Sheet, settings: Settings) -> tuple[Columns, list[str]
         label, guessed = find_label(sheet, [p for p in others if p not in kept])
         notes += guessed
     features = [position for position in others if position != label]
-    if not features:
-        raise InputError(
-            f"{sheet.path}: has no column of features beside the label. Check `separator` and "
-            "`ignore`."
-        )
     return Columns(sheet.names, sheet.width, label, features), notes
 
 

@@ -9,8 +9,8 @@ from typing import Any, Self
 from nonsmooth.errors import InputError
 
 ORDER = ("folder", "archive", "package")
-# sktime's other sets are multivariate, regression problems, or not from the UCR archive.
-UCR_SETS_IN_SKTIME = ("ACSF1", "ArrowHead", "GunPoint", "ItalyPowerDemand", "OSULeaf", "PLAID")
+# These equal the 2018 archive's files. sktime's PLAID, for one, does not.
+UCR_SETS_IN_SKTIME = ("ACSF1", "ArrowHead", "GunPoint", "ItalyPowerDemand", "OSULeaf")
 
 Pair = tuple[Path, Path]
 """A training file and a test file."""

@@ -15,7 +15,12 @@ from nonsmooth.data.columns import Columns, choose_columns, match_columns
 from nonsmooth.data.formats import open_sheet
 from nonsmooth.data.labels import label_array, tidy_labels
 from nonsmooth.data.locations import user_path
-from nonsmooth.data.roles import suspect_identifier
+from nonsmooth.data.misreadings import (
+    refuse_false_header,
+    refuse_identifiers,
+    refuse_summary_row,
+    refuse_unnoticed_header,
+)
 from nonsmooth.data.settings import NAMES, Column, Settings
 from nonsmooth.data.sheet import Sheet, quoted
 from nonsmooth.data.table import Table, without_gaps
@@ -49,8 +54,8 @@ def read_training(path: str | Path, settings: Settings) -> Table:
     table = _read(sheet, settings, *choose_columns(sheet, settings), usual_decimal=None)
     # The published layouts of series have neither a header nor identifiers.
     if sheet.names or sheet.usual_label is None:
-        _refuse_identifiers(sheet, table, settings)
-        _refuse_unnoticed_header(table, settings)
+        refuse_identifiers(sheet, table, settings)
+        refuse_unnoticed_header(table, settings)
     return table
 
 
@@ -79,6 +84,11 @@ def _read(
     def decimal_of(texts: Iterable[str]) -> str | None:
         return find_decimal(sheet.path, texts, doubtful=sheet.doubtful_marks, usual=usual_decimal)
 
+    if not columns.features:
+        raise InputError(
+            f"{sheet.path}: has no column of features beside the label. Check `separator` and "
+            "`ignore`."
+        )
     sample = (cell for position in columns.features for cell in sheet.sample[position])
     decimal = settings.decimal or decimal_of(sample)
     frame = sheet.read(columns.label, decimal)
@@ -96,7 +106,10 @@ def _read(
     columns = replace(columns, width=frame.shape[1], features=features, decimal=decimal)
     X = np.require(X, requirements="W")
     table = Table(sheet.path, X, labels, frame.index, columns, sheet.notes + notes)
-    return _without_blank_rows(table, frame)
+    refuse_false_header(table, settings)
+    table = _without_blank_rows(table, frame)
+    refuse_summary_row(table)
+    return table
 
 
 def _without_blank_rows(table: Table, frame: pd.DataFrame) -> Table:
@@ -136,28 +149,3 @@ def _to_numbers(sheet: Sheet, position: int, cells: pd.Series, decimal: str) -> 
         values[code] = value
     numbers: Floats = values.take(codes)
     return numbers
-
-
-def _refuse_identifiers(sheet: Sheet, table: Table, settings: Settings) -> None:
-    kept = {sheet.find(column, "keep") for column in settings.keep}
-    for feature, position in enumerate(table.columns.features):
-        name = sheet.names[position] if sheet.names else None
-        reason = suspect_identifier(name, table.X[:, feature], first=feature == 0)
-        if reason and position not in kept:
-            raise InputError(
-                f"{sheet.path}: {sheet.describe(position)} {reason}. List it in `ignore` if it "
-                "is not a feature, or in `keep` if it is."
-            )
-
-
-def _refuse_unnoticed_header(table: Table, settings: Settings) -> None:
-    """A header such as `variety,400,402` looks like data, but makes a class of one row."""
-    if table.columns.names or settings.header is not None or table.labels is None:
-        return
-    codes = table.labels.codes
-    classes_repeat = len(codes) >= 2 * len(table.labels.categories)
-    if codes[0] >= 0 and classes_repeat and not (codes[1:] == codes[0]).any():
-        raise InputError(
-            f"{table.path}: only row {table.rows[0]} has the label {quoted(table.labels[0])}, so "
-            "it may be a header. Set `header` to true or false."
-        )

@@ -1,5 +1,6 @@
 """Telling a label or an identifier from a feature, by a column's name and values."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -42,10 +43,13 @@ def is_identifier(sheet: Sheet, position: int) -> bool:
 
 def suspect_identifier(name: str | None, values: Floats, *, first: bool) -> str | None:
     """Why a feature may be an identifier, if it may. `first` is for the leftmost feature."""
-    if not all(value.is_integer() for value in values[:10].tolist()):
+    if name is not None and (is_identifier_name(name) or (first and not name)):
+        return "has the name of an identifier" if name else "has no name, like an index"
+    if not all(value.is_integer() or math.isnan(value) for value in values[:10].tolist()):
         return None
     if name and _MAYBE_IDENTIFIER.fullmatch(fold(name)):
         return "has the name of an identifier"
+    values = values[~np.isnan(values)]
     if len(values) < (5 if first else 10) or len(set(values[:1000].tolist())) < len(values[:1000]):
         return None
     if np.ptp(values) == len(values) - 1 == len(np.unique(values)) - 1:

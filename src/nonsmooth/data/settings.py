@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from numbers import Integral
 from typing import Any, Self
 
+from nonsmooth.data.limits import MAX_COLUMNS
 from nonsmooth.errors import InputError
 
 Column = str | int
@@ -41,11 +43,18 @@ class Settings:
                 raise InputError(f"`{name}` is {value!r}. Choose from {list(choices)}.")
         for name, least in (("skip_rows", 0), ("length", 2)):
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, int) and value >= least):
-                raise InputError(f"`{name}` is {value!r}. Give a whole number, {least} or more.")
+            if value is not None and not (_is_whole(value) and least <= value <= MAX_COLUMNS):
+                raise InputError(
+                    f"`{name}` is {value!r}. Give a whole number from {least} to {MAX_COLUMNS:,}."
+                )
         for name in ("ignore", "keep"):
             if isinstance(value := getattr(self, name), str | int):
                 raise InputError(f"`{name}` takes a list of columns, such as [{value!r}].")
+        for column in (*self.ignore, *self.keep, "" if self.label is None else self.label):
+            if not (isinstance(column, str) or _is_whole(column)):
+                raise InputError(
+                    f"{column!r} is not a column. Give a name in quotes, or a position."
+                )
         try:
             "a".encode(self.encoding or "utf-8")
         except (LookupError, UnicodeError):
@@ -57,6 +66,10 @@ class Settings:
     def pick(cls, values: Mapping[str, Any]) -> Self:
         """The reading settings among `values`."""
         return cls(**{name: values[name] for name in NAMES if values.get(name) is not None})
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
 
 
 NAMES = tuple(field.name for field in fields(Settings))

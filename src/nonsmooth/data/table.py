@@ -48,8 +48,9 @@ class Table:
 def without_gaps(table: Table, settings: Settings) -> Table:
     """Apply the settings `missing` and `length`, or refuse the first cell that needs one."""
     unlabelled = table.unlabelled
-    if settings.length is None and not unlabelled.any() and np.isfinite(table.X.sum()):
-        return table
+    with np.errstate(over="ignore", invalid="ignore"):
+        if settings.length is None and not unlabelled.any() and np.isfinite(table.X.sum()):
+            return table
     for row, feature in np.argwhere(np.isinf(table.X))[:1]:
         place = table.place(row, table.columns.features[feature])
         raise InputError(f"{place} is infinite. Correct it, or empty the cell and set `missing`.")

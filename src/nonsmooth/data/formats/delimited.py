@@ -96,24 +96,30 @@ class _Source:
                 "that is never closed, and check `separator`."
             ) from None
 
+    def _rewind(self, file: TextIO) -> int:
+        """Go to the first line after `skip_rows`, and return their number."""
+        file.seek(0)
+        return sum(bool(file.readline()) for _ in range(self.settings.skip_rows or 0))
+
     def parse(
         self, separator: str, start: int, width: int, label: int | None, decimal: str
     ) -> pd.DataFrame:
         with self.open() as file, warnings.catch_warnings():
             # Columns of mixed types are converted, or refused, cell by cell afterwards.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            file.read(1)
             file.readline(limits.MAX_LINE_CHARACTERS)
-            # pandas is fastest from a path, but miscounts rows that end in a bare carriage return.
-            direct = self.content is None and file.newlines in ("\n", "\r\n")
-            file.seek(0)
+            line_ends = file.newlines
+            skipped = self._rewind(file)
+            # pandas is fastest from a path, but then it would parse the skipped lines, and it
+            # miscounts rows that end in a bare carriage return.
+            direct = self.content is None and not skipped and line_ends in ("\n", "\r\n")
             try:
                 return pd.read_csv(
                     self.path.resolve() if direct else file,
                     sep=r"\s+" if separator == " " else separator,
                     header=None,
                     names=range(width),
-                    skiprows=start,
+                    skiprows=start - skipped,
                     dtype=None if label is None else {label: object},
                     decimal=decimal,
                     encoding=file.encoding,
@@ -125,8 +131,8 @@ class _Source:
                     skipinitialspace=self.spaced,
                 )
             except pd.errors.ParserError as error:
-                file.seek(0)
-                lengths = [len(row) for row in islice(self.rows(file, separator), start, None)]
+                rows = islice(self.rows(file, separator), start - self._rewind(file), None)
+                lengths = [len(row) for row in rows]
                 if max(lengths, default=0) <= width:
                     cause = str(error).rpartition("error: ")[2].strip()
                     raise InputError(

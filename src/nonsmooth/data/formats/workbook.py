@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from nonsmooth.data import limits
+from nonsmooth.data.cells import is_number
 from nonsmooth.data.formats.delimited import open_rows
 from nonsmooth.data.settings import Settings
 from nonsmooth.data.sheet import Sheet, listed, positions_named
@@ -19,21 +20,29 @@ def open_workbook(path: Path, settings: Settings, names: Collection[str]) -> She
             unpacked = sum(member.file_size for member in archive.infolist())
         limits.check_bytes(f"{path}, unpacked", unpacked, limits.MAX_WORKBOOK_BYTES)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            titles = _wanted(path, book.sheet_names, settings.sheet)
-            sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in titles]
-            filled = [sheet for sheet in sheets if sheet.height]
-            if len(filled) > 1:
-                raise InputError(
-                    f"{path}: has the sheets {listed([sheet.name for sheet in filled])}. Set "
-                    "`sheet` to the one with the data."
+            sheets = {
+                title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(
+                    skip_empty_area=False
                 )
-            rows = filled[0].to_python(skip_empty_area=False) if filled else []
+                for title in _wanted(path, book.sheet_names, settings.sheet)
+            }
     except (zipfile.BadZipFile, CalamineError) as error:
         raise InputError(
             f"{path}: is not a readable workbook ({error}). Save it again as .xlsx, without a "
             "password."
         ) from None
-    shown = ([_as_shown(cell, settings.decimal) for cell in row] for row in rows)
+    tables = [
+        title
+        for title, rows in sheets.items()
+        if any(is_number(str(cell)) for row in rows for cell in row)
+    ]
+    if len(tables) != 1:
+        raise InputError(
+            f"{path}: the sheets {listed(tables)} all hold numbers. Set `sheet` to the right one."
+            if tables
+            else f"{path}: there are no numbers in {listed(list(sheets))}. Check the file."
+        )
+    shown = ([_as_shown(cell, settings.decimal) for cell in row] for row in sheets[tables[0]])
     return open_rows(path, settings, names, shown)
 
 
