@@ -22,7 +22,9 @@ from nonsmooth import (
 )
 from nonsmooth.errors import InputError
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:.*collapsed", "ignore:overflow"
+)
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(50, 2))

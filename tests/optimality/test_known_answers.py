@@ -31,7 +31,10 @@ def test_best_line_to_a_parabola():
 
 
 def test_shifted_line_fails():
-    assert_fails(check_optimality(([1.0], -0.1), UNIT, UNIT**2), UNIT, UNIT**2)
+    verdict = check_optimality(([1.0], -0.1), UNIT, UNIT**2)
+    assert_fails(verdict, UNIT, UNIT**2)
+    assert (verdict.positive.tolist(), verdict.negative.tolist()) == ([50], [])
+    assert_array_equal(np.flatnonzero(verdict.multipliers), [50])
 
 
 def test_best_cubic_to_a_quartic():

@@ -6,7 +6,8 @@ So the next nearest rows are tried too, with one more coordinate that charges ea
 for its row's slack. That coordinate reaches `THRESHOLD` when the charge reaches the tolerance.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Certificate:
     multipliers: Floats
     residual: float
     ascent: Floats
-    """`Σ u_i J_i`; the loss falls in the opposite direction."""
+    """A combination of the gradients; the loss falls in the opposite direction."""
 
 
 def uniform_certificate(gradients: Gradients, signs: Floats, slack: Floats) -> Certificate:
@@ -30,15 +31,16 @@ def uniform_certificate(gradients: Gradients, signs: Floats, slack: Floats) -> C
 
     `slack` is each row's distance from the largest deviation, in tolerances.
     """
-    for rows, charges in _candidates(slack, gradients.width):
+
+    def among(rows: Ints, charges: Floats) -> Certificate:
         points = np.column_stack([signs[rows, None] * gradients.at(rows), charges])
         weights = nearest_in_hull(points)
         nearest = weights @ points
-        if np.linalg.norm(nearest) <= THRESHOLD:
-            break
-    multipliers = np.zeros(len(signs))
-    multipliers[rows] = weights * signs[rows]
-    return Certificate(multipliers, float(np.linalg.norm(nearest)), nearest[:-1])
+        multipliers = np.zeros(len(signs))
+        multipliers[rows] = weights * signs[rows]
+        return Certificate(multipliers, float(np.linalg.norm(nearest)), nearest[:-1])
+
+    return _widening(among, slack, gradients.width)
 
 
 def manhattan_certificate(gradients: Gradients, signs: Floats, slack: Floats) -> Certificate:
@@ -46,25 +48,31 @@ def manhattan_certificate(gradients: Gradients, signs: Floats, slack: Floats) ->
 
     `slack` is each row's absolute deviation, in tolerances.
     """
-    for rows, charges in _candidates(slack, gradients.width):
+
+    def among(rows: Ints, charges: Floats) -> Certificate:
         multipliers = signs.copy()
         multipliers[rows] = 0.0
         centre = np.append(gradients.combination(multipliers), charges.sum()) / len(signs)
         generators = np.column_stack([gradients.at(rows), -charges * signs[rows]]) / len(signs)
         multipliers[rows] = nearest_in_zonotope(centre, generators)
         nearest = centre + multipliers[rows] @ generators
-        if np.linalg.norm(nearest) <= THRESHOLD:
-            break
-    return Certificate(multipliers, float(np.linalg.norm(nearest)), nearest[:-1])
+        return Certificate(multipliers, float(np.linalg.norm(nearest)), nearest[:-1])
+
+    return _widening(among, slack, gradients.width)
 
 
-def _candidates(slack: Floats, width: int) -> list[tuple[Ints, Floats]]:
-    """The rows that may carry a multiplier, with their charges: the active ones, then more."""
+def _widening(
+    among: Callable[[Ints, Floats], Certificate], slack: Floats, width: int
+) -> Certificate:
     active = np.flatnonzero(slack <= 1)
+    strict = among(active, np.zeros(len(active)))
+    if strict.residual <= THRESHOLD:
+        return strict
     count = min(len(active) + 4 * width + 50, len(slack))
     near = np.argpartition(slack, count - 1)[:count]
     near = near[slack[near] <= 1 / THRESHOLD]
-    candidates = [(active, np.zeros(len(active)))]
-    if len(near) > len(active):
-        candidates.append((near, THRESHOLD * np.where(slack[near] > 1, slack[near], 0.0)))
-    return candidates
+    if len(near) <= len(active):
+        return strict
+    wider = among(near, THRESHOLD * np.where(slack[near] > 1, slack[near], 0.0))
+    # A direction that heeds the nearly active rows goes further before one of them stops it.
+    return wider if wider.residual <= THRESHOLD else replace(strict, ascent=wider.ascent)
