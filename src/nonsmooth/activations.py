@@ -80,6 +80,10 @@ class Activation:
         return f"Activation({self.name!r})"
 
     @property
+    def is_identity(self) -> bool:
+        return self.value is _identity
+
+    @property
     def increasing(self) -> bool:
         return bool(vars(self)["_increasing"])
 
@@ -160,7 +164,7 @@ def _relu_slope(z: Floats) -> Floats:
 
 def _sigmoid(z: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-z))
+        return np.reciprocal(1.0 + np.exp(-z))
 
 
 def _logit(y: Floats) -> Floats:

@@ -67,7 +67,7 @@ def first_reaching(rising: Elementwise, targets: Floats, domain: tuple[float, fl
     """`inf {z : rising(z) ≥ target}`, by bisection on the floating-point numbers in order."""
 
     def number(rank: np.ndarray) -> Floats:
-        return np.copysign(np.abs(rank).view(np.float64), rank)
+        return np.asarray(np.copysign(np.abs(rank).view(np.float64), rank))
 
     ends = np.array(domain)
     first, last = np.abs(ends).view(np.int64) * np.sign(ends).astype(np.int64)
@@ -110,7 +110,8 @@ class SearchedInverse:
         )
 
     def __call__(self, y: Floats) -> Floats:
-        return np.clip(0.0, *self.preimage(y, y))
+        start, stop = self.preimage(y, y)
+        return np.minimum(np.maximum(start, 0.0), stop)
 
 
 @dataclass(frozen=True)

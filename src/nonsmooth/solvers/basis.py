@@ -10,11 +10,12 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular, svdvals
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.errors import InputError
-from nonsmooth.solvers.dense import EPS, lower_inverse
+from nonsmooth.errors import SolverError
+from nonsmooth.solvers.dense import EPS, inverse_cholesky
 
 _GRAM_CONDITION = 1e7  # A Gram matrix squares this, and must keep a few digits.
 _ONE_PASS_CONDITION = 2e3
+_BLOCK = 2048
 _SAFE_SCALE = 1e100  # Squares of larger or smaller numbers come close to overflow.
 
 
@@ -37,11 +38,11 @@ class Basis:
 
     @property
     def rank(self) -> int:
-        return self.columns.shape[1] - 1
+        return len(self.level) - 1
 
     @property
     def interpolates(self) -> bool:
-        return self.columns.shape[0] == self.columns.shape[1]
+        return len(self.columns) == len(self.level)
 
     def project(self, values: Floats) -> Floats:
         """The coordinates of the least-squares fit to `values`."""
@@ -65,16 +66,16 @@ class Basis:
         if not self.level.any():  # The bias is not among the basic columns.
             coordinates, shift = coordinates + shift * self.columns.mean(axis=0), 0.0
         weights = self.weights(coordinates)
-        bias = self.level @ coordinates - self.mean @ weights
-        wanted = self.columns @ coordinates if self.refinements else None
+        bias = float(self.level @ coordinates - self.mean @ weights)
         for _ in range(self.refinements):
-            error = wanted - (X @ weights + bias)
+            error = self.columns @ coordinates - (X @ weights + bias)
             if np.abs(error).max() <= self.rounding(weights, bias) / 8:
                 break
             correction = error @ self.columns / len(X)
             step = self.weights(correction)
-            weights, bias = weights + step, bias + self.level @ correction - self.mean @ step
-        return weights, float(bias + shift)
+            weights = weights + step
+            bias += float(self.level @ correction - self.mean @ step)
+        return weights, bias + shift
 
     def rounding(self, weights: Floats, bias: float) -> float:
         """The error to expect in `x·w + b` from floating-point arithmetic."""
@@ -83,8 +84,6 @@ class Basis:
 
 def build_basis(X: Floats, tie_break: str, rcond: float | None) -> Basis:
     """Keep the singular values of the centred, scaled columns above `rcond` times the largest."""
-    if tie_break not in ("min_norm", "basic"):
-        raise InputError(f"Unknown tie_break {tie_break!r}. Use 'min_norm' or 'basic'.")
     n_rows, n_features = X.shape
     rcond = max(rcond or 0.0, EPS * max(16, min(X.shape), np.sqrt(n_rows)))
     mean = np.full(n_rows, 1 / n_rows) @ X
@@ -100,6 +99,12 @@ def build_basis(X: Floats, tie_break: str, rcond: float | None) -> Basis:
     return _basic(X, basis) if tie_break == "basic" and basis.rank < n_features else basis
 
 
+def sample_basis(X: Floats, rcond: float | None) -> Basis | None:
+    """A basis for some of the rows, if these show beyond doubt that all rows have full rank."""
+    basis = build_basis(X, "min_norm", max(10 * (rcond or 0.0), 1e-6))
+    return basis if basis.rank == X.shape[1] else None
+
+
 def _scales(deviation: Floats, mean: Floats, rcond: float) -> Floats:
     """Standard deviations, raised so that the rounding of a large offset stays below `rcond`."""
     return np.maximum(deviation, np.abs(mean) * (4 * EPS / rcond))
@@ -108,7 +113,7 @@ def _scales(deviation: Floats, mean: Floats, rcond: float) -> Floats:
 def _whitener(gram: Floats) -> tuple[Floats, float]:
     """`W` with `Wᵀ gram W = I`, and an upper bound on its condition number (∞ on failure)."""
     try:
-        inverse = lower_inverse(np.linalg.cholesky(gram))
+        inverse = inverse_cholesky(gram)
     except np.linalg.LinAlgError:
         return gram, np.inf
     return inverse.T, float(np.sqrt(gram.trace() * np.vdot(inverse, inverse)))
@@ -119,7 +124,7 @@ def _orthonormal(basis: Basis) -> Basis:
     columns = basis.columns
     whitener, condition = _whitener(columns.T @ columns / len(columns))
     if not condition < _GRAM_CONDITION:
-        raise np.linalg.LinAlgError("The columns are dependent.")
+        raise SolverError("The columns are too nearly dependent. Raise rcond.")
     return replace(
         basis,
         columns=columns @ whitener,
@@ -142,7 +147,9 @@ def _tall_by_gram(padded: Floats, mean: Floats, rcond: float) -> Basis | None:
         return None
     whitener = whitener / scale[:, None]
     magnitude = np.hypot(mean, deviation[1:])
-    basis = Basis(padded @ whitener, (whitener[1:],), whitener[0], mean, magnitude)
+    for start in range(0, len(padded), _BLOCK):  # In place: fresh memory costs more than this.
+        padded[start : start + _BLOCK] = padded[start : start + _BLOCK] @ whitener
+    basis = Basis(padded, (whitener[1:],), whitener[0], mean, magnitude)
     return basis if condition < _ONE_PASS_CONDITION else _orthonormal(basis)
 
 
@@ -210,7 +217,7 @@ def _by_pivoted_qr(X: Floats, mean: Floats, rcond: float, spread: bool) -> Basis
     # by the ratio of the columns' scales, so it is cleared.
     mixtures = inverse @ r[:rank]
     noise = max(singular[rank:].max(initial=0.0), 8 * EPS) * np.linalg.norm(inverse, axis=1)
-    mixtures[np.abs(mixtures) <= np.minimum(4 * noise, 1e-7)[:, None]] = 0.0
+    mixtures[np.abs(mixtures) <= np.minimum(4 * noise, 1e-5 * singular[rank - 1])[:, None]] = 0.0
     mixtures[:, :rank] = np.eye(rank)
     shared = np.zeros_like(weights)
     shared[order, 1:] = _least_norm((mixtures * scale[order]).T, inverse)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nonsmooth.activations import Activation
 from nonsmooth.arrays import Floats
 from nonsmooth.solvers.budget import Budget
 
@@ -19,6 +20,18 @@ class Bracket:
     @property
     def width(self) -> float:
         return self.upper - self.lower
+
+
+def first_bracket(y: Floats, activation: Activation) -> Bracket:
+    """From zero to the loss of zero weights."""
+    return Bracket(0.0, float(np.abs(y - activation.value(np.zeros(1))).max()))
+
+
+def ending_in(trace: Floats, lower: float, upper: float) -> Floats:
+    """The trace with the reported bounds as its last step, and no step tighter than those."""
+    steps = np.vstack([trace[: max(len(trace) - 1, 1)], [lower, upper]])
+    steps[:, 0], steps[:, 1] = np.minimum(steps[:, 0], lower), np.maximum(steps[:, 1], upper)
+    return steps
 
 
 def bisect(

@@ -5,7 +5,7 @@ inside loops, everything large enough to be threaded goes through NumPy.
 """
 
 import numpy as np
-from scipy.linalg.blas import dtrsv
+from scipy.linalg.blas import dnrm2, dtrsv
 from scipy.linalg.lapack import dtrtri
 
 from nonsmooth.arrays import Floats, Ints
@@ -16,22 +16,41 @@ _JITTER = np.random.default_rng(0).uniform(1, 2, 4096)
 _JITTER.flags.writeable = False
 
 
-def lower_inverse(factor: Floats) -> Floats:
-    """The inverse of a lower triangular matrix, by halves."""
+def inverse_cholesky(gram: Floats) -> Floats:
+    """`L⁻¹` for `gram = L Lᵀ`."""
+    return _lower_inverse(np.asarray(np.linalg.cholesky(gram), dtype=np.float64))
+
+
+def _lower_inverse(factor: Floats) -> Floats:
     if len(factor) <= _UNTHREADED_SIZE:
         return np.asarray(dtrtri(factor, lower=1)[0])
     half = len(factor) // 2
     inverse = np.zeros(factor.shape)
-    top = inverse[:half, :half] = lower_inverse(factor[:half, :half])
-    bottom = inverse[half:, half:] = lower_inverse(factor[half:, half:])
+    top = inverse[:half, :half] = _lower_inverse(factor[:half, :half])
+    bottom = inverse[half:, half:] = _lower_inverse(factor[half:, half:])
     inverse[half:, :half] = -(bottom @ (factor[half:, :half] @ top))
     return inverse
 
 
 def weighted_gram(matrix: Floats, weights: Floats) -> Floats:
-    """`Aᵀ diag(weights) A`, in the precision of `matrix`."""
-    scaled = matrix * np.sqrt(weights).astype(matrix.dtype)[:, None]
-    return (scaled.T @ scaled).astype(np.float64, copy=False)
+    """`Aᵀ diag(weights) A`, accurate enough for a Newton step.
+
+    In a large product only the heaviest rows need double precision. The rest go twice as fast
+    in single precision.
+    """
+    n_rows, width = matrix.shape
+    roots = np.sqrt(weights)[:, None]
+    if width < 100 or n_rows < 3 * width:
+        scaled = matrix * roots
+        return scaled.T @ scaled
+    unit = np.partition(weights, -width)[-width]
+    rows = np.flatnonzero(weights > 10 * unit)
+    heavy = matrix[rows] * roots[rows]
+    roots[rows] = 0.0
+    light = matrix.astype(np.float32)
+    light *= (roots / np.sqrt(unit or 1.0)).astype(np.float32)
+    gram: Floats = heavy.T @ heavy + unit * (light.T @ light).astype(np.float64)
+    return gram
 
 
 class Cholesky:
@@ -50,12 +69,12 @@ def null_space(rows: Floats) -> Floats:
     """An orthonormal basis of the vectors that well-scaled `rows` map to zero."""
     if len(rows) >= rows.shape[1]:
         try:  # Full rank is the usual case, and far cheaper to show.
-            inverse = lower_inverse(np.linalg.cholesky(rows.T @ rows))
+            inverse = inverse_cholesky(rows.T @ rows)
             if np.linalg.norm(inverse) * np.linalg.norm(rows) < 1e6:
                 return np.zeros((rows.shape[1], 0))
         except np.linalg.LinAlgError:
             pass
-        rows = np.linalg.qr(rows, mode="r")
+        rows = np.asarray(np.linalg.qr(rows, mode="r"))
     _, singular, right = np.linalg.svd(rows)
     return right[np.count_nonzero(singular > 1e-9 * singular.max(initial=0.0)) :].T
 
@@ -73,6 +92,21 @@ def smallest_in_order(values: Floats, count: int) -> Ints:
         return values.argsort()[:count]
     first = smallest(values, count)
     return first[values[first].argsort()]
+
+
+def length(vector: Floats) -> float:
+    """The Euclidean norm, safe from overflow."""
+    return float(dnrm2(vector))
+
+
+def middle(values: Floats) -> float:
+    """A median that is one of the values."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+
+
+def spread(values: Floats, rows: Ints, n_rows: int) -> Floats:
+    """`values` summed into their `rows`, and zero elsewhere. No values stay no values."""
+    return np.bincount(rows, values, n_rows).astype(float, copy=False) if len(values) else values
 
 
 def jitter(size: int) -> Floats:

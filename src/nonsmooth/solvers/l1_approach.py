@@ -12,13 +12,16 @@ from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.dense import Cholesky, weighted_gram
 from nonsmooth.solvers.interior import MAX_STEPS, Direction, predictor_corrector
 
-_MAX_NEWTON_STEPS = 25
+_MAX_NEWTON_STEPS = 20
 
 
-def smoothed_newton(columns: Floats, y: Floats, final_count: int, budget: Budget) -> Floats:
+def smoothed_newton(
+    columns: Floats, y: Floats, pull: Floats, final_count: int, budget: Budget
+) -> tuple[Floats, int]:
     """Newton's method on Huber's loss, whose quadratic zone shrinks to `final_count` rows.
 
     The Hessian comes from a sample of that zone, so a step costs little more than two products.
+    Returns the point and the number of rows that the zone got down to.
     """
     n_rows, width = columns.shape
     point, residuals = np.zeros(width), -y
@@ -32,13 +35,13 @@ def smoothed_newton(columns: Floats, y: Floats, final_count: int, budget: Budget
         inside = np.flatnonzero(sizes <= zone)
         sample = columns[inside[:: max(len(inside) // (40 * width), 1)]]
         hessian = sample.T @ sample / len(sample) + 0.02 * np.eye(width)
-        gradient = np.clip(residuals, -zone, zone, out=sizes) @ columns
+        gradient = np.clip(residuals, -zone, zone, out=sizes) @ columns + zone * pull
         direction = -Cholesky(hessian).solve(gradient) / len(inside)
         rates, slope = columns @ direction, gradient @ direction
         step = 1.0
         for _ in range(8):
             moved = residuals + step * rates
-            overshoot = np.clip(moved, -zone, zone, out=sizes) @ rates
+            overshoot = np.clip(moved, -zone, zone, out=sizes) @ rates + zone * (pull @ direction)
             if overshoot <= -0.3 * slope:
                 break
             step *= slope / (slope - overshoot)
@@ -47,7 +50,7 @@ def smoothed_newton(columns: Floats, y: Floats, final_count: int, budget: Budget
             if count <= final_count:
                 break
             count = max(count // 3, final_count)
-    return point
+    return point, count
 
 
 def frisch_newton(columns: Floats, y: Floats, pull: Floats, budget: Budget) -> Floats | None:

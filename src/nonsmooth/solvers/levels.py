@@ -7,13 +7,13 @@ loss, and its multipliers raise the lower bound to the last level that they prov
 
 import numpy as np
 
-from nonsmooth.activations import ACTIVATIONS, Activation
+from nonsmooth.activations import Activation
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.solvers.band import Band
 from nonsmooth.solvers.basis import Basis
 from nonsmooth.solvers.bisection import Bracket
 from nonsmooth.solvers.budget import Budget
-from nonsmooth.solvers.dense import EPS
+from nonsmooth.solvers.dense import EPS, length
 from nonsmooth.solvers.minimax import least_violation
 
 _EVEN = np.linspace(0.0, 1.0, 17)
@@ -34,9 +34,13 @@ class LevelSearch:
     ) -> None:
         self.basis, self.y, self.activation = basis, y, activation
         self.bracket, self.budget = bracket, budget
-        self.linear = activation == ACTIVATIONS["identity"]
+        self.linear = activation.is_identity
         self.coordinates = np.zeros(basis.rank + 1)
-        self.loss = self._loss(self.coordinates)
+        self.earlier: list[Floats] = []
+        """The points that `coordinates` has replaced."""
+        self.predictions = np.zeros(len(y))
+        """Before the activation."""
+        self.loss = self._loss(self.predictions)
         self.rows: Ints = np.zeros(0, dtype=np.intp)
         self.multipliers: Floats = np.zeros(0)
         self.resolution = 16 * EPS * float(np.abs(y).max())
@@ -83,35 +87,35 @@ class LevelSearch:
             if inset and not self.basis.interpolates:
                 # Preimages of targets on an asymptote would swamp the others.
                 inset = max(inset, 0.01 * min(most - least, top - bottom))
-        with np.errstate(divide="ignore"):
-            wanted, middle = (
-                self.activation.inverse(np.clip(values, bottom + inset, top - inset))
-                for values in (y, np.array([least / 2 + most / 2]))
-            )
+        values = np.concatenate([y, [least / 2 + most / 2]])
+        if outside >= 0:
+            values = values.clip(bottom + inset, top - inset)
+        values = self.activation.inverse(values)
+        wanted, middle = values[:-1], values[-1]
         if np.isfinite(wanted).all():
             self._offer(self.basis.project(wanted))
         if self.basis.interpolates:
             self.next_level = max(self.next_level, min(self.loss, self.next_level + self.margin))
-        elif not self.linear and np.isfinite(middle[0]):
-            self._offer(middle[0] * self.basis.columns.mean(axis=0))
+        elif not self.linear and np.isfinite(middle):
+            self._offer(middle * self.basis.columns.mean(axis=0))
 
     def test(self, level: float) -> None:
         n_rows = len(self.y)
-        predictions = self.basis.columns @ self.coordinates
-        bounds = self._room(level, predictions)
+        bounds = self._room(level)
         finite = np.isfinite(bounds)
-        if bounds.min() == -np.inf or not finite.any():
+        n_finite = np.count_nonzero(finite)
+        if not n_finite or bounds.min() == -np.inf:
             return
         gains = np.ones(2 * n_rows)
         if not self.linear:
             # Divided by how fast its edge moves, a violation is about a change of level.
             step = max((self.loss - level) / 3, 1e-7 * self.loss, 16 * self.resolution)
-            speeds = self._room(level + step, predictions)[finite] - bounds[finite]
+            speeds = self._room(level + step)[finite] - bounds[finite]
             slowest = float(speeds.min(where=speeds > 0, initial=np.inf))
             if slowest < np.inf:
                 gains[finite] = slowest / np.clip(speeds, slowest, 1e4 * slowest)
             bounds *= gains
-        unit = max(-float(bounds.min()), float(np.abs(bounds[finite]).mean())) or 1.0
+        unit = max(-float(bounds.min()), float(np.abs(bounds[finite]).sum()) / n_finite) or 1.0
         gains[n_rows:] *= -1
         band = Band(self.basis.columns, gains, bounds / unit)
         deepest = least_violation(band, self.budget, self._warm)
@@ -131,12 +135,12 @@ class LevelSearch:
         if not total > 0:
             return
         multipliers = multipliers / total
-        defect = float(np.linalg.norm(multipliers @ self.basis.columns[rows]))
+        defect = length(multipliers @ self.basis.columns[rows])
         if not defect <= 1e-10:
             return
         y = self.y[rows]
         # By Cauchy-Schwarz, the defect shifts Σ u_i z_i by at most this near the optimum.
-        doubt = 2 * (defect + EPS) * float(np.linalg.norm(self.coordinates))
+        doubt = 2 * (defect + EPS) * length(self.coordinates)
         if self.linear:
             level = -float(multipliers @ y)
             proven = level - doubt - 2 * defect * self.loss
@@ -156,8 +160,7 @@ class LevelSearch:
             grid = np.sort(np.concatenate([_EVEN, guess + _CLOSE])).clip(0.0, 1.0)
             levels = (below + (above - below) * grid)[:, None]
             low, high = self.activation.preimage(y - levels, y + levels)
-            with np.errstate(invalid="ignore"):
-                largest = np.where(upper, high, low) @ multipliers + doubt
+            largest = np.where(upper, high, low) @ multipliers + doubt
             count = int((largest < 0).argmin())
             if largest[count] < 0:
                 return above, above
@@ -170,21 +173,21 @@ class LevelSearch:
             before, after = float(largest[count - 1]), float(largest[count])
             guess = before / (before - after) if np.isfinite(before - after) else 0.5
 
-    def _room(self, level: float, predictions: Floats) -> Floats:
+    def _room(self, level: float) -> Floats:
         low, high = self.edges(level)
-        return np.concatenate([high - predictions, predictions - low])
+        return np.concatenate([high - self.predictions, self.predictions - low])
 
     def _accept(self, proven: float, rows: Ints, multipliers: Floats) -> None:
         self.bracket.lower = min(proven, self.bracket.upper)
         self.rows, self.multipliers = rows, multipliers
 
-    def _loss(self, coordinates: Floats) -> float:
-        with np.errstate(over="ignore"):
-            predictions = self.activation.value(self.basis.columns @ coordinates)
-        return float(np.abs(predictions - self.y).max())
+    def _loss(self, predictions: Floats) -> float:
+        return float(np.abs(self.activation.value(predictions) - self.y).max())
 
     def _offer(self, coordinates: Floats) -> None:
-        loss = self._loss(coordinates)
+        predictions = self.basis.columns @ coordinates
+        loss = self._loss(predictions)
         if loss < self.loss:
-            self.coordinates, self.loss = coordinates, loss
+            self.earlier.append(self.coordinates)
+            self.coordinates, self.predictions, self.loss = coordinates, predictions, loss
         self.bracket.upper = max(min(self.bracket.upper, self.loss), self.bracket.lower)

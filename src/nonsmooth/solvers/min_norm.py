@@ -9,7 +9,7 @@ from nonsmooth.arrays import Floats, Ints
 from nonsmooth.solvers.band import Band
 from nonsmooth.solvers.basis import Basis
 from nonsmooth.solvers.budget import Budget
-from nonsmooth.solvers.dense import EPS, Cholesky, null_space
+from nonsmooth.solvers.dense import EPS, Cholesky, length, null_space
 from nonsmooth.solvers.interior import follow_path, minimise_on_band
 
 Mask = NDArray[np.bool_]
@@ -52,8 +52,8 @@ def _shrink(
         right = np.vstack([right, null_space(right).T])
     free = free @ right.T
     predictions = columns @ start
-    unit = max(float(predictions.std()), 1e-6 * float(np.abs(predictions).max()))
-    norm = float(np.linalg.norm(weights / np.abs(weights).max()) * np.abs(weights).max())
+    unit = max(float(np.ptp(predictions)) / 4, 1e-6 * float(np.abs(predictions).max()))
+    norm = length(weights)
     offsets, stretches = np.zeros((2, free.shape[1] + 1))
     offsets[: len(stretch)] = weights @ left / norm
     stretches[: len(stretch)] = stretch * unit / norm
@@ -70,7 +70,7 @@ def _shrink(
 
     # Interior points stop just short of their edges. Put the point on the ones that it nears.
     def size(candidate: Floats) -> float:
-        return float(np.linalg.norm(offsets + stretches * candidate))
+        return length(offsets + stretches * candidate)
 
     slack = band.slack(point)
     for nearness in (1e-5, 1e-7, 1e-9):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.linalg.blas import daxpy
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.solvers.band import Band
@@ -74,7 +75,7 @@ def _pivot(band: Band, vertex: Vertex, point: Floats, budget: Budget) -> Deepest
     size = len(point)
     batch = max(4 * size, 500)
     working = np.zeros(0, dtype=np.intp)
-    slack = band.slack(point)
+    slack = band.slack(point) if point.any() else band.bounds
     for _ in range(_MAX_ROUNDS):
         fresh = smallest(slack, batch)
         fresh = fresh[slack[fresh] < np.inf]
@@ -115,7 +116,11 @@ def _cold_vertex(band: Band, anchor: Floats) -> Vertex:
     vertex = _vertex(band, smallest_in_order(band.bounds, 2 * len(anchor)), anchor)
     opposite = (vertex.members + len(band.columns)) % len(band.bounds)
     flip = (vertex.inverse[-1] > 0) & (vertex.members >= 0)
-    return _vertex(band, np.where(flip, opposite, vertex.members), anchor)
+    flip &= band.bounds[opposite] < np.inf
+    members = opposite[flip]
+    vertex.members[flip], vertex.values[flip] = members, band.bounds[members]
+    vertex.rows[flip] = band.dense(members)
+    return vertex if vertex.is_regular() else _vertex(band, vertex.members, anchor)
 
 
 def _tolerance(point: Floats) -> float:
@@ -165,18 +170,20 @@ def _dual_pivots(
     budget: Budget,
 ) -> None:
     """Bring in the most violated constraint, until there is none."""
+    rows = np.asfortranarray(rows) if rows.shape[1] < 32 else rows  # Faster when narrow.
     least = lift * jitter(len(multipliers))
     multipliers = np.maximum(multipliers, least)
     point = vertex.point()
     tolerance = _tolerance(point)
     for _ in range(50 * len(point) + 200):
-        excess = rows @ point
+        excess = rows.dot(point)
         excess -= bounds
         worst = excess.argmax()
-        if excess[worst] <= tolerance or not budget.spend():
+        violation = excess[worst]
+        if violation <= tolerance or not budget.spend():
             return
         row = rows[worst]
-        mix = row @ vertex.inverse
+        mix = row.dot(vertex.inverse)
         slot = int((mix / multipliers).argmax())
         pivot = mix[slot]
         if pivot < 1e-7:
@@ -185,12 +192,12 @@ def _dual_pivots(
         if not pivot > 0:
             raise np.linalg.LinAlgError("No pivot.")
         step = multipliers[slot] / pivot
-        multipliers -= step * mix
+        multipliers = daxpy(mix, multipliers, a=-step)
         multipliers[slot] = step
         np.maximum(multipliers, least, out=multipliers)
         vertex.exchange(slot, members[worst], row, bounds[worst], mix)
-        point = vertex.inverse @ vertex.values
-        if excess[worst] < 1e-8:  # Rounding may be all that is left.
+        point = vertex.inverse.dot(vertex.values)
+        if violation < 1e-8:  # Rounding may be all that is left.
             point = vertex.point()
             tolerance = _tolerance(point)
 

@@ -4,8 +4,14 @@ import numpy as np
 
 from nonsmooth.activations import Activation
 from nonsmooth.arrays import Floats
-from nonsmooth.errors import SolverError
+from nonsmooth.errors import InputError, SolverError
 from nonsmooth.network import Network
+from nonsmooth.solvers.dense import EPS
+
+
+def check_tie_break(tie_break: str, known: tuple[str, ...]) -> None:
+    if tie_break not in known:
+        raise InputError(f"Unknown tie_break {tie_break!r}. Use one of {', '.join(known)}.")
 
 
 def target_spread(y: Floats) -> float:
@@ -21,5 +27,5 @@ def linear_network(activation: Activation, weights: Floats, bias: float) -> Netw
 
 def forgivable(rounding: float, y: Floats) -> float:
     """How much of a gap between the bounds may be put down to `rounding` without a warning."""
-    representable = 16 * float(np.spacing(np.abs(y).max()))
+    representable = 48 * EPS * float(np.abs(y).max())
     return min(4 * rounding, 1e-5 * target_spread(y)) + representable

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from nonsmooth.activations import ACTIVATIONS, Activation
+from nonsmooth.activations import Activation
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.errors import InputError
-from nonsmooth.solvers.basis import build_basis
-from nonsmooth.solvers.bisection import Bracket, bisect
+from nonsmooth.network import Network
+from nonsmooth.solvers.basis import Basis, build_basis
+from nonsmooth.solvers.bisection import bisect, ending_in, first_bracket
 from nonsmooth.solvers.budget import DEFAULT_MAX_ITER, DEFAULT_TOL, Budget
 from nonsmooth.solvers.levels import LevelSearch
 from nonsmooth.solvers.min_norm import constant_within, norm_multipliers, smallest_weights
-from nonsmooth.solvers.result import forgivable, linear_network, target_spread
+from nonsmooth.solvers.result import check_tie_break, forgivable, linear_network, target_spread
 from nonsmooth.solvers.solution import Solution
+from nonsmooth.solvers.worst_rows import fit_worst_rows
 
 TIE_BREAKS = ("min_norm", "basic", "solver")
 
@@ -32,57 +33,84 @@ def fit_uniform(
 
     `max_iter` counts pivots and interior-point steps; with `tie_break="solver"`, LPs.
     """
-    if tie_break not in TIE_BREAKS:
-        raise InputError(f"Unknown tie_break {tie_break!r}. Use one of {', '.join(TIE_BREAKS)}.")
+    check_tie_break(tie_break, TIE_BREAKS)
     budget = Budget(max_iter, time_limit)
     tolerance = tol * target_spread(y) if atol is None else atol
-    bracket = Bracket(0.0, float(np.abs(y - activation.value(np.zeros(1))).max()))
     if tie_break == "solver":
-        return _fit_literally(X, y, activation, bracket, tolerance, budget)
+        return _fit_literally(X, y, activation, tolerance, budget)
 
-    basis = build_basis(X, tie_break, rcond)
-    shift = float(y.min() / 2 + y.max() / 2) if activation == ACTIVATIONS["identity"] else 0.0
+    def fit_rows(X: Floats, y: Floats, basis: Basis) -> Solution:
+        return _fit_on_basis(X, y, activation, basis, tie_break == "min_norm", tolerance, budget)
+
+    # Activations overflow harmlessly, and infinite edges meet in sums.
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        solution = fit_worst_rows(X, y, activation, fit_rows, rcond, budget)
+        return solution or fit_rows(X, y, build_basis(X, tie_break, rcond))
+
+
+def _fit_on_basis(
+    X: Floats,
+    y: Floats,
+    activation: Activation,
+    basis: Basis,
+    min_norm: bool,
+    tolerance: float,
+    budget: Budget,
+) -> Solution:
+    bracket = first_bracket(y, activation)
+    shift = float(y.min() / 2 + y.max() / 2) if activation.is_identity else 0.0
     search = LevelSearch(basis, y - shift, activation.rising(), bracket, tolerance, budget)
     trace = bisect(bracket, search.test, tolerance, budget, search.leap)
     # Within the tolerance, a few more leaps land on the vertex, where the KKT conditions hold.
     for _ in range(4):
         search.leap()
-    if budget.exceeded and search.linear:
-        residuals = search.basis.columns @ basis.project(search.y) - search.y
-        search.prove(np.arange(len(y)), residuals)
+    if budget.exceeded and activation.is_identity:
+        # The residuals of least squares are multipliers too, if poor ones.
+        search.prove(np.arange(len(y)), basis.columns @ basis.project(search.y) - search.y)
 
-    coordinates, held, settled = search.coordinates, search.rows, True
-    if tie_break == "min_norm" and not budget.exceeded:
+    coordinates, constant, held, settled = search.coordinates, 0.0, search.rows, not min_norm
+    if min_norm and not budget.exceeded:
         coordinates, constant, held, settled = _smallest_optimum(search)
-        shift += constant
-    weights, bias = basis.model(X, coordinates, shift)
-    pulls = np.zeros(0)
-    if tie_break == "min_norm":
-        pulls = _oppose(norm_multipliers(basis, weights, held), search.rows, search.multipliers)
-    sign = 1.0 if activation.increasing else -1.0
-    network = linear_network(activation, sign * weights, sign * bias)
-    preactivations = network.preactivations(X)[:, 0]
-    loss = float(np.abs(activation.value(preactivations) - y).max())
-    rounding = basis.rounding(weights, bias)
-    if not search.linear:
-        rounding *= float(np.abs(activation.derivative(preactivations)).max())
+    loss, rounding, network = _realise(X, y, activation, basis, coordinates, shift + constant)
     lower = min(max(bracket.lower - rounding, search.floor), loss)
     closed = loss - lower <= tolerance + forgivable(rounding, y)
-    if len(trace) == 1:
-        trace = np.vstack([trace, trace])
-    trace[-1] = lower, loss
-    trace[:, 0], trace[:, 1] = np.minimum(trace[:, 0], lower), np.maximum(trace[:, 1], loss)
+    if not closed:
+        # Huge weights can lose more to rounding than they gained on an earlier point.
+        for point in (search.coordinates, *search.earlier):
+            other_loss, _, other = _realise(X, y, activation, basis, point, shift)
+            if other_loss < loss:
+                loss, network, lower = other_loss, other, min(lower, other_loss)
+
+    pulls = np.zeros(0)
+    if min_norm:
+        sign = 1.0 if activation.increasing else -1.0
+        pulls = norm_multipliers(basis, sign * network.weights[0], held)
+        pulls = sign * _oppose(pulls, search.rows, search.multipliers)
     return Solution(
         network,
         loss,
         lower,
         multipliers=np.bincount(search.rows, search.multipliers, len(y)).astype(float, copy=False),
-        status=budget.status(closed and settled and not (budget.exceeded and len(pulls))),
+        status=budget.status(closed and settled),
         n_iter=budget.used,
         rank=basis.rank,
-        trace=trace,
-        norm_multipliers=sign * pulls,
+        trace=ending_in(trace, lower, loss),
+        norm_multipliers=pulls,
     )
+
+
+def _realise(
+    X: Floats, y: Floats, activation: Activation, basis: Basis, coordinates: Floats, shift: float
+) -> tuple[float, float, Network]:
+    """A point's loss on the data as given, the rounding in that loss, and its weights."""
+    weights, bias = basis.model(X, coordinates, shift)
+    sign = 1.0 if activation.increasing else -1.0
+    network = linear_network(activation, sign * weights, sign * bias)
+    preactivations = network.preactivations(X)[:, 0]
+    rounding = basis.rounding(weights, bias)
+    if not activation.is_identity:
+        rounding *= float(np.abs(activation.derivative(preactivations)).max())
+    return float(np.abs(activation.value(preactivations) - y).max()), rounding, network
 
 
 def _smallest_optimum(search: LevelSearch) -> tuple[Floats, float, Ints, bool]:
@@ -91,7 +119,7 @@ def _smallest_optimum(search: LevelSearch) -> tuple[Floats, float, Ints, bool]:
     on_floor = search.loss <= search.floor + search.margin and search.next_level > search.floor
     level = max(search.loss, search.next_level) if on_floor else search.loss
     low, high = search.edges(level + search.resolution)
-    predictions = basis.columns @ start
+    predictions = search.predictions
     size = float(np.abs(predictions).max())
     constant = constant_within(low, high)
     if constant is not None:
@@ -118,11 +146,12 @@ def _oppose(pulls: Floats, rows: Ints, multipliers: Floats) -> Floats:
 
 
 def _fit_literally(
-    X: Floats, y: Floats, activation: Activation, bracket: Bracket, tolerance: float, budget: Budget
+    X: Floats, y: Floats, activation: Activation, tolerance: float, budget: Budget
 ) -> Solution:
     from nonsmooth.solvers.literal import LiteralSearch  # scipy.optimize is slow to import.
 
     budget.used = 0
+    bracket = first_bracket(y, activation)
     search = LiteralSearch(X, y, activation, bracket, budget)
     trace = bisect(bracket, search.test, tolerance, budget)
     network = linear_network(activation, search.parameters[1:], search.parameters[0])

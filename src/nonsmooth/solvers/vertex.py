@@ -17,7 +17,8 @@ class Vertex:
 
     def __init__(self, members: Ints, rows: Floats, values: Floats) -> None:
         self.members, self.rows, self.values = members, rows, values
-        self.refresh()
+        self.inverse: Floats = np.zeros((0, 0))
+        self.updates = 0
 
     @classmethod
     def from_candidates(
@@ -26,22 +27,29 @@ class Vertex:
         """Take the earliest independent candidates, and hold what they leave free at `anchor`."""
         count, size = rows.shape
         if count >= size:
-            try:
-                vertex = cls(members[:size].copy(), rows[:size].copy(), values[:size].copy())
-                if np.abs(vertex.inverse).max() < 1e6:
-                    return vertex
-            except np.linalg.LinAlgError:
-                pass
+            vertex = cls(members[:size].copy(), rows[:size].copy(), values[:size].copy())
+            if vertex.is_regular():
+                return vertex
         # Partial pivoting weighs each row's place in the list against its independence.
         priority = np.concatenate([np.geomspace(1, 1e-2, count), np.full(size, 1e-7)])
         rows = np.vstack([rows, np.eye(size)])
         places = lu(rows * priority[:, None], p_indices=True, check_finite=False)[0]
         picks = np.flatnonzero(places < size)
         members = np.concatenate([members, np.full(size, FREE)])
-        return cls(members[picks], rows[picks], np.concatenate([values, anchor])[picks])
+        vertex = cls(members[picks], rows[picks], np.concatenate([values, anchor])[picks])
+        vertex.refresh()
+        return vertex
+
+    def is_regular(self) -> bool:
+        """Invert afresh, and tell whether the rows are safely independent."""
+        try:
+            self.refresh()
+        except np.linalg.LinAlgError:
+            return False
+        return bool(np.abs(self.inverse).max() < 1e6)
 
     def refresh(self) -> None:
-        self.inverse = np.asfortranarray(np.linalg.inv(self.rows))
+        self.inverse = np.asarray(np.linalg.inv(self.rows.T), dtype=np.float64).T
         self.updates = 0
 
     def point(self) -> Floats:
@@ -62,6 +70,6 @@ class Vertex:
             return
         pivot = mix[slot]
         mix[slot] -= 1.0
-        column = self.inverse[:, slot : slot + 1].copy()
-        # Unlike dger, this starts no threads at these sizes.
-        self.inverse = dgemm(-1 / pivot, column, mix[None], 1.0, self.inverse, overwrite_c=True)
+        column = self.inverse[:, slot].copy()
+        # An outer product added in place. Unlike dger, this starts no threads at these sizes.
+        self.inverse = dgemm(-1 / pivot, column, mix, 1.0, self.inverse, 0, 1, 1)
