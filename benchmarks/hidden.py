@@ -155,7 +155,7 @@ def errors_table(results):
             f"{r.target:.1e}, {met(r.error <= r.target)}" if r.target else "–",
             *(f"{r.fresh_error:.2e}", f"{r.seconds:.1f}", r.verdict),
             *(f"{r.at_kkt_point} of {r.starts}", f"{r.perceptron_error:.2e}"),
-            f"{r.error / r.perceptron_error:.2f}"
+            f"{r.error / r.perceptron_error:.2g}"
             + (f", {met(r.error <= r.perceptron_error / 2)}" if r.loss == "uniform" else ""),
         ]
         for r in results

@@ -162,6 +162,12 @@ def test_kinked_hidden_units_are_refused_by_name(activation):
         fit(X, Y, "uniform", 2, activation)
 
 
+def test_a_newton_matrix_beyond_memory_is_refused():
+    tall = np.random.default_rng(0).normal(size=(9000, 10))
+    with pytest.raises(InputError, match="fewer hidden_units"):
+        fit(tall, tall[:, 0], "uniform", 1000)
+
+
 @both_losses
 def test_ten_units_interpolate_the_papers_data(ucr_dir, loss):
     table = np.loadtxt(ucr_dir / "HandOutlines" / "HandOutlines_TEST.tsv")

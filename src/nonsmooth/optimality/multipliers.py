@@ -14,7 +14,8 @@ def nearest_in_hull(points: Floats) -> Floats:
     """
     from scipy.optimize import nnls
 
-    coordinates = points.T
+    # Far points would leave every v next to zero.
+    coordinates = points.T / max(1.0, float(np.linalg.norm(points, axis=1).min()))
     if len(coordinates) > len(points):
         coordinates = np.asarray(np.linalg.qr(coordinates, mode="r"))
     system = np.vstack([coordinates, np.ones(len(points))])

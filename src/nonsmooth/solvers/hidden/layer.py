@@ -83,9 +83,7 @@ class Tangent:
         """`Jᵀ diag(weights) J`."""
         size, inputs, roots = len(self.parameters), self.layer.inputs, np.sqrt(weights)
         total = np.zeros((size, size))
-        stride = max(_BLOCK // size, size)
-        for start in range(0, len(weights), stride):
-            rows = slice(start, start + stride)
+        for rows in self._row_blocks():
             root = roots[rows]
             block = np.empty((size, len(root)))
             table = block[:-1].reshape(len(self._outer), -1, len(root))
@@ -112,9 +110,16 @@ class Tangent:
         total = np.zeros((len(self.parameters),) * 2)
         blocks = np.einsum("kikj->kij", total[:-1, :-1].reshape(units, width, units, width))
         weighted = inputs * multipliers
-        blocks[:, :-1, :-1] = self._outer[:, None] * ((self._second[:, None] * weighted) @ inputs.T)
+        bends = self._outer * self._second
+        for rows in self._row_blocks():
+            blocks[:, :-1, :-1] += (bends[:, None, rows] * weighted[:, rows]) @ inputs[:, rows].T
         blocks[:, -1, :-1] = blocks[:, :-1, -1] = self._free * (self._first @ weighted.T)
         return total
+
+    def _row_blocks(self) -> list[slice]:
+        size = len(self.parameters)
+        stride = max(_BLOCK // size, size)
+        return [slice(start, start + stride) for start in range(0, len(self.layer.targets), stride)]
 
 
 def _derivatives(activation: Activation | Rounded, point: Forward) -> tuple[Floats, Floats]:

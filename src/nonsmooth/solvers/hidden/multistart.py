@@ -25,6 +25,8 @@ WORK = 1e8
 """By default, as many starts as make about this many multiplications in one step of each."""
 SAMPLE_ROWS = 4000
 ROUNDS = 12
+LARGEST_SYSTEM = 8000
+"""The order of the Newton matrix; at this size a few copies of it take 2 GB."""
 DEFAULT_TOL = 1e-10
 
 
@@ -111,6 +113,11 @@ class Search:
             for robust in ((True, False) if loss == "manhattan" else (False,))
         ]
         self._size = max(units, 1) * (self.basis.rank + 2) + 1
+        if min(self._size, len(y)) > LARGEST_SYSTEM:
+            raise InputError(
+                f"This fit has {self._size:,} independent weights and {len(y):,} rows, and one of "
+                f"the two must be at most {LARGEST_SYSTEM:,}. Use fewer hidden_units or features."
+            )
         wanted = max(SAMPLE_ROWS, 20 * self._size)
         self.sample_size = wanted if len(y) > 2 * wanted else len(y)
 

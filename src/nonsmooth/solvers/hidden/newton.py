@@ -80,6 +80,8 @@ class Newton:
                 step = _Step(change, level, loss.terms(moves, level), gain)
                 if gain > 0 and (found := self._search(step, solve, curvatures)):
                     break
+                if 0 < gain < enough:
+                    return False
             self.damping *= 4
         else:
             return False

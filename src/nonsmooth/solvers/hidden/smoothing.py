@@ -31,7 +31,8 @@ class SmoothManhattan:
         return deviations
 
     def value(self, terms: Floats, sizes: Floats, level: float) -> float:
-        return float(sizes.sum())
+        # Σ (sizes − width), which keeps its digits when the terms are small.
+        return float(terms @ (terms / (sizes + self.width)))
 
     def fold(self, weights: Floats) -> Force:
         """The transpose of `terms`, times the weight of a term in the loss."""

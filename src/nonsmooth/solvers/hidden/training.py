@@ -1,6 +1,7 @@
 """One start, followed through ever sharper stand-ins for the loss."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -13,10 +14,7 @@ from nonsmooth.solvers.hidden.newton import Newton
 from nonsmooth.solvers.hidden.smoothing import Rounded, SmoothManhattan, SmoothUniform
 from nonsmooth.solvers.solution import Status
 
-WARM_UP_STEPS = 35
-WARM_UP_WIDTH = 2.0
-"""So wide, on standardised targets, that the stand-in is nearly the squared error."""
-REDRAWS = 3
+CREEP_STEPS = 10
 
 
 class Stage(NamedTuple):
@@ -24,16 +22,21 @@ class Stage(NamedTuple):
     """Of the smoothing, relative to the loss when the stage begins."""
     steps: int
     accuracy: float
-    """The stage ends when a step promises less than this share of the width."""
+    """The stage ends when a step promises less than this share of the width,"""
+    creep: float
+    """or when `CREEP_STEPS` steps gain less than this share of the loss."""
 
 
+WARM_UP = Stage(2.0, 35, 1e-12, 1e-2)
+"""Its width is absolute: so wide, on standardised targets, that it gives the squared error."""
+REDRAWS = 3
 STAGES = (
-    Stage(0.2, 50, 1e-3),
-    Stage(0.02, 200, 1e-5),
-    Stage(2e-3, 300, 1e-5),
-    Stage(1e-4, 300, 1e-6),
-    Stage(2e-6, 200, 1e-8),
-    Stage(1e-8, 200, 1e-8),
+    Stage(0.2, 50, 1e-3, 1e-7),
+    Stage(0.02, 200, 1e-5, 1e-7),
+    Stage(2e-3, 300, 1e-5, 1e-7),
+    Stage(1e-4, 300, 1e-6, 1e-7),
+    Stage(2e-6, 200, 1e-8, 1e-8),
+    Stage(1e-8, 100, 1e-8, 1e-10),
 )
 
 
@@ -61,15 +64,14 @@ class Training:
 
     def warm_up(self, redraw: Callable[[Floats], Floats]) -> None:
         """Cheap steps on the squared error. Most poor minima waste a unit, so try others."""
-        enough = 1e-12 * self._rows
-        self._run(self._newton, WARM_UP_STEPS, enough, exact=False)
+        self._run(self._newton, WARM_UP)
         for _ in range(REDRAWS):
             if self._ended:
                 return
             rival = self._begin(redraw(self._newton.forward.parameters))
-            self._run(rival, WARM_UP_STEPS, enough, exact=False)
+            self._run(rival, WARM_UP)
             self._newton = min(self._newton, rival, key=lambda newton: newton.value)
-        self._run(self._newton, WARM_UP_STEPS, enough, exact=False)
+        self._run(self._newton, WARM_UP)
 
     def sharpen(
         self, loss: Literal["uniform", "manhattan"], *, skip: int = 0, effort: float = 1.0
@@ -83,18 +85,18 @@ class Training:
             size = float(errors.max() if loss == "uniform" else np.minimum(errors, 10).mean())
             width = max(stage.width * size, 1e-17)
             if index == 0:
-                newton.damping *= WARM_UP_WIDTH / width / (self._rows if loss == "uniform" else 1)
+                newton.damping *= WARM_UP.width / width / (self._rows if loss == "uniform" else 1)
             if loss == "uniform":
                 # At this level the rows' multipliers sum to about 1.
                 level = size + 0.15 * width * np.sqrt(self._rows) if index == 0 else None
                 newton.retarget(self._layer, SmoothUniform(0.3 * width), level)
             else:
                 newton.retarget(self._rounded_layer(width), SmoothManhattan(width))
-            self._run(newton, round(effort * stage.steps), stage.accuracy * width, exact=True)
+            self._run(newton, stage._replace(width=width, steps=round(effort * stage.steps)))
         return Run(newton.forward.parameters, self._ended or "converged", self._n_iter)
 
     def _begin(self, start: Floats) -> Newton:
-        return Newton(self._layer, SmoothManhattan(WARM_UP_WIDTH), start, 0.01 * self._rows)
+        return Newton(self._layer, SmoothManhattan(WARM_UP.width), start, 0.01 * self._rows)
 
     def _rounded_layer(self, width: float) -> Layer:
         layer = self._layer
@@ -103,8 +105,11 @@ class Training:
         outer = float(layer.table(self._newton.forward.parameters)[0, -1])
         return replace(layer, rounded=Rounded(layer.activation, width / outer))
 
-    def _run(self, newton: Newton, steps: int, enough: float, *, exact: bool) -> None:
-        for _ in range(steps):
+    # A trial step may overflow; its loss is then not lower, and it is rejected.
+    @np.errstate(over="ignore", invalid="ignore")
+    def _run(self, newton: Newton, stage: Stage) -> None:
+        values = deque([np.inf], maxlen=CREEP_STEPS + 1)
+        for _ in range(stage.steps):
             if np.abs(newton.forward.deviations).max() <= self._limits.zero:
                 self._ended = "converged"
             elif self._n_iter >= self._limits.max_iter:
@@ -114,5 +119,8 @@ class Training:
             if self._ended:
                 return
             self._n_iter += 1
-            if not newton.advance(enough, exact=exact):
+            if not newton.advance(stage.accuracy * stage.width, exact=stage is not WARM_UP):
+                return
+            values.append(newton.value)
+            if values[0] - values[-1] < stage.creep * values[-1]:
                 return
