@@ -68,7 +68,7 @@ def memory(base_mb, per_input_mb):
 
 
 def suite_label(wildcards):
-    return wildcards.suite.rstrip("/").capitalize() or "Replication"
+    return wildcards.suite[:-1].capitalize() or "Replication"
 
 
 def print_overviews():

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nonsmooth.arrays import Ints, Labels
+from nonsmooth.arrays import Floats, Ints, Labels
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
@@ -67,6 +67,14 @@ def is_random(split: Split) -> bool:
     return any(split.get(key) for key in ("random", "random_per_class", "label_noise"))
 
 
+def distinct_rows(X: Floats) -> Ints:
+    """The first of each set of equal rows: a copy must not be tested on its twin in training."""
+    first: dict[bytes, int] = {}
+    for position, row in enumerate(X):
+        first.setdefault(row.tobytes(), position)
+    return np.array(list(first.values()))
+
+
 def make_draws(dataset: Dataset, name: str, split: Split) -> list[Draw]:
     """Each draw depends on the split's `seed`, on `name` and on its own number alone."""
     codes = np.unique(dataset.y, return_inverse=True)[1]
@@ -75,14 +83,14 @@ def make_draws(dataset: Dataset, name: str, split: Split) -> list[Draw]:
     if split.get("swap"):
         candidates, test = test, candidates
     if split.get("pool"):
-        candidates = np.concatenate([candidates, test])
+        candidates = distinct_rows(dataset.X)
 
     draws = []
     for number in range(split.get("repeats", 1)):
         rng = np.random.default_rng([split.get("seed", 0), zlib.crc32(name.encode()), number])
         train = _select(candidates, dataset.y, split, rng)
         if split.get("pool"):
-            test = np.delete(rows, train)
+            test = np.setdiff1d(candidates, train, assume_unique=True)
             if not len(test):
                 raise InputError("pool: leaves no test rows. Select fewer training rows.")
         taught = _mislabel(codes[train], split.get("label_noise", 0), rng)

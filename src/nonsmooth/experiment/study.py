@@ -9,7 +9,7 @@ from nonsmooth.arrays import Floats, Labels
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
-from nonsmooth.experiment.splits import make_draws
+from nonsmooth.experiment.splits import distinct_rows, make_draws
 
 Cell = dict[str, Any]
 
@@ -21,7 +21,7 @@ def design(
     dataset: Dataset, name: str, grid: dict[str, Any], seed: int
 ) -> tuple[list[Cell], list[Draw]]:
     """The cells, each with its `draws` (a range in the list) or with why it is `skipped`."""
-    classes, available = np.unique(dataset.y, return_counts=True)
+    classes, available = np.unique(dataset.y[distinct_rows(dataset.X)], return_counts=True)
     if len(classes) != 2:
         raise InputError(
             f"study.datasets: {name} has {len(classes)} classes; the study needs two. Remove it."

@@ -155,6 +155,15 @@ def _notes(rows: list[Row], scores: Record, about: Record) -> list[str]:
         number = about["published"]["number"]
         notes.append(f"The published values are those of Table {number}, whose split differs.")
 
+    for label, counts in zip(
+        scores["classes"], zip(*scores["train_counts"], strict=True), strict=True
+    ):
+        if absent := counts.count(0):
+            notes.append(
+                f"Class {label} has no training row in {absent} of {len(counts)} draws, and is "
+                "never predicted there."
+            )
+
     exact = {
         model["spec"]["kind"]
         for model, row in zip(about["models"], rows, strict=True)

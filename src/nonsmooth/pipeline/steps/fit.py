@@ -21,6 +21,5 @@ def scenario(dataset: str, split: str, out: str, folder: str, spec: Spec, seed: 
             fits.append(fit)
             if model is not None:
                 name = f"draw{fit.record['draw']}_seed{fit.record['seed']}.json"
-                inputs = {"feature_names": data.feature_names}
-                save_model(replace(model, inputs=inputs), scratch / name)
+                save_model(replace(model, inputs=data.inputs), scratch / name)
     save_fits(fits, out)

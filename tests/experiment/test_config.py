@@ -1,0 +1,151 @@
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from nonsmooth.errors import InputError
+from nonsmooth.experiment.config_files import read_yaml
+from nonsmooth.pipeline.plan import load_plan
+from nonsmooth.project import ROOT, WORKFLOW, init
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    init(tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+def plan(text):
+    return load_plan(yaml.safe_load(text), [])
+
+
+def scenario(settings):
+    return f"scenarios: {{s: {{dataset: HandOutlines, {settings}}}}}"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("scenarois: {}", "scenarois: unknown key. Did you mean 'scenarios'?"),
+        (
+            "scenarios: {s: {Dataset: x}}",
+            "scenarios.s.Dataset: unknown key. Did you mean 'dataset'",
+        ),
+        ("scenarios: {s: {swap: true}}", "scenarios.s.dataset: is missing"),
+        ("scenarios: {s: }", "scenarios.s: is nothing. Write a mapping"),
+        (
+            "scenarios: {s: {dataset: handoutline}}",
+            "no data set 'handoutline'. Did you mean 'HandO",
+        ),
+        ("scenarios: {../up: {dataset: HandOutlines}}", "scenarios.../up: is not a safe name"),
+        ('scenarios: {"a\\n": {dataset: HandOutlines}}', "is not a safe name"),
+        ("scenarios: {2024: {dataset: HandOutlines}}", "scenarios.2024: YAML does not read"),
+        ("scenarios: {TABLE_01: {dataset: HandOutlines}}", "differs from table_01 only in case"),
+        (scenario("models: [msee]"), "scenarios.s.models: there is no model 'msee'. Did you mean"),
+        (scenario("random: many"), "scenarios.s.random: is 'many'. Write a whole number."),
+        (scenario("random: 2.5"), "Write a whole number."),
+        (scenario("random: 9, repeats: 1000000"), "repeats: is 1000000. Make it at most 10000."),
+        (scenario("repeats: 3"), "every repeat would be the same"),
+        (scenario("random: 9, first_per_class: [2, 2]"), "has both first_per_class and random"),
+        (scenario("first_per_class: [2, 0]"), "first_per_class.1: is 0. Make it at least 1."),
+        (scenario("prune: {count: 1, tolerance: 1}"), "give either count or tolerance"),
+        (scenario("prune: {tolerance: .nan}"), "Write a number."),
+        (scenario("pool: true"), "leaves no test rows"),
+        (scenario("compare_with: table_13"), "no published table 'table_13'"),
+        ("models: {m: {kind: Uniform}}", "models.m.kind: 'Uniform' is not known. Did you mean 'un"),
+        ("models: {m: {kind: mse, tie_break: basic}}", "models.m.tie_break: does not apply"),
+        ("models: {m: {kind: uniform, seeds: 3}}", "draws no random numbers"),
+        ("models: {m: {kind: manhattan, tie_break: solver}}", "needs kind uniform"),
+        ("models: {m: {kind: uniform, hidden_units: 2, activation: relu}}", "relu has a kink"),
+        ("models: {m: {kind: estimator}}", "models.m.import: is missing"),
+        ("datasets: {d: {train: a.csv}}", "datasets.d.test: is missing"),
+        ("only: [table_4]", "only: there is no scenario 'table_4'. Did you mean 'table_04'?"),
+        ("default_models: [mse, mse]", "lists 'mse' twice"),
+        ("study: {values: [whole]}", "study.values.0: 'whole' is not allowed. Write `all`"),
+        ("study: {models: [mse, ridge]}", "study.subject: there is no entry in study.models"),
+    ],
+)
+def test_one_line_names_the_key_and_the_fix(text, message):
+    with pytest.raises(InputError) as raised:
+        plan(text)
+    assert message in str(raised.value)
+    assert "\n" not in str(raised.value)
+
+
+def test_too_many_scenarios_are_refused():
+    many = {f"s{number}": {"dataset": "HandOutlines"} for number in range(2001)}
+    with pytest.raises(InputError, match="at most 2000"):
+        load_plan({"scenarios": many}, [])
+
+
+def test_numbers_work_as_typed_and_from_the_command_line():
+    config = plan(
+        "models: {m: {kind: uniform, tolerance: 1e-5}, "
+        "n: {kind: estimator, import: a.B, params: {tol: 1e-3, name: '12'}}}\n"
+        + scenario("random: '20', swap: 'False', title: '1e5'")
+    ).config
+    assert config["models"]["m"]["tolerance"] == 1e-5
+    assert config["models"]["n"]["params"] == {"tol": 1e-3, "name": "12"}
+    expected = {"dataset": "HandOutlines", "random": 20, "swap": False, "title": "1e5"}
+    assert config["scenarios"]["s"] == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"a: 1\nb:\n  c: 1\n  c: 2\n", "line 4: the key 'c' appears twice"),
+        (b"a:\n\tb: 1\n", "line 2"),
+        ("title: café".encode("cp1252"), "Save it as UTF-8"),
+        (b"", "holds no settings"),
+    ],
+)
+def test_a_broken_file_is_named(content, message):
+    Path("x.yaml").write_bytes(content)
+    with pytest.raises(InputError, match=f"x.yaml.*{message}"):
+        read_yaml("x.yaml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_saved_on_windows_reads_the_same(encoding):
+    path = Path("config/config.yaml")
+    clean = read_yaml(path)
+    path.write_text(path.read_text(), encoding, newline="\r\n")
+    assert read_yaml(path) == clean
+
+
+def test_the_two_files_cannot_disagree():
+    with Path("config/study.yaml").open("a") as file:
+        file.write("  mse: {kind: uniform}\n")
+    with pytest.raises(InputError, match=r"models\.mse\.kind: is set differently"):
+        plan("{}")
+
+
+def test_published_values_stand_only_beside_the_papers_split():
+    def published(text, name):
+        return json.loads(plan(text).table_job("", name))["arguments"]["about"]["published"]
+
+    assert published("{}", "table_04")["replicated"]
+    assert not published("{}", "table_04_reversed")["replicated"]
+    assert published("scenarios: {table_04: {first_per_class: [30, 10]}}", "table_04") is None
+    assert published("datasets: {HandOutlines: {ucr: Coffee}}", "table_01") is None
+
+
+def test_init_keeps_the_users_files(tmp_path):
+    Path("config/config.yaml").write_text("mine")
+    Path("config/small.yaml").unlink()
+    assert init(tmp_path) == [tmp_path / "config/small.yaml"]
+    assert Path("config/config.yaml").read_text() == "mine"
+
+
+def test_every_key_is_documented():
+    def keys(node):
+        if isinstance(node, dict):
+            yield from node.get("properties", {})
+            for child in node.values():
+                yield from keys(child)
+
+    manual = (ROOT / "config/README.md").read_text("utf-8")
+    for schema in (WORKFLOW / "schemas").glob("*.yaml"):
+        for key in keys(yaml.safe_load(schema.read_bytes())):
+            assert f"`{key}`" in manual, key

@@ -1,0 +1,69 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scikit_posthocs import posthoc_wilcoxon
+from scipy import stats
+from sklearn import metrics
+
+from nonsmooth.experiment import scores
+from nonsmooth.experiment.hypothesis import judge
+from nonsmooth.experiment.statistics import difference, holm, rank_models
+from nonsmooth.report.study_figures import ranking_figure
+
+
+def means(*levels):
+    noise = np.random.default_rng(0).normal(0, 0.01, (20, len(levels)))
+    return pd.DataFrame(noise + levels, columns=list("abcd")[: len(levels)])
+
+
+def test_scores_agree_with_scikit_learn():
+    actual, predicted = np.random.default_rng(0).choice(["a", "b", "c"], (2, 200))
+    matrix = scores.confusion(actual, predicted, np.array(["a", "b", "c"]))
+    assert matrix.tolist() == metrics.confusion_matrix(actual, predicted).tolist()
+    assert scores.accuracy(matrix) == metrics.accuracy_score(actual, predicted)
+    expected = metrics.balanced_accuracy_score(actual, predicted)
+    assert scores.balanced_accuracy(matrix) == pytest.approx(expected)
+
+
+def test_holm_on_paper():
+    assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+
+
+def test_interval_and_pairwise_tests_agree_with_libraries():
+    table = means(0.7, 0.705, 0.71)
+    found = difference((table["a"] - table["b"]).to_numpy())
+    expected = stats.ttest_rel(table["a"], table["b"]).confidence_interval()
+    assert (found.low, found.high) == pytest.approx(expected)
+    theirs = posthoc_wilcoxon(table.to_numpy().T, p_adjust="holm")
+    np.testing.assert_allclose(rank_models(table).p_values, theirs)
+
+
+@pytest.mark.parametrize(("levels", "bars"), [((0.6, 0.7, 0.8, 0.9), 0), ((0.6, 0.8, 0.8, 0.9), 1)])
+def test_a_bar_joins_only_models_that_do_not_differ(levels, bars):
+    ranking = rank_models(means(*levels))
+    assert ranking.ranks["d"] == 1
+    assert ranking.friedman_p < 1e-6
+    lines = ranking_figure(ranking).axes[0].lines
+    assert sum(line.get_gid() == "bar" for line in lines) == bars
+
+
+def test_verdicts_follow_the_scores():
+    """The subject gains 5 points with few rows and loses 10 otherwise, at positive loss only."""
+    rng = np.random.default_rng(0)
+    rows = []
+    for dataset, size, share, noise, zero in product(
+        range(15), (20, 50), (0.5, 0.1), (0, 0.1), (0, 1)
+    ):
+        cell = {"dataset": dataset, "values": zero, "n_train": size, "minority_share": share}
+        cell |= {"rare_class": None, "label_noise": noise, "draw": 0}
+        cell |= {"zero_loss": zero, "collapsed": 0}
+        gain = 0 if zero else (0.05 if size == 20 else -0.1) + rng.normal(0, 0.005)
+        rows.append(cell | {"model": "ours", "balanced_accuracy": 0.7 + gain})
+        rows.append(cell | {"model": "theirs", "balanced_accuracy": 0.7})
+    tests = {(t.regime, t.condition): t for t in judge(pd.DataFrame(rows), "ours", "theirs")}
+    assert tests["zero loss", "few rows"].verdict == "identical"
+    assert tests["positive loss", "few rows"].verdict == "supported"
+    assert tests["positive loss", "few rows"].change.mean == pytest.approx(0.15, abs=0.005)
+    assert tests["positive loss", "no outliers"].verdict == "contradicted"

@@ -1,0 +1,65 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.workflow.projects import SMALL, Project
+
+AWKWARD = "50% & <b>_x $(touch hacked) `touch hacked` {wildcards} \\ ' \" $x$"
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """A finished run of the small config and its study. Tests only read it."""
+    project = Project.create(tmp_path_factory.mktemp("small") / "dossier de thèse")
+    project.printed = project.run("all", "study", *SMALL)
+    return project
+
+
+@pytest.fixture
+def small_copy(small, tmp_path):
+    return Project(shutil.copytree(small.folder, tmp_path / "copy", symlinks=True))
+
+
+@pytest.fixture(scope="session")
+def own(tmp_path_factory):
+    """A finished run on a user's files, with text that means something in every format."""
+    project = Project.create(tmp_path_factory.mktemp("own") / "mes données")
+    rng = np.random.default_rng(0)
+    for name, size in (("a é.csv", 60), ("b.csv", 40)):
+        table = pd.DataFrame(rng.normal(size=(size, 3)), columns=["p", "q", "r"])
+        noisy = table["p"] + rng.normal(size=size)
+        table["outcome"] = np.where(noisy > 0.5, "=1+1", "50% & <b>_x")
+        table.to_csv(project.folder / name, index=False)
+
+    def change(config):
+        config["datasets"]["mine"] = {"train": "a é.csv", "test": "b.csv", "label": "outcome"}
+        config["models"]["mse"]["title"] = "=1+1"
+        config["models"]["uniform_basic"]["title"] = "[a] | *b*"
+        config["scenarios"]["mine"] = {"dataset": "mine", "title": AWKWARD}
+        config["only"] = ["mine"]
+
+    project.edit("config.yaml", change)
+    project.run()
+    return project
+
+
+@pytest.fixture
+def own_copy(own, tmp_path):
+    return Project(shutil.copytree(own.folder, tmp_path / "copy", symlinks=True))
+
+
+@pytest.fixture(scope="session")
+def paper(tmp_path_factory, ucr_dir):
+    project = Project.create(tmp_path_factory.mktemp("paper"), UCR_DIR=str(ucr_dir))
+    project.run()
+    return project
+
+
+@pytest.fixture(scope="session")
+def extended(tmp_path_factory):
+    project = Project.create(tmp_path_factory.mktemp("extended"))
+    project.edit("small.yaml", lambda config: config.update(only=["small_unbalanced"]))
+    project.run("literal", "extensions", *SMALL)
+    return project

@@ -1,0 +1,90 @@
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+from nonsmooth.data.dataset import Dataset
+from nonsmooth.experiment.draws import load_draws
+from nonsmooth.models.store import load_model
+from tests.workflow.projects import SMALL
+
+
+def test_every_scenario_gets_its_tables(small):
+    scenarios = small.table()["scenario"].unique()
+    assert len(scenarios) == 8
+    for scenario in scenarios:
+        assert scenario in small.printed.partition("Test accuracy (%)")[2]
+        for extension in ("md", "csv", "tex"):
+            assert "min" in small.text(f"tables/{scenario}.{extension}")
+
+
+def test_summary_has_a_row_for_each_seed_or_draw(small):
+    summary = small.table()
+    assert list(summary.columns[:10]) == [
+        *("scenario", "model", "draw", "seed", "n_train", "n_test"),
+        *("accuracy", "balanced_accuracy", "train_loss", "confusion"),
+    ]
+    counts = summary.groupby(["scenario", "model"]).size()
+    assert counts["small_original", "mse"] == 21
+    assert counts["small_original", "uniform_basic"] == 1
+    assert counts["small_random", "mse"] == counts["small_random", "uniform_basic"] == 3
+    sizes = summary.groupby("scenario")["n_train"].first()
+    assert sizes[["small_original", "small_swapped", "small_pruned"]].tolist() == [50, 150, 40]
+
+
+def test_scores_follow_from_the_saved_models(small):
+    data = Dataset.load(small.folder / "data/datasets/GunPoint.npz")
+    draws = load_draws(small.folder / "results/splits/small_random.npz")
+    fits = small.table().query("scenario == 'small_random'")
+    assert len(fits) == 9
+    for fit in fits.itertuples():
+        name = f"results/models/small_random/{fit.model}/draw{fit.draw}_seed{fit.seed}.json"
+        test = draws[fit.draw].test
+        right = load_model(small.folder / name).predict(data.X[test]) == data.y[test]
+        assert fit.accuracy == pytest.approx(right.mean())
+        assert np.trace(json.loads(fit.confusion)) == right.sum()
+
+
+def test_uniform_fits_are_certified(small):
+    uniform = small.table().query("model != 'mse'")
+    assert set(uniform["verdict"]) == {"global optimum"}
+    assert (uniform["train_loss"] - uniform["lower_bound"]).between(0, 1e-5).all()
+
+
+def test_study_shares_resamples_and_covers_the_grid(small):
+    scores = small.table("study/scores.csv")
+    # Data sets × lengths × sizes × (balanced, each class rare) × noise × resamples.
+    assert set(scores.groupby("model").size()) == {2 * 2 * 2 * 3 * 2 * 2}
+    ours, control = (
+        scores[scores["model"] == model].reset_index()
+        for model in ("uniform_min_norm", "least_squares")
+    )
+    exact = ours["zero_loss"].eq(1)
+    assert 0 < exact.sum() < len(ours)
+    assert ours["confusion"][exact].equals(control["confusion"][exact])
+    assert scores["minority_recall"].notna().equals(scores["minority_share"] < 0.5)
+
+
+def test_snakemake_report_has_captions(small_copy):
+    small_copy.run("all", "study", "--report", "report.zip", *SMALL)
+    with zipfile.ZipFile(small_copy.folder / "report.zip") as archive:
+        page = archive.read("report/report.html").decode()
+    assert "One row for each fit" in page
+    assert "unit of inference" in page
+
+
+def test_literal_and_extensions(extended):
+    assert "uniform_literal" in extended.text("literal/tables/small_unbalanced.md")
+    assert "Manhattan and uniform fits coincide" in extended.text(
+        "extensions/tables/small_unbalanced.md"
+    )
+    fits = extended.table("extensions/summary.csv").groupby("model").first()
+    assert fits["confusion"]["manhattan"] == fits["confusion"]["uniform_min_norm"]
+    nonsmooth = fits[fits.index.str.match("uniform|manhattan")]
+    assert len(nonsmooth) == 12
+    assert set(nonsmooth["verdict"]) == {"global optimum"}
+    functions = extended.table("extensions/functions.csv").set_index(["Loss", "Function"])
+    assert len(functions) == 10
+    assert (functions.loc["uniform", "Max error"] < functions.loc["manhattan", "Max error"]).all()
+    assert "<svg" in extended.text("extensions/functions.svg")
