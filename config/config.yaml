@@ -50,10 +50,18 @@ scenarios:
   table_11: {dataset: HandOutlines, swap: true, prune: {count: 46}}
   table_12: {dataset: HandOutlines, swap: true, prune: {count: 181}}
   # Tables 4-7 with the class counts reversed, each beside the table it mirrors.
-  table_04_reversed: {dataset: HandOutlines, swap: true, first_per_class: [5, 35], compare_with: table_04}
-  table_05_reversed: {dataset: HandOutlines, swap: true, first_per_class: [35, 5], compare_with: table_05}
-  table_06_reversed: {dataset: HandOutlines, swap: true, first_per_class: [2, 18], compare_with: table_06}
-  table_07_reversed: {dataset: HandOutlines, swap: true, first_per_class: [18, 2], compare_with: table_07}
+  table_04_reversed:
+    {dataset: HandOutlines, swap: true, first_per_class: [5, 35],
+     compare_with: table_04, title: Table 4 reversed}
+  table_05_reversed:
+    {dataset: HandOutlines, swap: true, first_per_class: [35, 5],
+     compare_with: table_05, title: Table 5 reversed}
+  table_06_reversed:
+    {dataset: HandOutlines, swap: true, first_per_class: [2, 18],
+     compare_with: table_06, title: Table 6 reversed}
+  table_07_reversed:
+    {dataset: HandOutlines, swap: true, first_per_class: [18, 2],
+     compare_with: table_07, title: Table 7 reversed}
 
 # only: [table_04]
 

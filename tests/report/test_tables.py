@@ -35,11 +35,16 @@ def test_seeds_show_the_median_run_and_draws_the_mean():
 def test_published_values_are_judged_by_our_range():
     comparisons = compare([table("table_11", [fit(80), fit(85)], [fit(65), fit(71)])])
     assert findings(comparisons) == [
-        "Reproduced: the uniform accuracy of Table 11.",
-        "Not reproduced: the baseline accuracy of Table 11.",
+        "Inside our range: the uniform accuracy of Table 11.",
+        "Outside our range: the baseline accuracy of Table 11.",
         "The paper has the uniform model ahead of the baseline in Table 11. "
         "With the best of our tie-breaks it is ahead in none of them.",
     ]
+
+
+def test_a_range_that_rests_on_one_fit_is_marked():
+    comparisons = compare([table("table_11", [fit(20)] + [fit(83)] * 20, [fit(65), fit(80)])])
+    assert [each.rests_on_one_fit for each in comparisons] == [True, False]
 
 
 def test_observations_are_computed_from_the_published_matrices():

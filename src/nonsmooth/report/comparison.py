@@ -1,5 +1,6 @@
 """Each published accuracy against the range of ours."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from nonsmooth.report.summary import ROLE_NAMES
@@ -7,6 +8,7 @@ from nonsmooth.report.table import Row, Table
 
 ROUNDING = 0.05
 """The paper prints most accuracies to one decimal."""
+MANY_FITS = 10
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,14 @@ class Comparison:
     @property
     def inside(self) -> bool:
         return self.low - ROUNDING <= self.published <= self.high + ROUNDING
+
+    @property
+    def rests_on_one_fit(self) -> bool:
+        """Inside, but only because one of many fits strays that far."""
+        ours = sorted(accuracy for row in self.rows for accuracy in row.accuracies)
+        if not self.inside or len(ours) < MANY_FITS:
+            return False
+        return not ours[1] - ROUNDING <= self.published <= ours[-2] + ROUNDING
 
     @property
     def basis(self) -> str:
@@ -58,11 +68,16 @@ def findings(comparisons: list[Comparison]) -> list[str]:
         name: {each.number: each for each in comparisons if each.method == name}
         for name in ROLE_NAMES.values()
     }
-    for inside, lead in ((True, "Reproduced"), (False, "Not reproduced")):
+    groups: dict[str, Callable[[Comparison], bool]] = {
+        "Inside our range": lambda each: each.inside and not each.rests_on_one_fit,
+        "Inside only through one stray fit of ten or more": lambda each: each.rests_on_one_fit,
+        "Outside our range": lambda each: not each.inside,
+    }
+    for lead, belongs in groups.items():
         parts = [
             f"the {name} accuracy of {name_tables(numbers)}"
             for name, found in by_method.items()
-            if (numbers := [number for number, each in found.items() if each.inside == inside])
+            if (numbers := [number for number, each in found.items() if belongs(each)])
         ]
         if parts:
             sentences.append(f"{lead}: {'; '.join(parts)}.")

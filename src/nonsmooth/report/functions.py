@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FormatStrFormatter
 
 from nonsmooth.arrays import Floats
 from nonsmooth.experiment.functions import FUNCTIONS, Problem
@@ -90,8 +91,7 @@ def _draw_errors(axes: Axes, each: Approximation) -> None:
         axes.axhline(0, color="0.8", lw=0.8)
         axes.plot(fine[:, 0], each.fine_errors, color=COLOURS[-1], lw=1)
         points = np.column_stack([points[:, 0], each.errors])
-        # An error between the points can dwarf the fitted one; the table gives it.
-        axes.set_ylim(np.array([-1.25, 1.25]) * np.abs(each.errors).max())
+        axes.yaxis.set_major_formatter(FormatStrFormatter("%.2g"))
     else:
         side, bound = round(len(fine) ** 0.5), np.abs(each.fine_errors).max()
         surface = each.fine_errors.reshape(side, side).T
@@ -99,7 +99,7 @@ def _draw_errors(axes: Axes, each: Approximation) -> None:
             surface, "RdBu_r", vmin=-bound, vmax=bound, origin="lower", extent=(-1, 1, -1, 1)
         )
         axes.set_aspect("auto")
-        axes.figure.colorbar(image, ax=axes)
+        axes.figure.colorbar(image, cax=axes.inset_axes((1.02, 0, 0.03, 1)))
     verdict = each.verdict
     marks = [(verdict.zero, "o", "white", "zero deviation")]
     if verdict.objective == "uniform":
