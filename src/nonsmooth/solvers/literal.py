@@ -18,7 +18,9 @@ class LiteralSearch:
         self, X: Floats, y: Floats, activation: Activation, bracket: Bracket, budget: Budget
     ) -> None:
         self.y, self.activation, self.bracket, self.budget = y, activation, bracket, budget
-        self.design = np.column_stack([np.ones(len(X)), X])
+        design = np.column_stack([np.ones(len(X)), X])
+        # Dense, as linprog keeps more copies of a sparse matrix, and each adds to the peak.
+        self.rows = np.vstack([design, -design])
         self.parameters = np.zeros(X.shape[1] + 1)
         """The bias, then the weights."""
 
@@ -33,7 +35,7 @@ class LiteralSearch:
         finite = np.isfinite(bounds)
         result = linprog(
             np.zeros_like(self.parameters),
-            A_ub=np.vstack([self.design, -self.design])[finite],
+            A_ub=self.rows if finite.all() else self.rows[finite],
             b_ub=bounds[finite],
             bounds=(None, None),
             options={"time_limit": self.budget.seconds_left()},
