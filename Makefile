@@ -27,12 +27,14 @@ bench: .venv/.installed-bench
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
 
 # Pins the newest versions that pyproject.toml allows. Use the oldest Python that it supports.
+# A Python too new to have wheels of the pinned versions gets the newest ones instead.
 pins:
 	rm -rf .venv
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[slurm,test,lint,bench]"
 	{ echo "# The tested versions. Written by 'make pins'."; \
-	  $(BIN)/python -m pip freeze --exclude-editable; } > constraints.txt
+	  $(BIN)/python -m pip freeze --exclude-editable | sed 's/$$/; python_version < "3.15"/'; \
+	} > constraints.txt
 
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'

@@ -3,7 +3,7 @@
 name: nonsmooth
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python>=3.11
+  - python=3.11
   - pip
   - pip:
       - --constraint constraints.txt

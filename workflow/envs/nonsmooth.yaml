@@ -2,7 +2,7 @@
 # this folder is two levels below the checkout.
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python>=3.11
+  - python=3.11
   - pip
   - pip:
       - --constraint ../../constraints.txt
