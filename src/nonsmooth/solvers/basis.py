@@ -11,11 +11,10 @@ from scipy.linalg import qr, solve_triangular, svdvals
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.errors import SolverError
-from nonsmooth.solvers.dense import EPS, inverse_cholesky
+from nonsmooth.solvers.dense import EPS, inverse_cholesky, multiply_in_place
 
 _GRAM_CONDITION = 1e7  # A Gram matrix squares this, and must keep a few digits.
 _ONE_PASS_CONDITION = 2e3
-_BLOCK = 2048
 _SAFE_SCALE = 1e100  # Squares of larger or smaller numbers come close to overflow.
 
 
@@ -120,14 +119,14 @@ def _whitener(gram: Floats) -> tuple[Floats, float]:
 
 
 def _orthonormal(basis: Basis) -> Basis:
-    """Make nearly orthogonal columns orthogonal; the weights follow."""
+    """Make nearly orthogonal columns orthogonal, in place; the weights follow."""
     columns = basis.columns
     whitener, condition = _whitener(columns.T @ columns / len(columns))
     if not condition < _GRAM_CONDITION:
         raise SolverError("The columns are too nearly dependent. Raise rcond.")
     return replace(
         basis,
-        columns=columns @ whitener,
+        columns=multiply_in_place(columns, whitener),
         factors=(*basis.factors, whitener),
         level=basis.level @ whitener,
         refinements=2,
@@ -147,9 +146,8 @@ def _tall_by_gram(padded: Floats, mean: Floats, rcond: float) -> Basis | None:
         return None
     whitener = whitener / scale[:, None]
     magnitude = np.hypot(mean, deviation[1:])
-    for start in range(0, len(padded), _BLOCK):  # In place: fresh memory costs more than this.
-        padded[start : start + _BLOCK] = padded[start : start + _BLOCK] @ whitener
-    basis = Basis(padded, (whitener[1:],), whitener[0], mean, magnitude)
+    columns = multiply_in_place(padded, whitener)
+    basis = Basis(columns, (whitener[1:],), whitener[0], mean, magnitude)
     return basis if condition < _ONE_PASS_CONDITION else _orthonormal(basis)
 
 
@@ -221,7 +219,7 @@ def _by_pivoted_qr(X: Floats, mean: Floats, rcond: float, spread: bool) -> Basis
     mixtures[:, :rank] = np.eye(rank)
     shared = np.zeros_like(weights)
     shared[order, 1:] = _least_norm((mixtures * scale[order]).T, inverse)
-    columns = (X - mean) @ shared
+    np.matmul(X - mean, shared, out=columns)
     columns[:, 0] = 1.0
     return _orthonormal(replace(basis, columns=columns, factors=(shared,), level=level))
 
@@ -243,13 +241,15 @@ def _basic(X: Floats, basis: Basis) -> Basis:
     picks = qr(padded, overwrite_a=True, mode="raw", pivoting=True, check_finite=False)[-1]
     del padded
     picks = picks[: basis.rank + 1]
-    chosen = np.where(picks == 0, 1.0, X[:, picks - 1])
+    chosen = X[:, picks - 1]
+    chosen[:, picks == 0] = 1.0
     try:
         inverse = np.linalg.inv(basis.columns.T @ chosen / n_rows)
     except np.linalg.LinAlgError:
         inverse = np.zeros((len(picks), len(picks)))
-    columns = chosen @ inverse
-    if not np.abs(columns - basis.columns).max() < 1e-3:
+    columns = multiply_in_place(chosen, inverse)
+    # These project onto the old columns, so they equal them if they are no longer.
+    if not np.abs(np.einsum("ij,ij->j", columns, columns) / n_rows - 1).max() < 1e-4:
         # The noise in a large column outweighed a small column: keep the scaled choice.
         return basis if basis.pivots is not None else _by_pivoted_qr(X, basis.mean, EPS, False)
     mapping = np.zeros((n_features + 1, len(picks)))

@@ -12,6 +12,7 @@ from nonsmooth.arrays import Floats, Ints
 
 EPS = float(np.finfo(np.float64).eps)
 _UNTHREADED_SIZE = 64
+_BLOCK = 2048
 _JITTER = np.random.default_rng(0).uniform(1, 2, 4096)
 _JITTER.flags.writeable = False
 
@@ -30,6 +31,13 @@ def _lower_inverse(factor: Floats) -> Floats:
     bottom = inverse[half:, half:] = _lower_inverse(factor[half:, half:])
     inverse[half:, :half] = -(bottom @ (factor[half:, :half] @ top))
     return inverse
+
+
+def multiply_in_place(matrix: Floats, square: Floats) -> Floats:
+    """`matrix @ square`, written over `matrix`: fresh memory costs more than the product."""
+    for start in range(0, len(matrix), _BLOCK):
+        matrix[start : start + _BLOCK] = matrix[start : start + _BLOCK] @ square
+    return matrix
 
 
 def weighted_gram(matrix: Floats, weights: Floats) -> Floats:
