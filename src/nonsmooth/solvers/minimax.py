@@ -73,9 +73,11 @@ def _solve(band: Band, budget: Budget, warm: Ints | None) -> Deepest:
 def _pivot(band: Band, vertex: Vertex, point: Floats, budget: Budget) -> Deepest:
     """Row generation: pivot among the constraints tightest at `point`, adding violated ones."""
     size = len(point)
-    batch = max(4 * size, 500)
     working = np.zeros(0, dtype=np.intp)
     slack = band.slack(point) if point.any() else band.bounds
+    # When classes cannot be separated, every row is tight, and a part of them misleads.
+    tight = np.count_nonzero(np.abs(slack) < 1e-4) if point.any() else 0
+    batch = max(4 * size, 500, min(tight, 12 * size))
     for _ in range(_MAX_ROUNDS):
         fresh = smallest(slack, batch)
         fresh = fresh[slack[fresh] < np.inf]
