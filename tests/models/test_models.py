@@ -75,3 +75,13 @@ def test_damaged_and_newer_files_are_refused(tmp_path):
         path.write_text(content)
         with pytest.raises(InputError, match=f"model.json.*{message}"):
             load_model(path)
+
+
+@pytest.mark.parametrize("kind", ["uniform", "manhattan"])
+def test_a_hidden_layer_returns_multipliers_that_cancel(kind):
+    x = np.linspace(-1, 1, 41)
+    (solution,) = fit_regressor(x[:, None], np.abs(x), Settings(kind, hidden_units=2)).solutions
+    units = np.tanh(solution.network.preactivations(x[:, None]))
+    assert solution.status == "converged"
+    assert len(solution.support) > 2
+    np.testing.assert_allclose(solution.multipliers @ units, 0, atol=1e-4)

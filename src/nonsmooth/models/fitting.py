@@ -5,7 +5,6 @@ Solvers are imported when chosen, because a short job spends most of its time on
 
 import time
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
@@ -75,12 +74,10 @@ def _fit_output(X: Floats, y: Floats, activation: Activation, settings: Settings
 
             return fit_manhattan(X, y, **exact)
         case "hidden":
-            from nonsmooth.solvers.hidden import fit_nonconvex
+            from nonsmooth.models.nonconvex import fit_and_check
 
             search = limits | settings.given("hidden_units", "n_starts", "progress")
-            loss: Literal["uniform", "manhattan"]
-            loss = "uniform" if settings.kind == "uniform" else "manhattan"
-            return fit_nonconvex(X, y, activation, loss=loss, seed=settings.seed, **search)
+            return fit_and_check(X, y, activation, settings.kind, seed=settings.seed, **search)
         case "regularized_uniform":
             from nonsmooth.models.regularized import fit_regularized
 

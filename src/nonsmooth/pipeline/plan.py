@@ -15,7 +15,11 @@ from nonsmooth.experiment.splits import SPLIT_KEYS, is_random
 from nonsmooth.pipeline.fingerprint import fingerprint, fingerprint_of_import
 
 # The module behind each solver that does not live in `solvers` under its own name.
-_SOLVER_HOMES = {"estimator": "experiment.rivals", "regularized_uniform": "models.regularized"}
+_SOLVER_HOMES = {
+    "estimator": "experiment.rivals",
+    "hidden": "models.nonconvex",
+    "regularized_uniform": "models.regularized",
+}
 CONSTRUCTED_TABLE = 2
 
 
@@ -113,7 +117,7 @@ class Plan:
 
     def function_job(self, function: str, loss: str) -> str:
         arguments = {"function": function, "loss": loss, "seed": self.config["seed"]}
-        return job("function_fit:fit", "solvers.hidden", **arguments)
+        return job("function_fit:fit", _SOLVER_HOMES["hidden"], **arguments)
 
     def study_split_job(self, dataset: str) -> str:
         keys = ("values", "sizes", "minority_shares", "label_noise", "resamples")

@@ -1,0 +1,23 @@
+"""A fit from random starts, with the multipliers that the optimality check finds for it."""
+
+from dataclasses import replace
+from typing import Any, cast
+
+from nonsmooth.activations import Activation
+from nonsmooth.arrays import Floats
+from nonsmooth.optimality.conditions import check_network
+from nonsmooth.optimality.verdict import Loss
+from nonsmooth.solvers.hidden import fit_nonconvex
+from nonsmooth.solvers.solution import Solution
+
+
+def fit_and_check(
+    X: Floats, y: Floats, activation: Activation, kind: str, **options: Any
+) -> Solution:
+    """A fit that the check can still improve has stalled, whatever the trainer says."""
+    loss = cast(Loss, kind)
+    solution = fit_nonconvex(X, y, activation, loss=loss, **options)
+    verdict = check_network(solution.network, X, y, loss, rcond=options.get("rcond"))
+    stalled = solution.status == "converged" and verdict.proves == "not optimal"
+    status = "stalled" if stalled else solution.status
+    return replace(solution, multipliers=verdict.multipliers, status=status)
