@@ -13,7 +13,7 @@ models:
   uniform_basic: {kind: uniform, tie_break: basic}
   uniform_min_norm: {kind: uniform, tie_break: min_norm}
   uniform_literal: {kind: uniform, tie_break: solver}
-  # The rest serve `snakemake extensions`.
+  # The rest serve `snakemake extensions`, and the first two the study.
   least_squares: {kind: least_squares}
   regularized_uniform: {kind: regularized_uniform}
   manhattan: {kind: manhattan}
@@ -64,9 +64,6 @@ scenarios:
      compare_with: table_07, title: Table 7 reversed}
 
 # only: [table_04]
-
-literal:
-  models: [mse, uniform_basic, uniform_min_norm, uniform_literal]
 
 extensions:
   models:

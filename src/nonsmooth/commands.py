@@ -18,20 +18,14 @@ from nonsmooth.experiment.scores import accuracy, balanced_accuracy, confusion
 from nonsmooth.files import write_text
 from nonsmooth.models.fitting import fit_classifier
 from nonsmooth.models.model import Model
-from nonsmooth.models.settings import NONSMOOTH_KINDS, Settings
+from nonsmooth.models.settings import Settings
 from nonsmooth.models.store import load_model, save_model
 from nonsmooth.models.verdict import verdict
 from nonsmooth.report.escape import csv_text
 
 Warn = Callable[[str], None]
 
-# The kinds of model that each option has an effect on.
-_KINDS = {
-    "tie_break": NONSMOOTH_KINDS,
-    "time_limit": NONSMOOTH_KINDS,
-    "activation": (*NONSMOOTH_KINDS, "mse"),
-    "hidden_units": (*NONSMOOTH_KINDS, "mse"),
-}
+_MODEL_OPTIONS = ("activation", "hidden_units", "seed", "tie_break", "time_limit")
 _MAX_HIDDEN_UNITS = 1000
 
 
@@ -96,17 +90,12 @@ def _check_output(out: Path | None, *inputs: str | Path | None) -> None:
 
 
 def _model_settings(options: Namespace) -> Settings:
-    given = {name: vars(options)[name] for name in (*_KINDS, "seed")}
-    given = {name: value for name, value in given.items() if value is not None}
-    for name, kinds in _KINDS.items():
-        if given.get(name) and options.kind not in kinds:
-            raise InputError(
-                f"--{name.replace('_', '-')} has no effect with --kind {options.kind}. Remove it."
-            )
-    if given.get("hidden_units", 0) > _MAX_HIDDEN_UNITS:
+    given = {name: vars(options)[name] for name in _MODEL_OPTIONS}
+    settings = Settings(options.kind, **{name: x for name, x in given.items() if x is not None})
+    for name in settings.without_effect(name for name, value in given.items() if value):
+        raise InputError(f"--{name.replace('_', '-')} has no effect on this model. Remove it.")
+    if settings.hidden_units > _MAX_HIDDEN_UNITS:
         raise InputError(f"--hidden-units is past the limit of {_MAX_HIDDEN_UNITS}. Give fewer.")
-    settings = Settings(options.kind, **given)
-    settings.chosen_activation(classifier=True)  # Refuses a misspelt name before the long read.
     return settings
 
 

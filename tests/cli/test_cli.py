@@ -157,3 +157,10 @@ def test_help_and_version_import_no_numerical_library(option, text):
     command = [sys.executable, "-X", "importtime", "-c", code]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert text in done.stdout and "argparse" in done.stderr and "numpy" not in done.stderr
+
+
+@pytest.mark.parametrize("last", ["id", "outcome"])
+def test_a_named_identifier_or_label_is_never_shifted_into_the_features(run, last):
+    run("fit bare.csv --label 0 --out m.json", bare_csv="0,1.5,0.5\n1,0.5,1.5\n0,4.5,3.5\n")
+    new = f"a,b,{last}\n1.5,0.5,7\n0.5,1.5,3\n"
+    assert f"'{last}'" in run("predict m.json new.csv", new_csv=new, status=1).err

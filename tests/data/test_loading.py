@@ -51,7 +51,7 @@ def load(write):
 def test_test_columns_are_matched_to_training_columns(load, test):
     data = load(TRAIN, test)
     assert data.X[4:].tolist() == [[0.5, 9]] and data.y.tolist() == [10, 9, 10, 9, 10]
-    assert (data.n_train, data.feature_names) == (4, ["a", "b"])
+    assert (data.n_train, data.inputs["feature_names"]) == (4, ["a", "b"])
     assert data.provenance["fingerprint"] == load(TRAIN, "0.5,9,10").provenance["fingerprint"]
 
 

@@ -1,11 +1,13 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.config_files import read_yaml
+from nonsmooth.experiment.rivals import build_estimator, fit_estimator
 from nonsmooth.pipeline.plan import load_plan
 from nonsmooth.project import ROOT, WORKFLOW, init
 
@@ -16,8 +18,8 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def plan(text):
-    return load_plan(yaml.safe_load(text), [])
+def plan(text, targets=("study", "extensions")):
+    return load_plan(yaml.safe_load(text), [], targets)
 
 
 def scenario(settings):
@@ -59,6 +61,9 @@ def scenario(settings):
         ("models: {m: {kind: manhattan, tie_break: solver}}", "needs kind uniform"),
         ("models: {m: {kind: uniform, hidden_units: 2, activation: relu}}", "relu has a kink"),
         ("models: {m: {kind: estimator}}", "models.m.import: is missing"),
+        ("models: {mse: {kind: estimator, import: sklern.svm.SVC}}", "no module 'sklern'"),
+        ("models: {m: {kind: uniform, n_starts: 3}}", "models.m.n_starts: has no effect"),
+        ("datasets: {HandOutlines: {train: a.csv, test: b.csv}}", "there is no file 'a.csv'"),
         ("datasets: {d: {train: a.csv}}", "datasets.d.test: is missing"),
         ("only: [table_4]", "only: there is no scenario 'table_4'. Did you mean 'table_04'?"),
         ("default_models: [mse, mse]", "lists 'mse' twice"),
@@ -117,8 +122,38 @@ def test_a_config_saved_on_windows_reads_the_same(encoding):
 def test_the_two_files_cannot_disagree():
     with Path("config/study.yaml").open("a") as file:
         file.write("  mse: {kind: uniform}\n")
-    with pytest.raises(InputError, match=r"models\.mse\.kind: is set differently"):
+    with pytest.raises(InputError, match=r"models\.mse: is set differently"):
         plan("{}")
+
+
+def test_an_entry_never_takes_on_the_settings_of_its_namesake():
+    own = {"kind": "estimator", "import": "sklearn.linear_model.LogisticRegression"}
+    assert load_plan({"models": {"logistic": own}}, []).config["models"]["logistic"] == own
+    path = Path("config/config.yaml")
+    path.write_text(path.read_text().replace("\nmodels:\n", f"\nmodels:\n  logistic: {own}\n"))
+    with pytest.raises(InputError, match=r"models\.logistic: is set differently"):
+        plan("{}")
+
+
+def test_what_a_run_does_not_use_need_not_be_there():
+    Path("config/config.yaml").write_text(
+        "datasets: {d: {sktime: GunPoint}, absent: {train: a.csv, test: b.csv}}\n"
+        "models: {mse: {kind: mse}}\ndefault_models: [mse]\nscenarios: {s: {dataset: d}}"
+    )
+    assert plan("{}", targets=()).scenarios("") == ["s"]
+    with pytest.raises(InputError, match=r"study\.models: there is no model"):
+        plan("{}", targets=["results/study/report.html"])
+
+
+def test_params_reach_the_estimator_as_written():
+    model = (
+        "{kind: estimator, import: sklearn.svm.SVC, params: {class_weight: {1: 5}, max_iter: 1e0}}"
+    )
+    job = plan(f"models: {{m: {model}}}").fit_job("table_01", "m")
+    estimator = build_estimator(json.loads(job)["arguments"]["spec"], seed=3)
+    assert (estimator.class_weight, estimator.random_state) == ({1: 5}, 3)
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    assert fit_estimator(estimator, X, np.arange(30) % 2) == "warned"
 
 
 def test_published_values_stand_only_beside_the_papers_split():

@@ -18,7 +18,6 @@ DATA = Dataset(
     np.random.default_rng(0).normal(size=(50, 60)),
     np.where(np.arange(50) % 3, "b", "a"),
     30,
-    None,
     {},
 )
 splits = st.builds(
@@ -44,7 +43,7 @@ def test_test_rows_reach_neither_training_nor_pruning(split):
     (draw,) = make_draws(DATA, "s", split)
     assert not set(draw.train) & set(draw.test)
     X = DATA.X.copy()
-    X[draw.test] = np.nan
+    X[draw.test] = 1000 * X[draw.test] + 7
     (again,) = make_draws(replace(DATA, X=X), "s", split)
     assert again.train.tolist() == draw.train.tolist()
 

@@ -67,3 +67,22 @@ def test_verdicts_follow_the_scores():
     assert tests["positive loss", "few rows"].verdict == "supported"
     assert tests["positive loss", "few rows"].change.mean == pytest.approx(0.15, abs=0.005)
     assert tests["positive loss", "no outliers"].verdict == "contradicted"
+
+
+@pytest.mark.parametrize(
+    ("gains", "verdict"),
+    [
+        ([0.01] * 26 + [-0.2] * 2, "mixed"),
+        ([0.3] * 4, "too few data sets"),
+        ([0.1, -0.1] * 10, "not shown"),
+    ],
+)
+def test_no_verdict_goes_beyond_its_test(gains, verdict):
+    cell = {"values": 8, "n_train": 20, "minority_share": 0.5, "rare_class": None, "draw": 0}
+    cell |= {"label_noise": 0, "zero_loss": 1, "collapsed": 0}
+    rows = [
+        cell | {"dataset": dataset, "model": model, "balanced_accuracy": 0.6 + gain * sign}
+        for dataset, gain in enumerate(gains)
+        for model, sign in (("ours", 1), ("theirs", 0))
+    ]
+    assert judge(pd.DataFrame(rows), "ours", "theirs")[0].verdict == verdict

@@ -1,17 +1,17 @@
 import pytest
 
 from nonsmooth.experiment.published import published_tables
-from nonsmooth.report.comparison import compare, findings
+from nonsmooth.report.comparison import BY_CHANCE, INSIDE, compare, findings
 from nonsmooth.report.escape import csv_text
 from nonsmooth.report.observations import observe
 from nonsmooth.report.table import build_table
 
 
-def fit(right, draw=0):
+def fit(right, draw=0, status="converged"):
     """A fit that gets `right` of 100 rows in each class."""
     matrix = [[right, 100 - right], [100 - right, right]]
     record = {"draw": draw, "accuracy": right / 100, "train_loss": right, "zero_loss": False}
-    return record | {"confusion": matrix, "confusion_if_sorted": matrix}
+    return record | {"status": status, "confusion": matrix, "confusion_if_sorted": matrix}
 
 
 def table(name, mse, uniform):
@@ -42,9 +42,10 @@ def test_published_values_are_judged_by_our_range():
     ]
 
 
-def test_a_range_that_rests_on_one_fit_is_marked():
-    comparisons = compare([table("table_11", [fit(20)] + [fit(83)] * 20, [fit(65), fit(80)])])
-    assert [each.rests_on_one_fit for each in comparisons] == [True, False]
+def test_an_untrained_fit_does_not_vouch_for_a_published_value():
+    built = table("table_11", [fit(20, status="untrained"), fit(83)], [fit(65), fit(80)])
+    assert [each.verdict for each in compare([built])] == [BY_CHANCE, INSIDE]
+    assert "kept its random start" in built.notes[-1]
 
 
 def test_observations_are_computed_from_the_published_matrices():

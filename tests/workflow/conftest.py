@@ -36,7 +36,7 @@ def own(tmp_path_factory):
     def change(config):
         config["datasets"]["mine"] = {"train": "a é.csv", "test": "b.csv", "label": "outcome"}
         config["models"]["mse"]["title"] = "=1+1"
-        config["models"]["uniform_basic"]["title"] = "[a] | *b*"
+        config["models"]["uniform_basic"]["title"] = "[a] | *b* α ≥ é"
         config["scenarios"]["mine"] = {"dataset": "mine", "title": AWKWARD}
         config["only"] = ["mine"]
 

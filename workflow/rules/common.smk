@@ -9,7 +9,8 @@ from nonsmooth.pipeline.plan import job, load_plan
 from nonsmooth.pipeline.runner import logged_errors
 
 try:
-    plan = load_plan(config, workflow.overwrite_configfiles)
+    # Snakemake does not tell a Snakefile its targets.
+    plan = load_plan(config, workflow.overwrite_configfiles, sys.argv[1:])
 except InputError as error:
     sys.exit(f"Error in the config. {error}")
 
@@ -35,8 +36,8 @@ report: "../report/workflow.rst"
 wildcard_constraints:
     suite="(literal/|extensions/)?",
     dataset=r"[\w-]+",
-    scenario=r"[\w-]+",
-    model=r"[\w-]+",
+    scenario=plan.pattern("scenarios"),
+    model=plan.pattern("models"),
 
 
 def dataset_file(wildcards):

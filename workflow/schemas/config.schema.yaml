@@ -45,13 +45,12 @@ properties:
             count: {type: integer, minimum: 0}
             tolerance: {type: number, minimum: 0}
   only: *names
-  literal: &suite
+  extensions:
     type: object
     additionalProperties: false
     required: [models]
     properties:
       models: *names
-  extensions: *suite
   study:
     type: object
     additionalProperties: false

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from nonsmooth.data.cells import fold
-from nonsmooth.data.roles import find_label, is_identifier
+from nonsmooth.data.roles import LABEL_NAMES, find_label, is_identifier
 from nonsmooth.data.settings import Settings
 from nonsmooth.data.sheet import Sheet, listed, positions_named, quoted
 from nonsmooth.errors import InputError
@@ -63,7 +63,20 @@ def match_columns(
     notes = []
     if training.names:
         notes.append(f"{sheet.path}: has no header, so its columns are taken in training order.")
+    elif sheet.names:
+        _refuse_misplaced(sheet, sheet.names, features)
+        notes.append(f"{sheet.path}: training had no header, so columns are taken by position.")
     return Columns(sheet.names, sheet.width, label, features), notes
+
+
+def _refuse_misplaced(sheet: Sheet, names: list[str], features: list[int]) -> None:
+    for position in features:
+        if is_identifier(sheet, position) or fold(names[position]) in LABEL_NAMES - {"y"}:
+            raise InputError(
+                f"{sheet.path}: training had no header, so columns are taken by position, and "
+                f"{sheet.describe(position)} would be a feature. Give both files a header, or "
+                "the same columns in the same order."
+            )
 
 
 def _unlabelled(sheet: Sheet) -> InputError:

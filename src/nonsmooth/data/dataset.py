@@ -18,7 +18,6 @@ class Dataset:
     y: Labels
     """Numbers or strings, as given; never objects."""
     n_train: int
-    feature_names: list[str] | None
     provenance: dict[str, Any]
     """`source` (a line of text), `fingerprint` (SHA-256 of the content) and `warnings`."""
     inputs: dict[str, Any] = field(default_factory=dict)
@@ -27,7 +26,6 @@ class Dataset:
     def save(self, path: str | Path) -> None:
         about = {
             "n_train": self.n_train,
-            "feature_names": self.feature_names,
             "provenance": self.provenance,
             "inputs": self.inputs,
         }

@@ -108,7 +108,7 @@ def _assemble(tables: Sequence[Table], source: str, spec: dict[str, Any]) -> Dat
         "missing": settings.missing,
         "length": settings.length,
     }
-    return Dataset(X, y, n_train, names, provenance, inputs)
+    return Dataset(X, y, n_train, provenance, inputs)
 
 
 def _held_out(table: Table, y: Labels, share: float, seed: int) -> NDArray[np.bool_]:

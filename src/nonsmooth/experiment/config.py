@@ -4,9 +4,8 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from nonsmooth.activations import ACTIVATIONS
-from nonsmooth.data.specs import check_spec
 from nonsmooth.errors import InputError
-from nonsmooth.experiment.model_specs import is_seeded, solver_of
+from nonsmooth.experiment.model_specs import is_seeded, settings_of
 from nonsmooth.experiment.published import published_tables
 from nonsmooth.experiment.schema import suggestion, validated
 from nonsmooth.experiment.splits import SELECTIONS, is_random
@@ -14,23 +13,25 @@ from nonsmooth.experiment.splits import SELECTIONS, is_random
 Config = dict[str, Any]
 
 
-def checked(config: Config) -> Config:
-    """A valid config with its defaults, or an `InputError` that names the key and the fix."""
+def checked(config: Config, targets: Collection[str]) -> Config:
+    """A valid config with its defaults, or an `InputError` that names the key and the fix.
+
+    The sections `extensions` and `study` must fit the rest only if they are among `targets`.
+    """
     config = {"seed": 0, "sources": {}, **validated(config)}
     for section in ("datasets", "models", "scenarios"):
         _check_distinct(section, config[section])
-    for name, spec in config["datasets"].items():
-        check_spec(name, spec)
     for name, spec in config["models"].items():
         _check_model(f"models.{name}", spec)
     for name, scenario in config["scenarios"].items():
         _check_scenario(f"scenarios.{name}", scenario, config)
     _check_known("default_models", config["default_models"], config["models"], "model")
     _check_known("only", config.get("only", []), config["scenarios"], "scenario")
-    for target in ("literal", "extensions", "study"):
-        if target in config:
-            _check_known(f"{target}.models", config[target]["models"], config["models"], "model")
-    if "study" in config:
+    for target in (name for name in ("extensions", "study") if name in targets):
+        if target not in config:
+            raise InputError(f"{target}: is missing. Add it, as config/README.md describes.")
+        _check_known(f"{target}.models", config[target]["models"], config["models"], "model")
+    if "study" in targets:
         _check_study(config["study"])
     return config
 
@@ -56,13 +57,8 @@ def _check_model(key: str, spec: Config) -> None:
         raise InputError(f"{key}.seeds: this model draws no random numbers. Remove the key.")
     if spec["kind"] not in ("uniform", "manhattan"):
         return
-    exact = solver_of(spec) != "hidden"
-    for unused in ("n_starts",) if exact else ("tie_break",):
-        if unused in spec:
-            raise InputError(
-                f"{key}.{unused}: has no effect on a model that is "
-                f"{'solved exactly' if exact else 'trained from random starts'}. Remove the key."
-            )
+    for unused in settings_of(spec, seed=0).without_effect(spec):
+        raise InputError(f"{key}.{unused}: has no effect on this model. Remove the key.")
     if spec["kind"] == "manhattan" and spec.get("tie_break") == "solver":
         raise InputError(f"{key}.tie_break: `solver` needs kind uniform. Use basic or min_norm.")
     if spec.get("hidden_units") and ACTIVATIONS[spec.get("activation", "tanh")].kinks:

@@ -5,9 +5,11 @@ from typing import Any
 
 import yaml
 
+from nonsmooth.data.specs import ORIGINS
 from nonsmooth.errors import InputError
 
 MAX_BYTES = 5_000_000
+_DEFINING_KEYS = ("kind", "dataset", *ORIGINS)
 
 
 class _UniqueKeys(yaml.SafeLoader):
@@ -43,30 +45,32 @@ def read_yaml(path: str | Path) -> dict[str, Any]:
 
 
 def merged(base: dict[str, Any], update: dict[str, Any]) -> dict[str, Any]:
-    """Merge mappings and replace all else, as Snakemake does; neither argument is changed."""
+    """Merge mappings and replace all else; neither argument is changed.
+
+    An entry that says what it is stands alone, or it would silently take on the settings of
+    another with the same name.
+    """
     result = dict(base)
     for key, value in update.items():
         both = isinstance(value, dict) and isinstance(result.get(key), dict)
-        result[key] = merged(result[key], value) if both else value
+        stands_alone = both and any(isinstance(value.get(name), str) for name in _DEFINING_KEYS)
+        result[key] = merged(result[key], value) if both and not stands_alone else value
     return result
 
 
 def read_project_config(main: Path, study: Path) -> dict[str, Any]:
     """The two files as one config. Either may be absent, if the command line gives the rest."""
     first, second = (read_yaml(path) if path.exists() else {} for path in (main, study))
-    if merged(first, second) != merged(second, first):
+    config, other_way = merged(first, second), merged(second, first)
+    for section in (key for key in config if config[key] != other_way[key]):
+        ours, theirs = config[section], other_way[section]
+        names = [f".{n}" for n in ours if ours[n] != theirs[n]] if _mappings(ours, theirs) else [""]
         raise InputError(
-            f"{_conflict(first, second)}: is set differently in {main} and {study}. "
+            f"{section}{names[0]}: is set differently in {main} and {study}. "
             "Keep one, or rename the other."
         )
-    return merged(first, second)
+    return config
 
 
-def _conflict(first: Any, second: Any) -> str:
-    key = next(
-        key
-        for key in first
-        if key in second and merged(first, second)[key] != merged(second, first)[key]
-    )
-    nested = isinstance(first[key], dict) and isinstance(second[key], dict)
-    return f"{key}.{_conflict(first[key], second[key])}" if nested else str(key)
+def _mappings(first: Any, second: Any) -> bool:
+    return isinstance(first, dict) and isinstance(second, dict) and first.keys() == second.keys()

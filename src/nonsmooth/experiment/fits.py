@@ -65,13 +65,12 @@ def _train_model(X: Floats, labels: Labels, spec: Spec, seed: int) -> tuple[Any,
 def _train_estimator(
     X: Floats, labels: Labels, spec: Spec, seed: int
 ) -> tuple[Any, dict[str, Any]]:
-    from nonsmooth.experiment.rivals import build_estimator
+    from nonsmooth.experiment.rivals import build_estimator, fit_estimator
 
     estimator = build_estimator(spec, seed)
     start = time.perf_counter()
-    # Copies, because an estimator may work in place and the next seed needs these rows.
-    estimator.fit(X.copy(), labels.copy())
-    return estimator, {"seconds": time.perf_counter() - start}
+    status = fit_estimator(estimator, X, labels)
+    return estimator, {"status": status, "seconds": time.perf_counter() - start}
 
 
 def save_fits(fits: list[Fit], path: str | Path) -> None:

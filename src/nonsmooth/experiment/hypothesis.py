@@ -22,7 +22,8 @@ class Test:
     gain: Difference
     """The subject's balanced accuracy less the control's, where the condition holds."""
     p_value: float
-    """With Holm's correction over all the tests against this control."""
+    """With Holm's correction over the `family` of tests against this control that have data."""
+    family: int
     change: Difference
     """That gain, less the gain where the condition does not hold."""
 
@@ -33,7 +34,11 @@ class Test:
         if not self.gain.wins and not self.gain.losses:
             return "identical"
         if self.p_value >= ALPHA:
-            return "not shown"
+            # Even data sets that all agree give p = 2 / 2ⁿ.
+            hopeless = self.family * 2.0 ** (1 - self.gain.n_datasets) >= ALPHA
+            return "too few data sets" if hopeless else "not shown"
+        if self.gain.mean * self.gain.rank_sum <= 0:
+            return "mixed"
         return "supported" if self.gain.mean > 0 else "contradicted"
 
 
@@ -64,8 +69,17 @@ def judge(scores: pd.DataFrame, subject: str, control: str) -> list[Test]:
             )
             change = difference((where - elsewhere).dropna().to_numpy())
             found.append((regime, condition, difference(where.to_numpy()), change))
-    p_values = holm([gain.p_value for _, _, gain, _ in found])
+    p_values = holm([gain.p_value for _, _, gain, _ in found if gain.n_datasets])
+    corrected = iter(p_values)
     return [
-        Test(control, regime, condition, gain, p_value, change)
-        for (regime, condition, gain, change), p_value in zip(found, p_values, strict=True)
+        Test(
+            control,
+            regime,
+            condition,
+            gain,
+            next(corrected) if gain.n_datasets else 1.0,
+            len(p_values),
+            change,
+        )
+        for regime, condition, gain, change in found
     ]

@@ -40,4 +40,5 @@ def paper_role(spec: Spec) -> str | None:
     """Which of the paper's two methods a model stands for: "mse", "uniform" or neither."""
     activation = {"mse": "sigmoid", "uniform": "leaky_relu"}.get(spec["kind"])
     same = activation and spec.get("activation", activation) == activation
-    return spec["kind"] if same and not spec.get("hidden_units") else None
+    altered = any(spec.get(key) for key in ("hidden_units", "rcond", "max_iter"))
+    return spec["kind"] if same and not altered and tolerance_of(spec) <= PAPER_TOLERANCE else None

@@ -1,19 +1,25 @@
 """Classifiers that the config names by import path."""
 
+import logging
 import sys
+import warnings
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+import yaml
+from sklearn.exceptions import ConvergenceWarning
+
+from nonsmooth.arrays import Floats, Labels
 from nonsmooth.errors import InputError
 
 
 def build_estimator(spec: dict[str, Any], seed: int) -> Any:
-    """An unfitted scikit-learn or sktime classifier, seeded unless its `params` say otherwise."""
+    """An unfitted scikit-learn or sktime classifier, seeded unless `params` (YAML) says how."""
     # A module beside the Snakefile can be named too.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
-    params = spec.get("params", {})
+    params = yaml.safe_load(spec.get("params", "{}"))
     try:
         estimator = resolve_name(spec["import"])(**params)
     except (ImportError, AttributeError, TypeError) as error:
@@ -31,3 +37,15 @@ def build_estimator(spec: dict[str, Any], seed: int) -> Any:
 
         return make_pipeline(StandardScaler(), estimator)
     return estimator
+
+
+def fit_estimator(estimator: Any, X: Floats, labels: Labels) -> str:
+    """Fit it, and return "warned" if it says that it has not converged."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        # Copies, because an estimator may work in place and the next seed needs these rows.
+        estimator.fit(X.copy(), labels.copy())
+    for warning in caught:
+        logging.getLogger("nonsmooth").warning("%s", warning.message)
+    warned = any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
+    return "warned" if warned else "converged"

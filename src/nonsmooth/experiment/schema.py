@@ -1,7 +1,6 @@
 """Checking the config against its schema, with one line for the first thing that is wrong."""
 
 import math
-import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
@@ -10,9 +9,9 @@ import yaml
 from jsonschema import Draft202012Validator, ValidationError
 
 from nonsmooth.errors import InputError
+from nonsmooth.files import NUMBER
 from nonsmooth.project import WORKFLOW
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _TYPE_NAMES = {
     "array": "a list such as [a, b]",
     "boolean": "true or false",
@@ -86,8 +85,10 @@ def _typed(value: Any, schema: Any) -> Any:
         if wanted == "boolean":
             return {"true": True, "false": False}.get(value.lower(), value)
         free_form = not schema and "e" in value.lower()
-        if (wanted in ("number", "integer") or free_form) and _NUMBER.fullmatch(value):
+        if (wanted in ("number", "integer") or free_form) and NUMBER.fullmatch(value):
             value = float(value)
+            if free_form and value.is_integer():
+                return int(value)
     if isinstance(value, float) and schema:
         if not math.isfinite(value):
             return str(value)

@@ -22,6 +22,8 @@ class Difference:
     low: float
     high: float
     p_value: float
+    rank_sum: float
+    """The sum of the signed ranks: the direction of what Wilcoxon's test found."""
     wins: int
     losses: int
     n_datasets: int
@@ -34,7 +36,9 @@ def difference(by_dataset: Floats) -> Difference:
     margin = stats.t.ppf(1 - ALPHA / 2, size - 1) * stats.sem(values) if size > 1 else np.nan
     p_value = float(stats.wilcoxon(values[values != 0]).pvalue) if values.any() else 1.0
     wins, losses = int((values > 0).sum()), int((values < 0).sum())
-    return Difference(mean, mean - margin, mean + margin, p_value, wins, losses, size)
+    differing = values[values != 0]
+    rank_sum = float(np.sign(differing) @ stats.rankdata(np.abs(differing)))
+    return Difference(mean, mean - margin, mean + margin, p_value, rank_sum, wins, losses, size)
 
 
 def holm(p_values: list[float]) -> list[float]:

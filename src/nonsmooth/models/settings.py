@@ -1,5 +1,6 @@
 """What to fit, and the defaults of each kind of model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,15 @@ CLASSIFIER_RCOND = 1e-7
 """Drops directions that hold only a text file's rounding noise (see docs/method.md)."""
 
 NONSMOOTH_KINDS = ("uniform", "manhattan")
+
+# The solvers that heed each setting that not all of them do.
+_HEEDED_BY = {
+    "activation": (*NONSMOOTH_KINDS, "hidden", "early_stopping"),
+    "hidden_units": (*NONSMOOTH_KINDS, "hidden", "early_stopping"),
+    "n_starts": ("hidden",),
+    "tie_break": NONSMOOTH_KINDS,
+    "time_limit": (*NONSMOOTH_KINDS, "hidden"),
+}
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,11 @@ class Settings:
         quasiconvex = self.kind == "uniform" or activation.name == "identity"
         exact = quasiconvex and not self.hidden_units
         return self.kind if exact else "hidden"
+
+    def without_effect(self, names: Iterable[str]) -> list[str]:
+        """Those of the named settings that a classifier's solver would pass over."""
+        solver = self.solver(self.chosen_activation(classifier=True))
+        return [name for name in names if solver not in _HEEDED_BY.get(name, (solver,))]
 
     def given(self, *names: str) -> dict[str, Any]:
         """Those of the named settings that are not None."""

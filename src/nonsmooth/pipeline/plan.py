@@ -1,11 +1,14 @@
 """Each job's own slice of the config. Snakemake reruns a job when its slice changes."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from nonsmooth.data.specs import source_state
+import yaml
+
+from nonsmooth.data.specs import check_spec, source_state
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.config import Config, checked
 from nonsmooth.experiment.config_files import merged, read_project_config, read_yaml
@@ -23,14 +26,22 @@ _SOLVER_HOMES = {
 CONSTRUCTED_TABLE = 2
 
 
-def load_plan(overrides: Config, override_files: Iterable[str | Path]) -> "Plan":
-    """The project's config under the command line's, checked before any job starts."""
+def load_plan(
+    overrides: Config, override_files: Iterable[str | Path], targets: Iterable[str] = ()
+) -> "Plan":
+    """The project's config under the command line's, checked before any job starts.
+
+    `targets` holds the rules and files that the run asks for; other words do no harm.
+    """
     for path in override_files:
         read_yaml(path)  # Snakemake has read these, but it lets a repeated key pass.
     project = read_project_config(Path("config/config.yaml"), Path("config/study.yaml"))
     if not project and not overrides:
         raise InputError("config/config.yaml: is missing. Run `nonsmooth init .` to write it.")
-    return Plan(checked(merged(project, overrides)))
+    named = {target.removeprefix("results/").partition("/")[0] for target in targets}
+    plan = Plan(checked(merged(project, overrides), named))
+    plan.check_files(named)
+    return plan
 
 
 def job(step: str, *modules: str, state: object = None, **arguments: Any) -> str:
@@ -46,9 +57,28 @@ class Plan:
     def __init__(self, config: Config) -> None:
         self.config = config
 
+    def check_files(self, targets: set[str]) -> None:
+        """Only the data and modules that this run uses have to be there."""
+        datasets = self.datasets("")
+        models = [model for name in self.scenarios("") for model in self.models("", name)]
+        for section in targets & {"extensions", "study"}:
+            datasets += self.config[section].get("datasets", [])
+            models += self.config[section]["models"]
+        for name in filter(self.config["datasets"].__contains__, datasets):
+            check_spec(name, self.config["datasets"][name])
+        for name in models:
+            path = self.config["models"][name].get("import")
+            if path and not fingerprint_of_import(path):
+                raise InputError(
+                    f"models.{name}.import: there is no module {path.partition('.')[0]!r}. "
+                    "Correct the path, or install the package."
+                )
+
+    def pattern(self, section: str) -> str:
+        """A regular expression for the names in a section."""
+        return "|".join(map(re.escape, self.config[section]))
+
     def section(self, name: str) -> Config:
-        if name not in self.config:
-            raise InputError(f"{name}: is missing from the config. See config/README.md.")
         section: Config = self.config[name]
         return section
 
@@ -61,7 +91,11 @@ class Plan:
 
     def models(self, suite: str, scenario: str) -> list[str]:
         own = self.config["scenarios"][scenario].get("models", self.config["default_models"])
-        return list(self.section(suite.rstrip("/"))["models"] if suite else own)
+        if suite == "literal/":
+            specs = self.config["models"].items()
+            literal = [name for name, spec in specs if spec.get("tie_break") == "solver"]
+            return list(dict.fromkeys(own + literal))
+        return list(self.section("extensions")["models"] if suite else own)
 
     def dataset_of(self, scenario: str) -> str:
         return str(self.config["scenarios"][scenario]["dataset"])
@@ -133,22 +167,24 @@ class Plan:
 
     def study_report_job(self) -> str:
         study = self.section("study")
-        models = {name: self.config["models"][name] for name in study["models"]}
+        models = {name: self._spec(name) for name in study["models"]}
         config = {"seed": self.config["seed"], "study": study, "models": models}
         return job("study_report:report", config=config)
 
     def _training_job(self, step: str, model: str, seed: int, subject: str) -> str:
-        spec = {key: x for key, x in self.config["models"][model].items() if key != "title"}
-        state = None
-        if "import" in spec and not (state := fingerprint_of_import(spec["import"])):
-            raise InputError(
-                f"models.{model}.import: there is no module {spec['import'].partition('.')[0]!r}. "
-                "Correct the path, or install the package."
-            )
+        spec = {key: value for key, value in self._spec(model).items() if key != "title"}
+        state = fingerprint_of_import(spec["import"]) if "import" in spec else None
         solver = solver_of(spec)
         module = _SOLVER_HOMES.get(solver, f"solvers.{solver}")
         seed = seed if is_seeded(spec) else 0
         return job(step, module, state=state, spec=spec, seed=seed, subject=subject)
+
+    def _spec(self, model: str) -> Config:
+        """With `params` as YAML text, since JSON would turn keys such as class labels into text."""
+        spec: Config = self.config["models"][model]
+        if "params" not in spec:
+            return spec
+        return spec | {"params": yaml.safe_dump(spec["params"], default_flow_style=True).strip()}
 
     def _seed(self, scenario: str) -> int:
         return int(self.config["scenarios"][scenario].get("seed", self.config["seed"]))
@@ -163,7 +199,7 @@ class Plan:
         return published_for(scenario, self._split(scenario), dataset, compare_with)
 
     def _about(self, suite: str, scenario: str) -> Config:
-        specs = {name: self.config["models"][name] for name in self.models(suite, scenario)}
+        specs = {name: self._spec(name) for name in self.models(suite, scenario)}
         return {
             "name": scenario,
             "title": self.config["scenarios"][scenario].get("title"),

@@ -1,6 +1,6 @@
 """Each published accuracy against the range of ours."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nonsmooth.report.summary import ROLE_NAMES
@@ -8,7 +8,9 @@ from nonsmooth.report.table import Row, Table
 
 ROUNDING = 0.05
 """The paper prints most accuracies to one decimal."""
-MANY_FITS = 10
+INSIDE = "inside our range"
+BY_CHANCE = "inside only through untrained fits"
+OUTSIDE = "outside our range"
 
 
 @dataclass(frozen=True)
@@ -19,25 +21,28 @@ class Comparison:
     published: float
     rows: list[Row]
 
-    @property
-    def low(self) -> float:
-        return min(min(row.accuracies) for row in self.rows)
+    def accuracies(self, *, untrained: bool) -> list[float]:
+        """Of the fits that kept their random start, or of the others."""
+        return [
+            100 * fit["accuracy"]
+            for row in self.rows
+            for fit in row.fits
+            if (fit["status"] == "untrained") == untrained
+        ]
 
     @property
-    def high(self) -> float:
-        return max(max(row.accuracies) for row in self.rows)
+    def range(self) -> tuple[float, float]:
+        ours = [accuracy for row in self.rows for accuracy in row.accuracies]
+        return min(ours), max(ours)
 
     @property
-    def inside(self) -> bool:
-        return self.low - ROUNDING <= self.published <= self.high + ROUNDING
+    def verdict(self) -> str:
+        def covers(ours: Sequence[float]) -> bool:
+            return bool(ours) and min(ours) - ROUNDING <= self.published <= max(ours) + ROUNDING
 
-    @property
-    def rests_on_one_fit(self) -> bool:
-        """Inside, but only because one of many fits strays that far."""
-        ours = sorted(accuracy for row in self.rows for accuracy in row.accuracies)
-        if not self.inside or len(ours) < MANY_FITS:
-            return False
-        return not ours[1] - ROUNDING <= self.published <= ours[-2] + ROUNDING
+        if covers(self.accuracies(untrained=False)):
+            return INSIDE
+        return BY_CHANCE if covers(self.range) else OUTSIDE
 
     @property
     def basis(self) -> str:
@@ -68,19 +73,14 @@ def findings(comparisons: list[Comparison]) -> list[str]:
         name: {each.number: each for each in comparisons if each.method == name}
         for name in ROLE_NAMES.values()
     }
-    groups: dict[str, Callable[[Comparison], bool]] = {
-        "Inside our range": lambda each: each.inside and not each.rests_on_one_fit,
-        "Inside only through one stray fit of ten or more": lambda each: each.rests_on_one_fit,
-        "Outside our range": lambda each: not each.inside,
-    }
-    for lead, belongs in groups.items():
+    for verdict in (INSIDE, BY_CHANCE, OUTSIDE):
         parts = [
             f"the {name} accuracy of {name_tables(numbers)}"
             for name, found in by_method.items()
-            if (numbers := [number for number, each in found.items() if belongs(each)])
+            if (numbers := [number for number, each in found.items() if each.verdict == verdict])
         ]
         if parts:
-            sentences.append(f"{lead}: {'; '.join(parts)}.")
+            sentences.append(f"{verdict.capitalize()}: {'; '.join(parts)}.")
 
     baseline, uniform = by_method["baseline"], by_method["uniform"]
     claimed = [n for n in uniform if n in baseline and uniform[n].published > baseline[n].published]

@@ -2,9 +2,20 @@
 
 import re
 
+from nonsmooth.files import NUMBER
+
+# pdfLaTeX reads accented Latin letters, but stops at these.
+_SYMBOL_NAMES = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega "
+    "leq geq neq approx infty"
+)
+_SYMBOLS = zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≠≈∞", _SYMBOL_NAMES.split(), strict=True)
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
+    | {symbol: f"$\\{name}$" for symbol, name in _SYMBOLS}
     | {
+        "−": "$-$",
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
@@ -17,7 +28,6 @@ _LATEX = str.maketrans(
         "*": "{*}",
     }
 )
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~#$!]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -36,5 +46,5 @@ def markdown_text(text: str) -> str:
 
 def csv_text(text: str) -> str:
     """Put an apostrophe before what a spreadsheet would run as a formula."""
-    formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
+    formula = text.lstrip().startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(text)
     return "'" + text if formula else text

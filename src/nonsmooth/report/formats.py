@@ -99,7 +99,7 @@ def _as_csv(table: Table) -> str:
             "train_loss": row.train_loss,
             "verdict": row.verdict,
             "collapsed_fits": sum(bool(fit.get("collapsed")) for fit in row.fits),
-            "unconverged_fits": sum(f.get("status", "converged") != "converged" for f in row.fits),
+            "unconverged_fits": sum(f["status"] != "converged" for f in row.fits),
             "classes": json.dumps(table.classes, ensure_ascii=False),
         }
         for row in table.rows

@@ -126,10 +126,14 @@ class StudyReport:
 
     def _models_grid(self, scores: pd.DataFrame) -> Grid:
         balanced = dataset_means(scores)
-        shares = ("accuracy", "minority_recall", "collapsed")
-        means = {column: dataset_means(scores, column).mean() for column in (*shares, "seconds")}
+        scores = scores.assign(unconverged=scores["status"] != "converged")
+        shares = ("accuracy", "minority_recall", "collapsed", "one_class", "unconverged")
+        means = {column: dataset_means(scores, column).mean() for column in shares}
+        # The median, because a job's first fit also pays for importing the solver.
+        seconds = scores.groupby("model")["seconds"].median()
         header = ["Model", "Balanced accuracy (%)", f"Less {self.subject} (95% interval)"]
-        header += ["Accuracy (%)", "Minority recall (%)", "Collapsed (%)", "Fit (ms)"]
+        header += ["Accuracy (%)", "Minority recall (%)", "Collapsed (%)"]
+        header += ["Predicts one class (%)", "Untrained or unconverged (%)", "Median fit (ms)"]
         return header, [
             [
                 model,
@@ -138,7 +142,7 @@ class StudyReport:
                 if model == self.subject
                 else _interval(difference((balanced[model] - balanced[self.subject]).to_numpy())),
                 *(_percent(means[column][model]) for column in shares),
-                f"{1000 * means['seconds'][model]:.1f}",
+                f"{1000 * seconds[model]:.1f}",
             ]
             for model, mean in balanced.mean().sort_values(ascending=False).items()
         ]
@@ -184,7 +188,7 @@ def _answers(tests: list[Test]) -> Grid:
     """The verdicts alone: a row for each condition, a column for each regime."""
     rows: dict[str, list[str]] = defaultdict(list)
     for test in tests:
-        decided = test.verdict in ("supported", "contradicted", "not shown")
+        decided = test.gain.wins or test.gain.losses
         rows[test.condition].append(
             f"{test.verdict} ({100 * test.gain.mean:+.1f})" if decided else test.verdict
         )

@@ -2,6 +2,7 @@
 
 import json
 
+from nonsmooth.report.escape import markdown_text
 from nonsmooth.report.formats import csv_grid, markdown_grid, number
 from nonsmooth.report.table import Table
 
@@ -62,4 +63,6 @@ def overview_grid(tables: list[Table]) -> tuple[list[str], list[list[str]]]:
 
 def overview_markdown(tables: list[Table]) -> str:
     lead = "Test accuracy (%): the median over seeds, or the mean over random draws."
-    return f"{lead}\n\n{markdown_grid(*overview_grid(tables))}"
+    warnings = dict.fromkeys(warning for table in tables for warning in table.warnings)
+    below = "".join(f"\nWarning: {markdown_text(warning)}\n" for warning in warnings)
+    return f"{lead}\n\n{markdown_grid(*overview_grid(tables))}{below}"

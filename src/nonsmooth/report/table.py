@@ -8,6 +8,14 @@ from typing import Any
 Matrix = list[list[float]]
 Record = dict[str, Any]
 
+_STOPS = {
+    "max_iter": "reached max_iter before converging",
+    "stalled": "stalled before converging",
+    "time_limit": "ran out of time",
+    "untrained": "kept its random start, as no step improved its validation error,",
+    "warned": "warned that it had not converged",
+}
+
 
 @dataclass(frozen=True)
 class Row:
@@ -82,6 +90,8 @@ class Table:
     classes: list[str]
     rows: list[Row]
     notes: list[str]
+    warnings: list[str]
+    """About the data; they are among the notes too."""
     published: Record | None
     """The paper's table that stands beside this one."""
     train_counts: list[list[int]]
@@ -110,6 +120,7 @@ def build_table(scores: Record, about: Record) -> Table:
         classes=scores["classes"],
         rows=rows,
         notes=_notes(rows, scores, about),
+        warnings=scores["provenance"]["warnings"],
         published=published,
         train_counts=scores["train_counts"],
     )
@@ -164,17 +175,19 @@ def _notes(rows: list[Row], scores: Record, about: Record) -> list[str]:
                 "never predicted there."
             )
 
-    exact = {
-        model["spec"]["kind"]
+    linear = [
+        (model["spec"]["kind"], all(fit["zero_loss"] for fit in row.fits))
         for model, row in zip(about["models"], rows, strict=True)
-        if not model["spec"].get("hidden_units") and all(fit.get("zero_loss") for fit in row.fits)
-    }
-    if exact >= {"uniform", "manhattan"}:
+        if model["spec"]["kind"] in ("uniform", "manhattan")
+        and not model["spec"].get("hidden_units")
+    ]
+    exact = {kind for kind, _ in linear} if all(zero for _, zero in linear) else set()
+    if len(exact) == 2:
         notes.append(
             "The loss is zero, so with the same activation and tie-break the linear Manhattan and "
             "uniform fits coincide, as does least squares."
         )
-    elif exact & {"uniform", "manhattan"}:
+    elif exact:
         notes.append(
             "The training rows are fitted exactly, so the max-norm, L1 and least squares have the "
             "same optima, and the tie-break alone decides the accuracy."
@@ -185,10 +198,12 @@ def _notes(rows: list[Row], scores: Record, about: Record) -> list[str]:
                 f"{row.method} collapsed in {collapsed} of {len(row.fits)} fits: no better than a "
                 "constant, it predicts the majority of the classes that it cannot separate."
             )
-        stops = Counter(fit.get("status", "converged") for fit in row.fits)
+        stops = Counter(fit["status"] for fit in row.fits)
         notes += [
-            f"{row.method} stopped before converging ({status}) in {count} of {len(row.fits)} fits."
+            f"{row.method} {_STOPS[status]} in {count} of {len(row.fits)} fits."
             for status, count in stops.items()
             if status != "converged"
         ]
+    if any(fit.get("collapsed") for row in rows for fit in row.fits):
+        notes.append("For classes that overlap, try a model of kind regularized_uniform.")
     return notes + list(scores["provenance"]["warnings"])

@@ -25,7 +25,8 @@ def fit_early_stopped(
     """Train as a neural network toolbox does by default.
 
     Inputs are scaled to [−1, 1]. The rows are divided 70/15/15 at random: the first part drives
-    the descent, the second stops it, and the third (a toolbox's own test rows) is not used.
+    the descent, the second stops it, and the third (a toolbox's own test rows) is not used. If no
+    step improves the second part, the random start is the answer, with the status "untrained".
     """
     rng = np.random.default_rng(seed)
     low, high = X.min(axis=0), X.max(axis=0)
@@ -43,7 +44,7 @@ def fit_early_stopped(
         part *= gain
 
     layout = _Layout(activation, X.shape[1], hidden_units)
-    best = layout.start(rng)
+    best = start = layout.start(rng)
     best_error = _squared_error(layout.network(best), X_validation, y[validation])
     failures = 0
 
@@ -70,6 +71,8 @@ def fit_early_stopped(
         activation, weights, scaled.biases - weights @ centre, scaled.outer, scaled.offset
     )
     status: Status = "max_iter" if result.nit >= max_iter else "converged"
+    if best is start:
+        status = "untrained"
     return Solution(network, _squared_error(network, X, y), status=status, n_iter=result.nit)
 
 

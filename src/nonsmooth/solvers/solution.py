@@ -8,7 +8,7 @@ import numpy as np
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.network import Network
 
-Status = Literal["converged", "stalled", "max_iter", "time_limit"]
+Status = Literal["converged", "stalled", "max_iter", "time_limit", "untrained"]
 
 
 @dataclass(frozen=True, eq=False)

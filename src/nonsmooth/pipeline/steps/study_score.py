@@ -17,7 +17,16 @@ from nonsmooth.report.formats import csv_grid
 COLUMNS = (
     *("dataset", "values", "n_train", "minority_share", "rare_class", "label_noise"),
     *("model", "draw", "seed", "n_test", "balanced_accuracy", "accuracy", "minority_recall"),
-    *("train_loss", "zero_loss", "collapsed", "status", "verdict", "seconds", "confusion"),
+    *(
+        "train_loss",
+        "zero_loss",
+        "collapsed",
+        "one_class",
+        "status",
+        "verdict",
+        "seconds",
+        "confusion",
+    ),
 )
 
 
@@ -36,6 +45,7 @@ def score(
                 if cell["rare"] is not None:
                     row["rare_class"] = str(classes[cell["rare"]])
                     row["minority_recall"] = recalls(np.array(fit["confusion"]))[cell["rare"]]
+                row["one_class"] = np.count_nonzero(np.sum(fit["confusion"], axis=0)) == 1
                 row["confusion"] = json.dumps(fit["confusion"])
                 rows.append([row.get(column) for column in COLUMNS])
     write_text(out, csv_grid(COLUMNS, rows))
