@@ -68,7 +68,8 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     @property
     def _fitted(self) -> Model:
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)  # For its error; asking it every time is slow.
         return self.model_
 
     def _of_each_output(self, field: str) -> Any:

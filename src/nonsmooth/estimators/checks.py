@@ -69,9 +69,10 @@ def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tu
     with _as_input_error():
         if not numeric:
             _refuse_mixed_labels(y)
-        X, y = validate_data(
-            estimator, X, y, reset=reset, skip_check_array=ready, multi_output=numeric, **_AS_FLOATS
-        )
+        if ready and reset and not hasattr(estimator, "feature_names_in_"):
+            estimator.n_features_in_ = X.shape[1]
+        else:
+            X, y = validate_data(estimator, X, y, reset=reset, multi_output=numeric, **_AS_FLOATS)
         if numeric or ready:
             y = _finite(np.asarray(y, dtype=np.float64), "y")
         if not numeric:

@@ -77,7 +77,7 @@ def _pivot(band: Band, vertex: Vertex, point: Floats, budget: Budget) -> Deepest
     slack = band.slack(point) if point.any() else band.bounds
     # When classes cannot be separated, every row is tight, and a part of them misleads.
     tight = np.count_nonzero(np.abs(slack) < 1e-4) if point.any() else 0
-    batch = max(4 * size, 500, min(tight, 12 * size))
+    batch = max(4 * size, 500, min(int(tight), 12 * size))
     for _ in range(_MAX_ROUNDS):
         fresh = smallest(slack, batch)
         fresh = fresh[slack[fresh] < np.inf]
