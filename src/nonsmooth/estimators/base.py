@@ -12,7 +12,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from nonsmooth.arrays import Floats, Ints, Labels
-from nonsmooth.estimators.checks import check_parameters, checked_inputs, checked_rows
+from nonsmooth.estimators.checks import (
+    check_parameters,
+    checked_inputs,
+    checked_rows,
+    rcond_of_rounding,
+)
 from nonsmooth.models.fitting import fit_classifier, fit_regressor
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
@@ -22,7 +27,7 @@ from nonsmooth.network import Network
 _WHY_STOPPED = {
     "max_iter": "reached max_iter; raise it to go on",
     "time_limit": "reached time_limit; raise it to go on",
-    "stalled": "could not improve further before it met its tolerance",
+    "stalled": "stalled before it could confirm its optimum, or its tie-break among optima",
 }
 
 
@@ -39,14 +44,18 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     def _settings(self) -> Settings: ...
 
     @abstractmethod
-    def _fit(self, X: Floats, y: Labels) -> Model: ...
+    def _fit(self, X: Floats, y: Labels, settings: Settings) -> Model: ...
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the rows of `X` to `y`, and return the estimator."""
         # A failed refit must not leave the old weights beside the new columns.
         self.__dict__.pop("model_", None)
         check_parameters(self)
-        model = self.model_ = self._fit(*checked_rows(self, X, y, reset=True))
+        inputs, y = checked_rows(self, X, y, reset=True)
+        settings = self._settings()
+        if settings.rcond is None and (rcond := rcond_of_rounding(X, inputs)):
+            settings = replace(settings, rcond=rcond)
+        model = self.model_ = self._fit(inputs, y, settings)
         if model.status != "converged":
             warnings.warn(
                 f"{type(self).__name__} {_WHY_STOPPED[model.status]}. It keeps the best weights "
@@ -122,9 +131,9 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
-    def _fit(self, X: Floats, y: Labels) -> Model:
+    def _fit(self, X: Floats, y: Labels, settings: Settings) -> Model:
         self._flat_targets = y.ndim == 1
-        return fit_regressor(X, y, self._settings())
+        return fit_regressor(X, y, settings)
 
     def predict(self, X: Any) -> Floats:
         """One value for each row, or one row of values if `y` had columns."""
@@ -145,8 +154,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[mi
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     _collapse_remedy: str
 
-    def _fit(self, X: Floats, y: Labels) -> Model:
-        model = fit_classifier(X, y, self._settings())
+    def _fit(self, X: Floats, y: Labels, settings: Settings) -> Model:
+        model = fit_classifier(X, y, settings)
         assert model.coding is not None
         if any(model.collapsed):
             classes = model.coding.classes

@@ -16,6 +16,9 @@ from nonsmooth.solvers.uniform import TIE_BREAKS
 
 _AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False}
 
+_LARGEST_OFFSET = 1e3
+"""In standard deviations. One column far from zero must not cost the others their rank."""
+
 _Rule = tuple[Callable[[Any], bool], str]
 
 
@@ -80,6 +83,17 @@ def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tu
     return _finite(X, "X"), y
 
 
+def rcond_of_rounding(given: Any, X: Floats) -> float | None:
+    """For inputs in single precision, the `rcond` that drops the directions of their rounding."""
+    types = [given.dtype] if isinstance(given, np.ndarray) else getattr(given, "dtypes", ())
+    if not any(str(dtype).lower() == "float32" for dtype in types):
+        return None
+    # Rounding follows a column's size, and the rank is decided relative to its spread.
+    deviation = X.std(axis=0)
+    ratios = np.abs(X.mean(axis=0))[deviation > 0] / deviation[deviation > 0]
+    return float(np.finfo(np.float32).eps * min(1 + ratios.max(initial=0.0), _LARGEST_OFFSET))
+
+
 def _ready(values: Any, ndim: int) -> bool:
     """Whether to skip scikit-learn's conversion, a noticeable part of a small fit."""
     return (
@@ -109,6 +123,10 @@ def _as_input_error() -> Iterator[None]:
         yield
     except ValueError as error:
         raise InputError(str(error)) from None
+    except np.exceptions.DTypePromotionError:
+        raise InputError(
+            "X has a column of dates or durations. Convert it to numbers, or drop it."
+        ) from None
 
 
 def _finite(values: Floats, name: str) -> Floats:

@@ -36,7 +36,7 @@ _REFERENCE = """
         The accuracy to stop at, relative to the spread of the targets.
     rcond : float or None
         Directions of the centred, scaled columns that are weaker than this are dropped. None is
-        1e-7 for classifiers and machine precision for regressors.
+        1e-7 for classifiers and machine precision for regressors; float32 inputs raise it.
     max_iter : int or None
         Iterations for each output.
     time_limit : float or None

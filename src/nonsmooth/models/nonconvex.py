@@ -3,12 +3,16 @@
 from dataclasses import replace
 from typing import Any, cast
 
+import numpy as np
+
 from nonsmooth.activations import Activation
 from nonsmooth.arrays import Floats
 from nonsmooth.optimality.conditions import check_network
 from nonsmooth.optimality.verdict import Loss
 from nonsmooth.solvers.hidden import fit_nonconvex
 from nonsmooth.solvers.solution import Solution
+
+MATERIAL_GAIN = 1e-4
 
 
 def fit_and_check(
@@ -17,7 +21,10 @@ def fit_and_check(
     """A fit that the check can still improve has stalled, whatever the trainer says."""
     loss = cast(Loss, kind)
     solution = fit_nonconvex(X, y, activation, loss=loss, **options)
+    if solution.status == "time_limit":
+        return replace(solution, multipliers=np.zeros(len(y)))
     verdict = check_network(solution.network, X, y, loss, rcond=options.get("rcond"))
-    stalled = solution.status == "converged" and verdict.proves == "not optimal"
+    gain = 0.0 if verdict.improved_loss is None else verdict.loss - verdict.improved_loss
+    stalled = solution.status == "converged" and gain > MATERIAL_GAIN * verdict.loss
     status = "stalled" if stalled else solution.status
     return replace(solution, multipliers=verdict.multipliers, status=status)

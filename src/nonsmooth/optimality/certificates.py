@@ -33,14 +33,14 @@ def uniform_certificate(gradients: Gradients, signs: Floats, slack: Floats) -> C
     """
 
     def among(rows: Ints, charges: Floats) -> Certificate:
-        points = np.column_stack([signs[rows, None] * gradients.at(rows), charges])
+        n_rows = len(gradients.z)
+        points = np.column_stack([signs[rows, None] * gradients.at(rows % n_rows), charges])
         weights = nearest_in_hull(points)
         nearest = weights @ points
-        multipliers = np.zeros(len(signs))
-        multipliers[rows] = weights * signs[rows]
+        multipliers = np.bincount(rows % n_rows, weights * signs[rows], n_rows).astype(float)
         return Certificate(multipliers, float(np.linalg.norm(nearest)), nearest[:-1])
 
-    return _widening(among, slack, gradients.width)
+    return _widening(among, slack, slack, gradients.width)
 
 
 def manhattan_certificate(gradients: Gradients, signs: Floats, slack: Floats) -> Certificate:
@@ -58,11 +58,11 @@ def manhattan_certificate(gradients: Gradients, signs: Floats, slack: Floats) ->
         nearest = centre + multipliers[rows] @ generators
         return Certificate(multipliers, float(np.linalg.norm(nearest)), nearest[:-1])
 
-    return _widening(among, slack, gradients.width)
+    return _widening(among, slack, np.where(slack > 1, slack, 0.0), gradients.width)
 
 
 def _widening(
-    among: Callable[[Ints, Floats], Certificate], slack: Floats, width: int
+    among: Callable[[Ints, Floats], Certificate], slack: Floats, charges: Floats, width: int
 ) -> Certificate:
     active = np.flatnonzero(slack <= 1)
     strict = among(active, np.zeros(len(active)))
@@ -73,6 +73,6 @@ def _widening(
     near = near[slack[near] <= 1 / THRESHOLD]
     if len(near) <= len(active):
         return strict
-    wider = among(near, THRESHOLD * np.where(slack[near] > 1, slack[near], 0.0))
+    wider = among(near, THRESHOLD * charges[near])
     # A direction that heeds the nearly active rows goes further before one of them stops it.
     return wider if wider.residual <= THRESHOLD else replace(strict, ascent=wider.ascent)

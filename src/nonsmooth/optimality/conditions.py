@@ -98,7 +98,8 @@ def _certifier(deviations: Deviations, quasiconvex: bool) -> Callable[[Gradients
     if deviations.objective == "manhattan":
         return partial(manhattan_certificate, signs=signs, slack=slack)
     if quasiconvex:
-        signs, slack = signs * _orientation(deviations.network), _preactivation_slack(deviations)
+        sides = np.repeat([1.0, -1.0], len(signs))
+        signs, slack = sides * _orientation(deviations.network), _preactivation_slack(deviations)
     return partial(uniform_certificate, signs=signs, slack=slack)
 
 
@@ -109,18 +110,23 @@ def _orientation(network: Network) -> int:
 def _preactivation_slack(deviations: Deviations) -> Floats:
     """`Deviations.slack` measured in `z`, where the constraints on the weights are linear.
 
+    Every row's upper edge comes first, and then its lower one.
+
     For a loss lower by the tolerance, row `i` may move outwards by at most `room_i`. By Farkas'
     lemma no weights manage that if `Σ λ_i room_i ≤ 0`, which is `Σ λ_i slack_i ≤ 1`.
     """
-    activation, signs = deviations.network.activation, np.sign(deviations.values)
-    limits = deviations.y + signs * (deviations.loss - deviations.tol)
-    reachable = (activation.range[0] < limits) & (limits < activation.range[1]) & (signs != 0)
-    moves = activation.inverse(limits[reachable]) - deviations.z[reachable, 0]
+    activation, signs = deviations.network.activation, np.repeat([1.0, -1.0], len(deviations.y))
+    limits = np.tile(deviations.y, 2) + signs * (deviations.loss - deviations.tol)
+    reachable = (activation.range[0] < limits) & (limits < activation.range[1])
+    moves = activation.inverse(limits[reachable]) - np.tile(deviations.z[:, 0], 2)[reachable]
     room = np.full(len(signs), np.inf)
     room[reachable] = _orientation(deviations.network) * signs[reachable] * moves
     shortfall = max(-room.min(), np.finfo(float).tiny)
+    extreme = np.tile(deviations.slack <= 1, 2) & (signs * np.tile(deviations.values, 2) > 0)
     with np.errstate(over="ignore"):
-        return np.where(deviations.slack <= 1, 0.0, 1 + room / shortfall)
+        slack: Floats = 1 + room / shortfall
+    slack[extreme] = np.minimum(slack[extreme], 1.0)
+    return slack
 
 
 def _descend(

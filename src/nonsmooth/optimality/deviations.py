@@ -10,6 +10,8 @@ from nonsmooth.network import Network
 from nonsmooth.optimality.verdict import Loss
 
 SPREAD_TOLERANCE = 1e-9
+ASYMPTOTE_TOLERANCE = 1e-8
+"""Of the targets' range. No weights reach a target on an asymptote; a fit stops this near."""
 LOSS_TOLERANCE = {"uniform": 1e-6, "manhattan": 1e-8}
 ROUNDING_LIMIT = 1e-5
 """Of the spread. Weights whose own rounding is larger earn no wider tolerance by it."""
@@ -69,13 +71,20 @@ class Deviations:
         spread = typical(distances[distances > 0]) if distances.any() else abs(self.y[0]) or 1.0
         return float(
             max(
-                SPREAD_TOLERANCE * spread if self.asked_tol is None else self.asked_tol,
+                self._default_tol(spread) if self.asked_tol is None else self.asked_tol,
                 LOSS_TOLERANCE[self.objective] * typical(np.abs(self.values)),
                 min(self.rounding, ROUNDING_LIMIT * spread),
                 _ROUNDING * typical(np.abs(self.y)),
                 np.finfo(float).tiny,
             )
         )
+
+    def _default_tol(self, spread: float) -> float:
+        bottom, top = self.network.activation.range
+        exact = self.objective == "uniform" and self.network.outer is None
+        if exact and (self.y.min() <= bottom or self.y.max() >= top):
+            return ASYMPTOTE_TOLERANCE * float(np.ptp(self.y) or spread)
+        return SPREAD_TOLERANCE * spread
 
     @property
     def loss_tol(self) -> float:

@@ -78,6 +78,9 @@ def follow_path(
     gradient, curvature = np.zeros_like(point), np.zeros_like(point)
     if objective is None:
         gradient[-1] = 1.0
+        if count < len(finite):
+            # An open band has no centre, and the path would run off to infinity.
+            curvature[:-1] = 1e-6
         point[-1] = 0.3 - bounds.min(initial=0.0)
         slack = bounds + point[-1]
         dual = 1 / slack / (1 / slack).sum()

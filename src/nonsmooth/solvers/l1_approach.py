@@ -59,7 +59,8 @@ def frisch_newton(columns: Floats, y: Floats, pull: Floats, budget: Budget) -> F
     Each residual is split as `s⁺ − s⁻`, and its parts are complementary to `1 − u` and `1 + u`.
     """
     n_rows, width = columns.shape
-    unit = float(np.median(np.abs(y))) or 1.0
+    # When most targets are tied, their median is only the perturbation that parts them.
+    unit = max(float(np.median(np.abs(y))), 0.1 * float(np.minimum(np.abs(y), 1).mean())) or 1.0
     # Moving a target further from the fit, on the same side, does not move the fit.
     y = np.clip(y / unit, -1e4, 1e4)
     point = np.zeros(width)
