@@ -134,7 +134,7 @@ class Plan:
         return job("score:scenario", models=self.models(suite, scenario))
 
     def table_job(self, suite: str, scenario: str) -> str:
-        return job("tables:table", about=self._about(suite, scenario))
+        return job("tables:table", about=self.about(suite, scenario))
 
     def summary_job(self, suite: str) -> str:
         return job("tables:summary", abouts=self._abouts(suite))
@@ -198,7 +198,7 @@ class Plan:
         compare_with = self.config["scenarios"][scenario].get("compare_with")
         return published_for(scenario, self._split(scenario), dataset, compare_with)
 
-    def _about(self, suite: str, scenario: str) -> Config:
+    def about(self, suite: str, scenario: str) -> Config:
         specs = {name: self._spec(name) for name in self.models(suite, scenario)}
         return {
             "name": scenario,
@@ -213,4 +213,4 @@ class Plan:
         }
 
     def _abouts(self, suite: str) -> list[Config]:
-        return [self._about(suite, scenario) for scenario in self.scenarios(suite)]
+        return [self.about(suite, scenario) for scenario in self.scenarios(suite)]
