@@ -1,6 +1,9 @@
 import os
 import resource
 import signal
+import time
+
+import psutil
 
 from tests.workflow.projects import SMALL, Project
 
@@ -47,6 +50,24 @@ def test_a_write_that_runs_out_of_room_leaves_nothing_trusted(own, own_copy):
     assert not (own_copy.folder / "results/report.html").exists()
     own_copy.run()
     assert own_copy.text("report.html").endswith("</html>\n")
+
+
+def test_jobs_end_with_snakemake(own_copy):
+    (own_copy.folder / "slow.py").write_text(
+        "import os, pathlib, time\n"
+        "pathlib.Path('pid.new').write_text(str(os.getpid()))\n"
+        "os.rename('pid.new', 'pid')\n"
+        "time.sleep(300)\n"
+    )
+    slow = {"kind": "estimator", "import": "slow.Classifier"}
+    own_copy.edit("config.yaml", lambda config: config["models"].update(mse=slow))
+    process = own_copy.start()
+    while process.poll() is None and not (own_copy.folder / "pid").exists():
+        time.sleep(0.1)
+    job = psutil.Process(int((own_copy.folder / "pid").read_text()))
+    process.kill()
+    process.communicate(timeout=100)  # Returns when the job has let go of the output too.
+    assert not psutil.wait_procs([job], timeout=5)[1] or job.status() == psutil.STATUS_ZOMBIE
 
 
 def test_a_killed_run_ends_the_same(small, tmp_path):

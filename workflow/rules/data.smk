@@ -18,5 +18,5 @@ rule dataset:
         # A param that takes `output` is no rerun trigger, and a time-out should not be one.
         sources=lambda wildcards, output: plan.sources_text(),
     shell:
-        "nonsmooth-job --log {log:q} --where {params.sources:q} --out {output:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --where {params.sources:q} --out {output:q}"
         " <<< {params.job:q}"

@@ -19,7 +19,7 @@ rule function_fit:
     params:
         job=lambda w: plan.function_job(w.function, w.loss),
     shell:
-        "nonsmooth-job --log {log:q} --out {output:q} <<< {params.job:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --out {output:q} <<< {params.job:q}"
 
 
 rule function_table:
@@ -59,5 +59,5 @@ rule function_table:
     params:
         job=job("function_table:table"),
     shell:
-        "nonsmooth-job --log {log:q} --models {input:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --models {input:q}"
         " --outs {output.tables:q} --figure {output.figure:q} <<< {params.job:q}"

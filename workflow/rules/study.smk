@@ -16,7 +16,7 @@ rule study_split:
     params:
         job=lambda w: plan.study_split_job(w.dataset),
     shell:
-        "nonsmooth-job --log {log:q} --dataset {input:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input:q}"
         " --out {output.split:q} --design {output.design:q} <<< {params.job:q}"
 
 
@@ -39,7 +39,7 @@ rule study_fit:
     params:
         job=lambda w: plan.study_fit_job(w.dataset, w.model),
     shell:
-        "nonsmooth-job --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
         " --design {input.design:q} --out {output:q} <<< {params.job:q}"
 
 
@@ -66,7 +66,7 @@ rule study_score:
     params:
         job=lambda w: plan.study_score_job(w.dataset),
     shell:
-        "nonsmooth-job --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
         " --design {input.design:q} --fits {input.fits:q} --out {output:q} <<< {params.job:q}"
 
 
@@ -106,5 +106,5 @@ rule study_report:
     params:
         job=lambda w: plan.study_report_job(),
     shell:
-        "nonsmooth-job --log {log:q} --scores {input.scores:q} --designs {input.designs:q} --page {output.page:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --scores {input.scores:q} --designs {input.designs:q} --page {output.page:q}"
         " --out {output.scores:q} --overview {output.overview:q} --figure {output.figure:q} <<< {params.job:q}"

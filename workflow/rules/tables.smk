@@ -15,7 +15,7 @@ rule split:
     params:
         job=lambda w: plan.split_job(w.scenario),
     shell:
-        "nonsmooth-job --log {log:q} --dataset {input:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input:q}"
         " --out {output:q} <<< {params.job:q}"
 
 
@@ -38,7 +38,7 @@ rule fit:
     params:
         job=lambda w: plan.fit_job(w.scenario, w.model),
     shell:
-        "nonsmooth-job --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
         " --out {output.fits:q} --folder {output.models:q} <<< {params.job:q}"
 
 
@@ -62,7 +62,7 @@ rule score:
     params:
         job=lambda w: plan.score_job(w.suite, w.scenario),
     shell:
-        "nonsmooth-job --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
         " --fits {input.fits:q} --out {output:q} <<< {params.job:q}"
 
 
@@ -91,7 +91,7 @@ rule table:
     params:
         job=lambda w: plan.table_job(w.suite, w.scenario),
     shell:
-        "nonsmooth-job --log {log:q} --score {input:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --score {input:q}"
         " --outs {output:q} <<< {params.job:q}"
 
 
@@ -119,7 +119,7 @@ rule summary:
     params:
         job=lambda w: plan.summary_job(w.suite),
     shell:
-        "nonsmooth-job --log {log:q} --scores {input:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --scores {input:q}"
         " --out {output.csv:q} --overview {output.overview:q} <<< {params.job:q}"
 
 
@@ -141,7 +141,7 @@ rule exact_optima:
     params:
         job=job("exact_optima:construct"),
     shell:
-        "nonsmooth-job --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
         " --out {output:q} <<< {params.job:q}"
 
 
@@ -174,5 +174,5 @@ rule replication_report:
     params:
         job=lambda w: plan.report_job(w.suite),
     shell:
-        "nonsmooth-job --log {log:q} --scores {input.scores:q} --datasets {input.datasets:q}"
+        "exec nonsmooth-job --parent $PPID --log {log:q} --scores {input.scores:q} --datasets {input.datasets:q}"
         " --constructions {input.optima:q} --out {output:q} <<< {params.job:q}"

@@ -1,4 +1,4 @@
-"""`nonsmooth-job --log FILE --NAME PATH... < SLICE` runs one step of the pipeline.
+"""`nonsmooth-job --parent PID --log FILE --NAME PATH... < SLICE` runs one step of the pipeline.
 
 The slice comes from `plan.job`. Each `--NAME` becomes an argument of the step: a list of paths if
 the name ends in "s", else one value.
@@ -6,10 +6,12 @@ the name ends in "s", else one value.
 
 import json
 import logging
+import os
 import sys
 import time
 from pathlib import Path
 from pkgutil import resolve_name
+from threading import Thread
 from typing import Any
 
 from nonsmooth.errors import InputError, SolverError
@@ -19,6 +21,7 @@ logger = logging.getLogger("nonsmooth")
 
 def main() -> int:
     options = _options(sys.argv[1:])
+    Thread(target=_end_with, args=[int(options.pop("parent"))], daemon=True).start()
     job = json.load(sys.stdin)
     _start_logging(options.pop("log"))
     arguments = job["arguments"]
@@ -42,6 +45,13 @@ def logged_errors(folder: str, since: float) -> list[str]:
     logs = [log for log in sorted(Path(folder).rglob("*.log")) if log.stat().st_mtime >= since]
     tails = ((log, log.read_text("utf-8", "replace").partition("\nERROR: ")[2]) for log in logs)
     return [f"Error: {tail.rstrip()}\n  (log: {log})" for log, tail in tails if tail]
+
+
+def _end_with(parent: int) -> None:
+    """A job that outlived a killed Snakemake could overwrite what the next run makes."""
+    while os.getppid() == parent:
+        time.sleep(0.1)
+    os._exit(1)
 
 
 def _options(words: list[str]) -> dict[str, Any]:
