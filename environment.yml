@@ -1,7 +1,7 @@
 # micromamba create --file environment.yml && micromamba activate nonsmooth
 # pyproject.toml declares the dependencies, and constraints.txt pins them.
 name: nonsmooth
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip
