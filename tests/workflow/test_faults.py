@@ -24,6 +24,19 @@ def test_too_many_rows_names_both_numbers(own_copy):
     output = own_copy.run(succeeds=False)
     assert "Error: scenarios.mine.first_per_class: asks for 500 rows of class" in output[-600:]
     assert "Traceback" not in output
+    assert not (own_copy.folder / "results/tables/mine.md").exists()
+    assert not (own_copy.folder / "results/summary.csv").exists()
+
+
+def test_a_bad_new_scenario_costs_no_earlier_result(own, own_copy):
+    def add(config):
+        config["scenarios"]["new"] = {"dataset": "mine", "random": 500}
+        config["only"].append("new")
+
+    own_copy.edit("config.yaml", add)
+    own_copy.run(succeeds=False)
+    for name in ("tables/mine.md", "summary.csv"):
+        assert own_copy.text(name) == own.text(name)
 
 
 def test_one_failed_fit_leaves_the_other_tables(own_copy):

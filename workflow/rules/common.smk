@@ -72,6 +72,23 @@ def suite_label(wildcards):
     return wildcards.suite[:-1].capitalize() or "Replication"
 
 
+def withdraw_outdated():
+    """If this run fails or is killed, no table may go on showing a result that no longer holds."""
+
+    def to_be_replaced(*names):
+        jobs = (job for job in workflow.dag.needrun_jobs() if job.rule.name in names)
+        return [
+            Path(file) for job in jobs for file in job.output if Path(file).exists()
+        ]
+
+    # A summary that only lacks a new scenario is still right, and stays.
+    if parts := to_be_replaced("table", "function_table", "study_score"):
+        for file in parts + to_be_replaced(
+            "summary", "replication_report", "study_report"
+        ):
+            file.unlink()
+
+
 def print_overviews():
     targets = {job.rule.name for job in workflow.dag.targetjobs}
     for target, folder in OVERVIEWS.items():
@@ -88,6 +105,10 @@ OVERVIEWS = {
     "extensions": "extensions",
     "study": "study",
 }
+
+
+onstart:
+    withdraw_outdated()
 
 
 onsuccess:

@@ -2,7 +2,6 @@
 
 import json
 
-from nonsmooth.report.escape import markdown_text
 from nonsmooth.report.formats import csv_grid, markdown_grid, number
 from nonsmooth.report.table import Table
 
@@ -64,5 +63,6 @@ def overview_grid(tables: list[Table]) -> tuple[list[str], list[list[str]]]:
 def overview_markdown(tables: list[Table]) -> str:
     lead = "Test accuracy (%): the median over seeds, or the mean over random draws."
     warnings = dict.fromkeys(warning for table in tables for warning in table.warnings)
-    below = "".join(f"\nWarning: {markdown_text(warning)}\n" for warning in warnings)
+    # Indented, so that Markdown leaves them as text and a terminal shows no escapes.
+    below = "".join(f"\n    Warning: {' '.join(warning.split())}\n" for warning in warnings)
     return f"{lead}\n\n{markdown_grid(*overview_grid(tables))}{below}"
