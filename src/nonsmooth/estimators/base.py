@@ -119,7 +119,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     @property
     def support_(self) -> Ints:
-        return np.flatnonzero(np.atleast_2d(self.multipliers_).any(axis=0))
+        return np.unique(np.concatenate([solution.support for solution in self._fitted.solutions]))
 
     @property
     def n_iter_(self) -> int:

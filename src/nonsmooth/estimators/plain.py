@@ -1,7 +1,7 @@
 """The estimators that minimise the uniform or the Manhattan loss and nothing else."""
 
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state
@@ -11,10 +11,9 @@ from nonsmooth.arrays import Floats
 from nonsmooth.errors import InputError
 from nonsmooth.estimators.base import Classifier, Estimator, Regressor
 from nonsmooth.estimators.checks import checked_rows
+from nonsmooth.losses import Loss
 from nonsmooth.models.settings import Settings
 from nonsmooth.network import Network
-
-Loss = Literal["uniform", "manhattan"]
 
 _REFERENCE = """
     Parameters

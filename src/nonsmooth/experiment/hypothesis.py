@@ -16,7 +16,6 @@ CONDITIONS = ("few rows", "unbalanced classes", "no outliers", "all three")
 
 @dataclass(frozen=True)
 class Test:
-    control: str
     regime: str
     condition: str
     gain: Difference
@@ -73,7 +72,6 @@ def judge(scores: pd.DataFrame, subject: str, control: str) -> list[Test]:
     corrected = iter(p_values)
     return [
         Test(
-            control,
             regime,
             condition,
             gain,

@@ -34,9 +34,9 @@ def difference(by_dataset: Floats) -> Difference:
     size = len(values)
     mean = float(values.mean()) if size else np.nan
     margin = stats.t.ppf(1 - ALPHA / 2, size - 1) * stats.sem(values) if size > 1 else np.nan
-    p_value = float(stats.wilcoxon(values[values != 0]).pvalue) if values.any() else 1.0
-    wins, losses = int((values > 0).sum()), int((values < 0).sum())
     differing = values[values != 0]
+    p_value = float(stats.wilcoxon(differing).pvalue) if len(differing) else 1.0
+    wins, losses = int((values > 0).sum()), int((values < 0).sum())
     rank_sum = float(np.sign(differing) @ stats.rankdata(np.abs(differing)))
     return Difference(mean, mean - margin, mean + margin, p_value, rank_sum, wins, losses, size)
 

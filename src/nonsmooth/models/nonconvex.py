@@ -7,8 +7,8 @@ import numpy as np
 
 from nonsmooth.activations import Activation
 from nonsmooth.arrays import Floats
+from nonsmooth.losses import Loss
 from nonsmooth.optimality.conditions import check_network
-from nonsmooth.optimality.verdict import Loss
 from nonsmooth.solvers.hidden import fit_nonconvex
 from nonsmooth.solvers.solution import Solution
 

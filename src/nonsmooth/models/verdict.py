@@ -3,6 +3,7 @@
 from typing import cast
 
 from nonsmooth.arrays import Floats, Labels
+from nonsmooth.losses import Loss
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import NONSMOOTH_KINDS
 
@@ -12,7 +13,7 @@ def verdict(model: Model, X: Floats, y: Labels, tol: float | None = None) -> str
     if model.kind not in NONSMOOTH_KINDS:
         return ""
     from nonsmooth.optimality.conditions import check_network
-    from nonsmooth.optimality.verdict import Loss, Verdicts
+    from nonsmooth.optimality.verdict import Verdicts
 
     loss = cast(Loss, model.kind)
     verdicts = Verdicts(

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from nonsmooth.activations import Activation
 from nonsmooth.errors import InputError
+from nonsmooth.losses import Loss
 from nonsmooth.optimality.conditions import check_network
 from nonsmooth.optimality.foreign import read_problem
-from nonsmooth.optimality.verdict import Loss, Verdict, Verdicts
+from nonsmooth.optimality.verdict import Verdict, Verdicts
 
 
 def check_optimality(

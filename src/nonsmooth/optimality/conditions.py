@@ -14,6 +14,7 @@ import numpy as np
 from nonsmooth.activations import ACTIVATIONS
 from nonsmooth.arrays import Floats
 from nonsmooth.errors import InputError
+from nonsmooth.losses import Loss
 from nonsmooth.network import Network
 from nonsmooth.optimality.certificates import (
     THRESHOLD,
@@ -24,7 +25,7 @@ from nonsmooth.optimality.certificates import (
 from nonsmooth.optimality.descent import Descent, search
 from nonsmooth.optimality.deviations import Deviations
 from nonsmooth.optimality.gradients import Gradients
-from nonsmooth.optimality.verdict import Loss, Proof, Verdict
+from nonsmooth.optimality.verdict import Proof, Verdict
 
 _IDENTITY = ACTIVATIONS["identity"]
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.optimality.deviations import Deviations, total
+from nonsmooth.losses import total
+from nonsmooth.optimality.deviations import Deviations
 
 _HALVINGS = 200
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
+from nonsmooth.losses import Loss, total
 from nonsmooth.network import Network
-from nonsmooth.optimality.verdict import Loss
 
 SPREAD_TOLERANCE = 1e-9
 ASYMPTOTE_TOLERANCE = 1e-8
@@ -18,11 +18,6 @@ ROUNDING_LIMIT = 1e-5
 FLAT_SLOPE = 1e-6
 
 _ROUNDING = 4 * float(np.finfo(float).eps)
-
-
-def total(deviations: Floats, objective: Loss) -> float:
-    sizes = np.abs(deviations)
-    return float(sizes.max() if objective == "uniform" else sizes.sum())
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
+from nonsmooth.losses import Loss
 from nonsmooth.network import Network
 
-Loss = Literal["uniform", "manhattan"]
 Proof = Literal["not optimal", "inconclusive", "stationary point", "global optimum"]
 
 _WEAKEST_FIRST: tuple[Proof, ...] = (

@@ -11,9 +11,10 @@ from matplotlib.ticker import FormatStrFormatter
 
 from nonsmooth.arrays import Floats
 from nonsmooth.experiment.functions import FUNCTIONS, Problem
+from nonsmooth.losses import Loss
 from nonsmooth.models.model import Model
 from nonsmooth.optimality.conditions import check_network
-from nonsmooth.optimality.verdict import Loss, Verdict
+from nonsmooth.optimality.verdict import Verdict
 from nonsmooth.report.figures import COLOURS, styled
 from nonsmooth.report.formats import csv_grid, markdown_grid
 from nonsmooth.report.templating import render

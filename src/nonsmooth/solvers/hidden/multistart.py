@@ -4,13 +4,13 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
 from nonsmooth.activations import Activation
 from nonsmooth.arrays import Floats
 from nonsmooth.errors import InputError
+from nonsmooth.losses import Loss, total
 from nonsmooth.network import Network
 from nonsmooth.solvers.centred_basis import CentredBasis
 from nonsmooth.solvers.hidden.layer import Layer
@@ -35,7 +35,7 @@ def fit_nonconvex(
     y: Floats,
     activation: Activation,
     *,
-    loss: Literal["uniform", "manhattan"],
+    loss: Loss,
     hidden_units: int,
     n_starts: int | None = None,
     seed: int | None = 0,
@@ -89,7 +89,7 @@ class Search:
         X: Floats,
         y: Floats,
         activation: Activation,
-        loss: Literal["uniform", "manhattan"],
+        loss: Loss,
         units: int,
         tol: float = DEFAULT_TOL,
         rcond: float | None = None,
@@ -106,7 +106,7 @@ class Search:
         self.basis = CentredBasis(X, rcond)
         # Moving a target to the edge of the range changes its absolute error by a constant.
         reachable = y if units else np.clip(y, *activation.range)
-        self.floor = self._total(reachable - y)
+        self.floor = total(reachable - y, loss)
         # Far targets may be outliers or a narrow peak, so Manhattan starts alternate.
         self._problems = [
             Problem.scaled(X, reachable, self.basis, activation, units, robust=robust)
@@ -179,9 +179,5 @@ class Search:
 
     def _attempt(self, problem: Problem, start: Floats, run: Run) -> Attempt:
         network = problem.network(run.parameters)
-        loss = self._total(network.predict(self._X) - self._y)
+        loss = total(network.predict(self._X) - self._y, self._loss)
         return Attempt(start, network, loss, run, problem)
-
-    def _total(self, deviations: Floats) -> float:
-        sizes = np.abs(deviations)
-        return float(sizes.max() if self._loss == "uniform" else sizes.sum())

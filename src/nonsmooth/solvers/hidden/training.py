@@ -4,11 +4,12 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
+from nonsmooth.losses import Loss
 from nonsmooth.solvers.hidden.layer import Layer
 from nonsmooth.solvers.hidden.newton import Newton
 from nonsmooth.solvers.hidden.smoothing import Rounded, SmoothManhattan, SmoothUniform
@@ -73,9 +74,7 @@ class Training:
             self._newton = min(self._newton, rival, key=lambda newton: newton.value)
         self._run(self._newton, WARM_UP)
 
-    def sharpen(
-        self, loss: Literal["uniform", "manhattan"], *, skip: int = 0, effort: float = 1.0
-    ) -> Run:
+    def sharpen(self, loss: Loss, *, skip: int = 0, effort: float = 1.0) -> Run:
         """Run all `STAGES` but the first `skip`, with that share of their steps."""
         newton = self._newton
         for index, stage in enumerate(STAGES[skip:]):
