@@ -1,20 +1,13 @@
-import ast
 from pathlib import Path
 
-from nonsmooth.pipeline.fingerprint import fingerprint_of_import, imports
-from nonsmooth.project import PACKAGE
+import pytest
+
+from nonsmooth.pipeline.fingerprint import fingerprint, fingerprint_of_import
 
 
-def test_every_import_of_the_package_is_seen():
-    for path in PACKAGE.rglob("*.py"):
-        parsed = set()
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.ImportFrom):
-                assert not node.level, f"{path} has a relative import"
-                parsed |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
-            elif isinstance(node, ast.Import):
-                parsed |= {alias.name for alias in node.names}
-        assert parsed <= set(imports(path, lazy_too=True)), path
+def test_code_that_has_moved_is_an_error():
+    with pytest.raises(FileNotFoundError):
+        fingerprint("solvers/no_such_solver")
 
 
 def test_a_users_classifier_is_followed_into_its_helpers(tmp_path, monkeypatch):

@@ -12,16 +12,18 @@ from nonsmooth.data.specs import check_spec, source_state
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.config import Config, checked
 from nonsmooth.experiment.config_files import merged, read_project_config, read_yaml
-from nonsmooth.experiment.model_specs import is_seeded, paper_role, solver_of
+from nonsmooth.experiment.model_specs import is_seeded, paper_role
 from nonsmooth.experiment.published import published_for
 from nonsmooth.experiment.splits import SPLIT_KEYS, is_random
 from nonsmooth.pipeline.fingerprint import fingerprint, fingerprint_of_import
 
-# The module behind each solver that does not live in `solvers` under its own name.
-_SOLVER_HOMES = {
-    "estimator": "experiment.rivals",
-    "hidden": "models.nonconvex",
-    "regularized_uniform": "models.regularized",
+_FITTING = ("activations.py", "monotone.py", "network.py", "losses.py", "solvers", "optimality")
+_EXPERIMENT = (*_FITTING, "models", "experiment", "data/dataset.py")
+# The parts of the package that each step runs. Any other step depends on all of it.
+_CODE = {
+    "dataset": ("data",),
+    **dict.fromkeys(("split", "fit", "score", "exact_optima", "function_fit"), _EXPERIMENT),
+    "study": _EXPERIMENT,
 }
 CONSTRUCTED_TABLE = 2
 
@@ -44,9 +46,10 @@ def load_plan(
     return plan
 
 
-def job(step: str, *modules: str, state: object = None, **arguments: Any) -> str:
+def job(step: str, state: object = None, **arguments: Any) -> str:
     """What `nonsmooth-job` reads: a step, its arguments, and what else should rerun it."""
-    code = fingerprint(f"pipeline.steps.{step.partition(':')[0]}", *modules)
+    module = step.partition(":")[0]
+    code = fingerprint(f"pipeline/steps/{module}.py", *_CODE.get(module, ["."]))
     slice_ = {"step": step, "arguments": arguments, "code": code, "state": state}
     return json.dumps(slice_, sort_keys=True, default=str)
 
@@ -122,9 +125,7 @@ class Plan:
         return json.dumps(self.config["sources"])
 
     def split_job(self, scenario: str) -> str:
-        split = self._split(scenario)
-        pruning = ("experiment.pruning", "solvers.uniform") if "prune" in split else ()
-        return job("split:scenario", *pruning, name=scenario, split=split)
+        return job("split:scenario", name=scenario, split=self._split(scenario))
 
     def fit_job(self, scenario: str, model: str) -> str:
         subject = f"scenario {scenario}, model {model}"
@@ -151,7 +152,7 @@ class Plan:
 
     def function_job(self, function: str, loss: str) -> str:
         arguments = {"function": function, "loss": loss, "seed": self.config["seed"]}
-        return job("function_fit:fit", _SOLVER_HOMES["hidden"], **arguments)
+        return job("function_fit:fit", **arguments)
 
     def study_split_job(self, dataset: str) -> str:
         keys = ("values", "sizes", "minority_shares", "label_noise", "resamples")
@@ -174,10 +175,8 @@ class Plan:
     def _training_job(self, step: str, model: str, seed: int, subject: str) -> str:
         spec = {key: value for key, value in self._spec(model).items() if key != "title"}
         state = fingerprint_of_import(spec["import"]) if "import" in spec else None
-        solver = solver_of(spec)
-        module = _SOLVER_HOMES.get(solver, f"solvers.{solver}")
         seed = seed if is_seeded(spec) else 0
-        return job(step, module, state=state, spec=spec, seed=seed, subject=subject)
+        return job(step, state=state, spec=spec, seed=seed, subject=subject)
 
     def _spec(self, model: str) -> Config:
         """With `params` as YAML text, since JSON would turn keys such as class labels into text."""
