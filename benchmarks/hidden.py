@@ -21,9 +21,9 @@ from nonsmooth import (
     UniformRegressor,
     check_optimality,
 )
-from nonsmooth.activations import ACTIVATIONS
+from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.experiment.splits import make_draws
-from nonsmooth.solvers.hidden.multistart import Search
+from nonsmooth.solvers.nonconvex.multistart import Search
 
 REGRESSORS = {"uniform": UniformRegressor, "manhattan": ManhattanRegressor}
 MEASURES = {"uniform": np.max, "manhattan": np.mean}

@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 from sklearn.linear_model import QuantileRegressor
 
 from nonsmooth import ManhattanRegressor, UniformRegressor
-from nonsmooth.activations import LEAKY_SLOPE, get_activation
+from nonsmooth.core.activations import LEAKY_SLOPE, get_activation
 
 ACCURACY = 1e-6
 """Losses are equal when they differ by less than this share of the targets' spread."""

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.common import ucr_dataset
-from nonsmooth.activations import get_activation
+from nonsmooth.core.activations import get_activation
 
 
 def synthetic(n_rows, n_features, noise):

@@ -7,10 +7,10 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that the pipeline's jobs need not import scikit-learn.
 _HOMES = {
-    "Activation": "activations",
+    "Activation": "core.activations",
     "ManhattanClassifier": "estimators",
     "ManhattanRegressor": "estimators",
-    "Network": "network",
+    "Network": "core.network",
     "RegularizedUniformClassifier": "estimators",
     "UniformClassifier": "estimators",
     "UniformRegressor": "estimators",

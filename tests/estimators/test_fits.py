@@ -16,7 +16,7 @@ from nonsmooth import (
     UniformRegressor,
     check_optimality,
 )
-from nonsmooth.activations import ACTIVATIONS
+from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.errors import InputError
 from nonsmooth.estimators import CollapseWarning
 from nonsmooth.estimators.checks import checked_rows

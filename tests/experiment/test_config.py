@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from nonsmooth.errors import InputError
-from nonsmooth.experiment.config_files import read_yaml
 from nonsmooth.experiment.rivals import build_estimator, fit_estimator
+from nonsmooth.pipeline.config_files import read_yaml
 from nonsmooth.pipeline.plan import load_plan
 from nonsmooth.project import ROOT, WORKFLOW, init
 

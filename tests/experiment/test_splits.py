@@ -11,7 +11,7 @@ from nonsmooth.experiment.draws import load_draws, save_draws
 from nonsmooth.experiment.fits import run_fits
 from nonsmooth.experiment.pruning import kept_rows
 from nonsmooth.experiment.splits import make_draws
-from nonsmooth.experiment.study import averaged, design, filled
+from nonsmooth.study.design import averaged, design, filled
 
 # Rows 0-29 are the training part and 30-49 the test part; every third row is of class "a".
 DATA = Dataset(

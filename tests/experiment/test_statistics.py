@@ -8,9 +8,9 @@ from scipy import stats
 from sklearn import metrics
 
 from nonsmooth.experiment import scores
-from nonsmooth.experiment.hypothesis import judge
 from nonsmooth.experiment.statistics import difference, holm, rank_models
-from nonsmooth.report.study_figures import ranking_figure
+from nonsmooth.study.figures import ranking_figure
+from nonsmooth.study.hypothesis import judge
 
 
 def means(*levels):

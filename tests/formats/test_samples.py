@@ -7,12 +7,12 @@ import pytest
 
 from nonsmooth.cli import main
 from nonsmooth.data.dataset import Dataset
-from nonsmooth.experiment.config_files import read_yaml
 from nonsmooth.experiment.draws import load_draws
 from nonsmooth.experiment.fits import load_fits
 from nonsmooth.experiment.scoring import score_fits
 from nonsmooth.files import read_json
 from nonsmooth.models.store import load_model
+from nonsmooth.pipeline.config_files import read_yaml
 from nonsmooth.pipeline.plan import load_plan
 from nonsmooth.report.summary import summary_csv
 from nonsmooth.report.table import build_table

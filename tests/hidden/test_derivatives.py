@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from nonsmooth import Network
-from nonsmooth.activations import ACTIVATIONS
-from nonsmooth.solvers.hidden.layer import Layer, Tangent
-from nonsmooth.solvers.hidden.smoothing import Rounded, SmoothManhattan, SmoothUniform
-from nonsmooth.solvers.hidden.systems import NewtonSystem
+from nonsmooth.core.activations import ACTIVATIONS
+from nonsmooth.solvers.nonconvex.layer import Layer, Tangent
+from nonsmooth.solvers.nonconvex.smoothing import Rounded, SmoothManhattan, SmoothUniform
+from nonsmooth.solvers.nonconvex.systems import NewtonSystem
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -7,11 +7,11 @@ from sklearn.linear_model import QuantileRegressor
 
 from benchmarks.hidden_problems import TARGETS
 from nonsmooth import Activation
-from nonsmooth.activations import ACTIVATIONS, get_activation
+from nonsmooth.core.activations import ACTIVATIONS, get_activation
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.functions import FUNCTIONS
 from nonsmooth.optimality.conditions import check_network
-from nonsmooth.solvers.hidden import fit_nonconvex
+from nonsmooth.solvers.nonconvex import fit_nonconvex
 
 pytestmark = pytest.mark.filterwarnings("error")
 both_losses = pytest.mark.parametrize("loss", ["uniform", "manhattan"])

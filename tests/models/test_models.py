@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 
-from nonsmooth.activations import ACTIVATIONS
+from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.errors import InputError
 from nonsmooth.models.fitting import fit_classifier, fit_regressor
 from nonsmooth.models.settings import Settings
 from nonsmooth.models.store import load_model, save_model
-from nonsmooth.solvers.early_stopping import _Layout
+from nonsmooth.solvers.toolbox import _Layout
 
 X = np.random.default_rng(0).normal(size=(90, 4))
 THREE = np.array(["low", "middle", "high"])[np.digitize(X[:, 0], [-0.6, 0.4])]

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog, lsq_linear
 
 from nonsmooth import Activation, Network
-from nonsmooth.activations import ACTIVATIONS
+from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.optimality.conditions import check_network
 from nonsmooth.optimality.multipliers import nearest_in_zonotope
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from nonsmooth.models.fitting import fit_classifier
-from nonsmooth.models.regularized import fit_regularized
 from nonsmooth.models.settings import Settings
+from nonsmooth.solvers.regularized.fit import fit_regularized
 
 
 def gaussians(sizes, p, distance, seed=0):

@@ -5,8 +5,8 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, minimize
 
-from nonsmooth.solvers import regularized
-from nonsmooth.solvers.regularized import fit_tails, tail_means
+from nonsmooth.solvers.regularized import tails
+from nonsmooth.solvers.regularized.tails import fit_tails, tail_means
 
 
 def problem(seed, n, p, share):
@@ -87,6 +87,6 @@ def test_the_multipliers_prove_the_optimum(seed, n, p, share, log_penalty, ties)
 
 
 def test_an_unfinished_solve_says_so(monkeypatch):
-    monkeypatch.setattr(regularized, "MAX_ITER", 2)
+    monkeypatch.setattr(tails, "MAX_ITER", 2)
     fit = fit_tails(*problem(0, 30, 4, 0.5), 0.1)
     assert (fit.status, fit.n_iter) == ("max_iter", 2)

@@ -1,9 +1,9 @@
 import pytest
 
-from nonsmooth.experiment.published import published_tables
-from nonsmooth.report.comparison import BY_CHANCE, INSIDE, compare, findings
+from nonsmooth.paper.comparison import BY_CHANCE, INSIDE, compare, findings
+from nonsmooth.paper.observations import observe
+from nonsmooth.paper.published import published_tables
 from nonsmooth.report.escape import csv_text
-from nonsmooth.report.observations import observe
 from nonsmooth.report.table import build_table
 
 

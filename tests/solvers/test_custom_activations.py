@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
-from nonsmooth.activations import ACTIVATIONS, Activation
+from nonsmooth.core.activations import ACTIVATIONS, Activation
 from nonsmooth.errors import InputError
 from nonsmooth.solvers.uniform import fit_uniform
 from tests.solvers.linear_problems import make_problem

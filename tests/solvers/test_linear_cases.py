@@ -9,12 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.linalg import qr
 
-from nonsmooth.activations import ACTIVATIONS
+from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.errors import InputError
-from nonsmooth.solvers import levels
 from nonsmooth.solvers.manhattan import fit_manhattan
-from nonsmooth.solvers.minimax import Deepest
-from nonsmooth.solvers.uniform import fit_uniform
+from nonsmooth.solvers.uniform import fit_uniform, levels
+from nonsmooth.solvers.uniform.exchange import Deepest
 from tests.solvers.linear_problems import (
     distance_to_cone,
     loss_at_level,

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from nonsmooth.activations import ACTIVATIONS
+from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.solvers.least_squares import fit_least_squares
 from nonsmooth.solvers.manhattan import fit_manhattan
 from nonsmooth.solvers.uniform import fit_uniform

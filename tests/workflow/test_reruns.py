@@ -76,7 +76,7 @@ def test_results_without_their_records_are_not_trusted(own_copy):
 @pytest.mark.parametrize(
     ("source", "models"),
     [
-        ("solvers/bisection.py", {"mse", "uniform_basic", "uniform_min_norm"}),
+        ("solvers/uniform/bisection.py", {"mse", "uniform_basic", "uniform_min_norm"}),
         ("report/templates/table.tex", set()),
     ],
 )

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from nonsmooth.arrays import Floats, Ints, Labels
+from nonsmooth.core.network import Network
 from nonsmooth.estimators.checks import (
     check_parameters,
     checked_inputs,
@@ -22,7 +23,6 @@ from nonsmooth.models.fitting import fit_classifier, fit_regressor
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
 from nonsmooth.models.store import save_model
-from nonsmooth.network import Network
 
 _WHY_STOPPED = {
     "max_iter": "reached max_iter; raise it to go on",

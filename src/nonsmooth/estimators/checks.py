@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from nonsmooth.arrays import Floats, Labels
 from nonsmooth.errors import InputError
-from nonsmooth.solvers.uniform import TIE_BREAKS
+from nonsmooth.solvers.uniform.fit import TIE_BREAKS
 
 _AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False}
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags, check_random_state
 
-from nonsmooth.activations import Activation
 from nonsmooth.arrays import Floats
+from nonsmooth.core.activations import Activation
+from nonsmooth.core.losses import Loss
+from nonsmooth.core.network import Network
 from nonsmooth.errors import InputError
 from nonsmooth.estimators.base import Classifier, Estimator, Regressor
 from nonsmooth.estimators.checks import checked_rows
-from nonsmooth.losses import Loss
 from nonsmooth.models.settings import Settings
-from nonsmooth.network import Network
 
 _REFERENCE = """
     Parameters

@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from nonsmooth.activations import Activation
 from nonsmooth.arrays import Floats, Labels
+from nonsmooth.core.activations import Activation
+from nonsmooth.core.solution import Solution
 from nonsmooth.errors import InputError
 from nonsmooth.models.coding import NOISE, ClassCoding
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import CLASSIFIER_RCOND, Settings
-from nonsmooth.solvers.solution import Solution
 
 
 def fit_regressor(X: Floats, y: Floats, settings: Settings) -> Model:
@@ -79,7 +79,7 @@ def _fit_output(X: Floats, y: Floats, activation: Activation, settings: Settings
             search = limits | settings.given("hidden_units", "n_starts", "progress")
             return fit_and_check(X, y, activation, settings.kind, seed=settings.seed, **search)
         case "regularized_uniform":
-            from nonsmooth.models.regularized import fit_regularized
+            from nonsmooth.solvers.regularized.fit import fit_regularized
 
             return fit_regularized(X, y, **settings.given("rcond"), **settings.regularization)
         case "least_squares":
@@ -87,7 +87,7 @@ def _fit_output(X: Floats, y: Floats, activation: Activation, settings: Settings
 
             return fit_least_squares(X, y, rcond=settings.rcond)
         case "early_stopping":
-            from nonsmooth.solvers.early_stopping import fit_early_stopped
+            from nonsmooth.solvers.toolbox import fit_early_stopped
 
             options = settings.given("hidden_units", "max_iter")
             return fit_early_stopped(X, y, activation, seed=settings.seed, **options)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from nonsmooth.arrays import Floats, Labels
+from nonsmooth.core.solution import Solution
 from nonsmooth.models.coding import ClassCoding
-from nonsmooth.solvers.solution import Solution
 
 
 @dataclass(frozen=True, eq=False)

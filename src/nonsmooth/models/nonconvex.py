@@ -5,12 +5,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from nonsmooth.activations import Activation
 from nonsmooth.arrays import Floats
-from nonsmooth.losses import Loss
+from nonsmooth.core.activations import Activation
+from nonsmooth.core.losses import Loss
+from nonsmooth.core.solution import Solution
 from nonsmooth.optimality.conditions import check_network
-from nonsmooth.solvers.hidden import fit_nonconvex
-from nonsmooth.solvers.solution import Solution
+from nonsmooth.solvers.nonconvex import fit_nonconvex
 
 MATERIAL_GAIN = 1e-4
 

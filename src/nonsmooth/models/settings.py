@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from nonsmooth.activations import Activation, get_activation
+from nonsmooth.core.activations import Activation, get_activation
 
 CLASSIFIER_RCOND = 1e-7
 """Drops directions that hold only a text file's rounding noise (see docs/method.md)."""

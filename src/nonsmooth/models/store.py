@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from nonsmooth.activations import ACTIVATIONS, Activation, get_activation
+from nonsmooth.core.activations import ACTIVATIONS, Activation, get_activation
+from nonsmooth.core.network import Network
+from nonsmooth.core.solution import Solution
 from nonsmooth.errors import InputError
 from nonsmooth.files import write_text
 from nonsmooth.models.coding import ClassCoding
 from nonsmooth.models.model import Model
-from nonsmooth.network import Network
-from nonsmooth.solvers.solution import Solution
 
 FORMAT = "nonsmooth-model"
 VERSION = 1

@@ -3,7 +3,7 @@
 from typing import cast
 
 from nonsmooth.arrays import Floats, Labels
-from nonsmooth.losses import Loss
+from nonsmooth.core.losses import Loss
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import NONSMOOTH_KINDS
 

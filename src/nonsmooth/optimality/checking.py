@@ -6,9 +6,9 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nonsmooth.activations import Activation
+from nonsmooth.core.activations import Activation
+from nonsmooth.core.losses import Loss
 from nonsmooth.errors import InputError
-from nonsmooth.losses import Loss
 from nonsmooth.optimality.conditions import check_network
 from nonsmooth.optimality.foreign import read_problem
 from nonsmooth.optimality.verdict import Verdict, Verdicts

@@ -11,11 +11,11 @@ from functools import partial
 
 import numpy as np
 
-from nonsmooth.activations import ACTIVATIONS
 from nonsmooth.arrays import Floats
+from nonsmooth.core.activations import ACTIVATIONS
+from nonsmooth.core.losses import Loss
+from nonsmooth.core.network import Network
 from nonsmooth.errors import InputError
-from nonsmooth.losses import Loss
-from nonsmooth.network import Network
 from nonsmooth.optimality.certificates import (
     THRESHOLD,
     Certificate,
@@ -56,7 +56,7 @@ def check_network(
         return _verdict(deviations, "global optimum", reason, 0.0, np.zeros(len(y)))
 
     # Imported here because it loads SciPy, which the pipeline's zero-loss fits can do without.
-    from nonsmooth.solvers.centred_basis import CentredBasis
+    from nonsmooth.solvers.linear.centred_basis import CentredBasis
 
     basis = CentredBasis(X, rcond)
     quasiconvex = network.outer is None and loss == "uniform"

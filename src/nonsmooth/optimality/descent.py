@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.losses import total
+from nonsmooth.core.losses import total
 from nonsmooth.optimality.deviations import Deviations
 
 _HALVINGS = 200

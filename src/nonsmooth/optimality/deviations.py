@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.losses import Loss, total
-from nonsmooth.network import Network
+from nonsmooth.core.losses import Loss, total
+from nonsmooth.core.network import Network
 
 SPREAD_TOLERANCE = 1e-9
 ASYMPTOTE_TOLERANCE = 1e-8

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nonsmooth.activations import Activation, get_activation
 from nonsmooth.arrays import Floats
+from nonsmooth.core.activations import Activation, get_activation
+from nonsmooth.core.network import Network
 from nonsmooth.errors import InputError
-from nonsmooth.network import Network
 
 
 def read_problem(

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.network import Network
+from nonsmooth.core.network import Network
 
 if TYPE_CHECKING:
-    from nonsmooth.solvers.centred_basis import CentredBasis
+    from nonsmooth.solvers.linear.centred_basis import CentredBasis
 
 _BLOCK = 2**20
 

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.losses import Loss
-from nonsmooth.network import Network
+from nonsmooth.core.losses import Loss
+from nonsmooth.core.network import Network
 
 Proof = Literal["not optimal", "inconclusive", "stationary point", "global optimum"]
 

@@ -10,20 +10,20 @@ import yaml
 
 from nonsmooth.data.specs import check_spec, source_state
 from nonsmooth.errors import InputError
-from nonsmooth.experiment.config import Config, checked
-from nonsmooth.experiment.config_files import merged, read_project_config, read_yaml
 from nonsmooth.experiment.model_specs import is_seeded, paper_role
-from nonsmooth.experiment.published import published_for
 from nonsmooth.experiment.splits import SPLIT_KEYS, is_random
+from nonsmooth.paper.published import published_for
+from nonsmooth.pipeline.config import Config, checked
+from nonsmooth.pipeline.config_files import merged, read_project_config, read_yaml
 from nonsmooth.pipeline.fingerprint import fingerprint, fingerprint_of_import
 
-_FITTING = ("activations.py", "monotone.py", "network.py", "losses.py", "solvers", "optimality")
-_EXPERIMENT = (*_FITTING, "models", "experiment", "data/dataset.py")
+_EXPERIMENT = ("core", "solvers", "optimality", "models", "experiment", "data/dataset.py")
 # The parts of the package that each step runs. Any other step depends on all of it.
 _CODE = {
     "dataset": ("data",),
-    **dict.fromkeys(("split", "fit", "score", "exact_optima", "function_fit"), _EXPERIMENT),
-    "study": _EXPERIMENT,
+    **dict.fromkeys(("split", "fit", "score", "function_fit"), _EXPERIMENT),
+    "exact_optima": (*_EXPERIMENT, "paper/exact_optima.py"),
+    "study": (*_EXPERIMENT, "study/design.py"),
 }
 CONSTRUCTED_TABLE = 2
 

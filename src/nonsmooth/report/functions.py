@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter
 
 from nonsmooth.arrays import Floats
+from nonsmooth.core.losses import Loss
 from nonsmooth.experiment.functions import FUNCTIONS, Problem
-from nonsmooth.losses import Loss
 from nonsmooth.models.model import Model
 from nonsmooth.optimality.conditions import check_network
 from nonsmooth.optimality.verdict import Verdict

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, MaxNLocator
 
 from nonsmooth.data.dataset import Dataset
-from nonsmooth.report.comparison import BY_CHANCE, INSIDE, OUTSIDE, Comparison
+from nonsmooth.paper.comparison import BY_CHANCE, INSIDE, OUTSIDE, Comparison
 from nonsmooth.report.figures import COLOURS, styled
 
 EXAMPLES_PER_CLASS = 5

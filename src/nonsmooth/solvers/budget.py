@@ -2,7 +2,7 @@
 
 from time import monotonic
 
-from nonsmooth.solvers.solution import Status
+from nonsmooth.core.solution import Status
 
 DEFAULT_TOL = 1e-8
 DEFAULT_MAX_ITER = 100_000

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from nonsmooth.activations import ACTIVATIONS
 from nonsmooth.arrays import Floats
-from nonsmooth.solvers.basis import build_basis
-from nonsmooth.solvers.result import linear_network
-from nonsmooth.solvers.solution import Solution
+from nonsmooth.core.activations import ACTIVATIONS
+from nonsmooth.core.solution import Solution
+from nonsmooth.solvers.linear.basis import build_basis
+from nonsmooth.solvers.linear.result import linear_network
 
 
 def fit_least_squares(X: Floats, y: Floats, *, rcond: float | None = None) -> Solution:

@@ -2,8 +2,8 @@
 
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.draws import load_draws
-from nonsmooth.experiment.exact_optima import construct_exact_optima
 from nonsmooth.files import write_json
+from nonsmooth.paper.exact_optima import construct_exact_optima
 
 
 def construct(dataset: str, split: str, out: str) -> None:

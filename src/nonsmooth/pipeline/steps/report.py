@@ -4,7 +4,7 @@ from pathlib import Path
 
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.files import read_json, write_text
-from nonsmooth.report.replication import replication_page
+from nonsmooth.paper.page import replication_page
 from nonsmooth.report.table import Record, build_table
 
 

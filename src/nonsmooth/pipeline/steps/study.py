@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from nonsmooth.data.dataset import Dataset
-from nonsmooth.experiment import study
 from nonsmooth.experiment.draws import load_draws, save_draws
 from nonsmooth.experiment.fits import run_fits, save_fits
 from nonsmooth.experiment.model_specs import Spec
 from nonsmooth.files import read_json, write_json
+from nonsmooth.study import design as study
 
 
 def split(dataset: str, out: str, design: str, name: str, grid: dict[str, Any], seed: int) -> None:

@@ -8,8 +8,8 @@ import pandas as pd
 from nonsmooth.errors import InputError
 from nonsmooth.files import read_json, write_text
 from nonsmooth.report.figures import as_svg
-from nonsmooth.report.study import StudyReport
-from nonsmooth.report.study_figures import hypothesis_figure
+from nonsmooth.study.figures import hypothesis_figure
+from nonsmooth.study.page import StudyReport
 
 TEXT_COLUMNS = ("dataset", "values", "rare_class", "model", "status", "verdict")
 

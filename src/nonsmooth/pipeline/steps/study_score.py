@@ -10,9 +10,9 @@ from nonsmooth.experiment.draws import load_draws
 from nonsmooth.experiment.fits import load_fits
 from nonsmooth.experiment.scores import recalls
 from nonsmooth.experiment.scoring import score_fits
-from nonsmooth.experiment.study import filled
 from nonsmooth.files import read_json, write_text
 from nonsmooth.report.formats import csv_grid
+from nonsmooth.study.design import filled
 
 COLUMNS = (
     *("dataset", "values", "n_train", "minority_share", "rare_class", "label_noise"),

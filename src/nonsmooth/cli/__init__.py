@@ -1,0 +1,5 @@
+"""The `nonsmooth` command."""
+
+from nonsmooth.cli.parser import main
+
+__all__ = ["main"]

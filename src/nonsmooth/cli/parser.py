@@ -1,0 +1,158 @@
+"""The `nonsmooth` command. The numerical libraries are imported only by the command that runs."""
+
+import argparse
+import os
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from nonsmooth import __version__
+from nonsmooth.data.settings import CHOICES, NAMES
+from nonsmooth.errors import InputError, SolverError
+
+# Messages name a setting as the config spells it, such as `missing: drop`.
+_SETTING = re.compile(rf"`({'|'.join([*NAMES, 'unseen_labels', 'no_label'])})(?::( \w+))?`")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        _run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (InputError, SolverError, OSError, MemoryError) as error:
+        _tell("error", str(error) or "out of memory")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _run(options: argparse.Namespace) -> None:
+    if options.command == "init":
+        return _init(options.folder)
+    from nonsmooth.cli import commands
+
+    # Labels reach a pipe or a file in UTF-8, whatever the locale.
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    command = commands.fit if options.command == "fit" else commands.predict
+    return command(options, lambda note: _tell("warning", note))
+
+
+def _init(folder: Path) -> None:
+    from nonsmooth.project import init
+
+    written = init(folder)
+    for path in written:
+        print(f"Wrote {path}")
+    if not written:
+        print(f"{folder} has all its files already; none was changed.")
+    print(f"Next: cd {shlex.quote(str(folder))} && snakemake --cores 2")
+
+
+def _tell(level: str, message: str) -> None:
+    message = _SETTING.sub(lambda found: f"--{found[1].replace('_', '-')}{found[2] or ''}", message)
+    print(f"nonsmooth: {level}: {' '.join(message.splitlines())}", file=sys.stderr)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="nonsmooth", description="Certified max-norm and L1 fitting."
+    )
+    parser.add_argument("--version", action="version", version=f"nonsmooth {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary)
+
+    init = add("init", "start a folder in which snakemake regenerates the tables")
+    init.add_argument("folder", metavar="DIR", type=Path, help="existing files are kept")
+
+    fit = add("fit", "fit a classifier, and print its scores and the optimality verdict")
+    fit.add_argument("train", metavar="TRAIN", help="a .csv, .tsv, .txt, .ts, .arff or .xlsx file")
+    fit.add_argument("--test", help="a file of rows to score the model on")
+    fit.add_argument("--out", metavar="MODEL", type=Path, help="save the model as this JSON file")
+    _add_model_options(fit)
+    reading = _add_reading_options(fit)
+    reading.add_argument(
+        "--keep",
+        action="append",
+        metavar="COLUMN",
+        help="a feature that looks like an identifier; may be repeated",
+    )
+    reading.add_argument(
+        "--length", type=_count, metavar="N", help="resample every series to N values"
+    )
+    reading.add_argument(
+        "--unseen-labels",
+        choices=("refuse", "drop"),
+        help="for test rows with a label that training lacks (default: refuse)",
+    )
+
+    predict = add("predict", "write a saved model's prediction for each row of a file, as CSV")
+    predict.add_argument("model", metavar="MODEL", type=Path, help="a saved model")
+    predict.add_argument("new", metavar="NEW", help="the rows, with or without their labels")
+    predict.add_argument("--out", type=Path, help="write to this file, not to standard output")
+    _add_reading_options(predict).add_argument(
+        "--no-label", action="store_true", help="NEW has neither a header nor a label column"
+    )
+    return parser
+
+
+def _add_model_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("model").add_argument
+    add(
+        "--kind",
+        choices=("uniform", "manhattan", "regularized_uniform", "least_squares", "mse"),
+        default="uniform",
+        help="the loss: uniform is the max-norm (default), manhattan is L1",
+    )
+    add("--activation", metavar="NAME", help="such as identity, leaky_relu, sigmoid or tanh")
+    add(
+        "--tie-break",
+        choices=("min_norm", "basic", "solver"),
+        help="which of several optima to take (default: min_norm)",
+    )
+    add("--hidden-units", type=_count, metavar="N", help="the size of a hidden layer (default: 0)")
+    add("--seed", type=_count, metavar="N", help="fixes random starts (default: 0)")
+    add("--time-limit", type=_count, metavar="SECONDS", help="stop with the best fit so far")
+
+
+def _add_reading_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+    group = parser.add_argument_group(
+        "reading", "A COLUMN is a name, or a position: 0 is the first, -1 the last."
+    )
+    add = group.add_argument
+    add("--label", metavar="COLUMN", help="the column of labels")
+    add(
+        "--ignore",
+        action="append",
+        metavar="COLUMN",
+        help="a column that is not a feature; may be repeated",
+    )
+    add("--header", type=_truth, metavar="{true,false}", help="whether a row names the columns")
+    add("--skip-rows", type=_count, metavar="N", help="the number of rows above the table")
+    add("--separator", choices=CHOICES["separator"], metavar="MARK", help=", ; | tab or space")
+    add("--decimal", choices=CHOICES["decimal"], metavar="MARK", help=". or ,")
+    add("--encoding", metavar="NAME", help="such as cp1252 (default: Unicode)")
+    add("--sheet", help="a workbook's sheet, by name or position")
+    add("--missing", choices=CHOICES["missing"], help="for rows with missing values")
+    return group
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
+    return int(text)
+
+
+def _truth(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither true nor false")
+    return text.lower() == "true"

@@ -1,0 +1,1 @@
+"""What every layer shares: the problem, its losses, the network and the solution."""

@@ -1,0 +1,254 @@
+"""Monotone activation functions: value, derivatives and set-valued inverse."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nonsmooth.arrays import Floats
+from nonsmooth.core.monotone import Elementwise, Reflected, SearchedInverse, Slope, probe
+from nonsmooth.errors import InputError
+
+LEAKY_SLOPE = 0.01
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Activation:
+    """A continuous monotone function of one variable, applied elementwise to arrays.
+
+    `Activation("arctan", np.arctan)` is enough: whatever is left out is found numerically.
+    Giving `inverse` makes max-norm fits faster. To pickle it, use named functions, not lambdas.
+    """
+
+    name: str
+    value: Elementwise
+    inverse: Elementwise
+    """The inverse on the open interval `range`."""
+    derivative: Elementwise
+    second_derivative: Elementwise
+    range: tuple[float, float]
+    kinks: tuple[float, ...]
+    strictly_monotone: bool
+    class_targets: tuple[float, float]
+    """What a classifier fits for "not this class" and "this class"; inside `range`."""
+
+    def __init__(
+        self,
+        name: str,
+        value: Elementwise,
+        inverse: Elementwise | None = None,
+        derivative: Elementwise | None = None,
+        second_derivative: Elementwise | None = None,
+        range: tuple[float, float] | None = None,
+        kinks: tuple[float, ...] = (),
+        strictly_monotone: bool | None = None,
+        class_targets: tuple[float, float] | None = None,
+    ) -> None:
+        shape = probe(name, value)
+        bottom, top = range or shape.range
+        if (
+            not np.allclose((bottom, top), shape.range, atol=1e-6)
+            and np.isfinite(shape.range).all()
+        ):
+            raise InputError(f"Activation {name!r} has the range {shape.range}, not {range}.")
+        if inverse is None or shape.flat_inside:
+            inverse = SearchedInverse(value, shape)
+        else:
+            _check_inverse(name, value, inverse, bottom, top)
+        derivative = derivative or Slope(value)
+        if strictly_monotone is None:
+            strictly_monotone = not (shape.flat_inside or shape.flat_at_ends)
+        class_targets = class_targets or _class_targets(bottom, top)
+        if not bottom <= class_targets[0] < class_targets[1] <= top:
+            raise InputError(
+                f"The class_targets of activation {name!r} must rise, and lie in its range "
+                f"({bottom:g}, {top:g})."
+            )
+        vars(self).update(
+            name=name,
+            value=value,
+            inverse=inverse,
+            derivative=derivative,
+            second_derivative=second_derivative or Slope(derivative, 1e-4),
+            range=(bottom, top),
+            kinks=tuple(kinks),
+            strictly_monotone=strictly_monotone,
+            class_targets=tuple(class_targets),
+            _increasing=shape.increasing,
+        )
+
+    def __repr__(self) -> str:
+        return f"Activation({self.name!r})"
+
+    @property
+    def is_identity(self) -> bool:
+        return self.value is _identity
+
+    @property
+    def increasing(self) -> bool:
+        return bool(vars(self)["_increasing"])
+
+    def rising(self) -> "Activation":
+        """This function if it rises, else `z ↦ σ(−z)`."""
+        if self.increasing:
+            return self
+        searched = isinstance(self.inverse, SearchedInverse)
+        return Activation(
+            self.name,
+            Reflected(self.value, inner=-1.0),
+            None if searched else Reflected(self.inverse, outer=-1.0),
+            Reflected(self.derivative, -1.0, -1.0),
+            range=self.range,
+        )
+
+    def preimage(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """The ends of `{z : low ≤ σ(z) ≤ high}`.
+
+        An end that does not bind is infinite. An empty set starts at +∞ or ends at −∞.
+        """
+        if isinstance(self.inverse, SearchedInverse):
+            return self.inverse.preimage(low, high)
+        bottom, top = self.range
+        if bottom == -np.inf and top == np.inf:
+            start, stop = self.inverse(low), self.inverse(high)
+        else:
+            far = np.inf if self.increasing else -np.inf
+            with np.errstate(all="ignore"):
+                start = np.where(low <= bottom, -far, np.where(low > top, far, self.inverse(low)))
+                stop = np.where(high >= top, far, np.where(high < bottom, -far, self.inverse(high)))
+        return (start, stop) if self.increasing else (stop, start)
+
+
+def _check_inverse(
+    name: str, value: Elementwise, inverse: Elementwise, bottom: float, top: float
+) -> None:
+    with np.errstate(all="ignore"):
+        values = value(np.linspace(-4.0, 4.0, 33))
+        values = values[(values > bottom) & (values < top)]
+        if not np.allclose(value(inverse(values)), values, rtol=1e-6, atol=1e-9):
+            raise InputError(
+                f"The inverse of activation {name!r} does not undo it. Correct it or leave it out."
+            )
+
+
+def _class_targets(bottom: float, top: float) -> tuple[float, float]:
+    if np.isfinite(top - bottom):
+        return bottom + (top - bottom) / 4, top - (top - bottom) / 4
+    if np.isfinite(top):
+        return top - 2, top - 1
+    return max(bottom, 0.0) + 1, max(bottom, 0.0) + 2
+
+
+def _identity(z: Floats) -> Floats:
+    return z
+
+
+def _leaky_relu(z: Floats) -> Floats:
+    return np.where(z > 0, z, LEAKY_SLOPE * z)
+
+
+def _leaky_relu_inverse(y: Floats) -> Floats:
+    return np.where(y > 0, y, y / LEAKY_SLOPE)
+
+
+def _leaky_relu_slope(z: Floats) -> Floats:
+    return np.where(z > 0, 1.0, LEAKY_SLOPE)
+
+
+def _relu(z: Floats) -> Floats:
+    return np.maximum(z, 0.0)
+
+
+def _relu_slope(z: Floats) -> Floats:
+    return np.where(z > 0, 1.0, 0.0)
+
+
+def _sigmoid(z: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.reciprocal(1.0 + np.exp(-z))
+
+
+def _logit(y: Floats) -> Floats:
+    return np.log(y) - np.log1p(-y)
+
+
+def _sigmoid_slope(z: Floats) -> Floats:
+    # σ(1 − σ) would round to zero in the upper tail.
+    return _sigmoid(z) * _sigmoid(-z)
+
+
+def _sigmoid_curvature(z: Floats) -> Floats:
+    return -_sigmoid_slope(z) * np.tanh(z / 2)
+
+
+def _tanh_slope(z: Floats) -> Floats:
+    return 4 * _sigmoid_slope(2 * z)
+
+
+def _tanh_curvature(z: Floats) -> Floats:
+    return -2 * _tanh_slope(z) * np.tanh(z)
+
+
+def _softplus(z: Floats) -> Floats:
+    return np.logaddexp(0.0, z)
+
+
+def _softplus_inverse(y: Floats) -> Floats:
+    return y + np.log(-np.expm1(-y))
+
+
+ACTIVATIONS = {
+    activation.name: activation
+    for activation in (
+        Activation("identity", _identity, _identity, np.ones_like, np.zeros_like),
+        Activation(
+            "leaky_relu",
+            _leaky_relu,
+            _leaky_relu_inverse,
+            _leaky_relu_slope,
+            np.zeros_like,
+            kinks=(0.0,),
+        ),
+        Activation(
+            "relu",
+            _relu,
+            _identity,
+            _relu_slope,
+            np.zeros_like,
+            range=(0.0, np.inf),
+            kinks=(0.0,),
+            strictly_monotone=False,
+        ),
+        Activation(
+            "sigmoid",
+            _sigmoid,
+            _logit,
+            _sigmoid_slope,
+            _sigmoid_curvature,
+            range=(0.0, 1.0),
+            class_targets=(0.25, 0.75),
+        ),
+        Activation(
+            "tanh",
+            np.tanh,
+            np.arctanh,
+            _tanh_slope,
+            _tanh_curvature,
+            range=(-1.0, 1.0),
+            class_targets=(-0.5, 0.5),
+        ),
+        Activation(
+            "softplus", _softplus, _softplus_inverse, _sigmoid, _sigmoid_slope, range=(0.0, np.inf)
+        ),
+    )
+}
+
+
+def get_activation(activation: str | Activation) -> Activation:
+    if isinstance(activation, Activation):
+        return activation
+    if not isinstance(activation, str) or activation not in ACTIVATIONS:
+        raise InputError(
+            f"Unknown activation {activation!r}. Use one of {', '.join(ACTIVATIONS)}, "
+            "or pass a nonsmooth.Activation."
+        )
+    return ACTIVATIONS[activation]

@@ -1,0 +1,1 @@
+"""The reproduction: the published numbers, and how ours compare with them."""

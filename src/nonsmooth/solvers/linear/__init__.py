@@ -1,0 +1,1 @@
+"""The linear algebra and optimisation steps that the exact solvers share."""

@@ -1,0 +1,260 @@
+"""An orthonormal basis of the predictions that a linear model can make.
+
+The solvers work on coordinates `c` in this basis, where every problem is well conditioned and
+has no more columns than rows. The basis also settles which weights stand for a prediction.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import qr, solve_triangular, svdvals
+
+from nonsmooth.arrays import Floats, Ints
+from nonsmooth.errors import SolverError
+from nonsmooth.solvers.linear.dense import EPS, inverse_cholesky, multiply_in_place
+
+_GRAM_CONDITION = 1e7  # A Gram matrix squares this, and must keep a few digits.
+_ONE_PASS_CONDITION = 2e3
+_SAFE_SCALE = 1e100  # Squares of larger or smaller numbers come close to overflow.
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """`columns @ c = X w + b`, with `w = T c` and `b = level·c − mean·w`."""
+
+    columns: Floats
+    """Rows × (rank + 1), orthogonal, each of mean square 1."""
+    factors: tuple[Floats, ...]
+    """`T`, as a product that is never formed."""
+    level: Floats
+    mean: Floats
+    magnitude: Floats
+    """The root mean square of each column of X."""
+    refinements: int = 0
+    """Steps of iterative refinement that make the weights accurate."""
+    pivots: Ints | None = None
+    """Independent columns of X, when some were dropped."""
+
+    @property
+    def rank(self) -> int:
+        return len(self.level) - 1
+
+    @property
+    def interpolates(self) -> bool:
+        return len(self.columns) == len(self.level)
+
+    def project(self, values: Floats) -> Floats:
+        """The coordinates of the least-squares fit to `values`."""
+        columns = self.columns
+        first = values @ columns / len(columns)
+        return first + (values - columns @ first) @ columns / len(columns)
+
+    def weights(self, coordinates: Floats) -> Floats:
+        for factor in reversed(self.factors):
+            coordinates = factor @ coordinates
+        return coordinates
+
+    def pull_back(self, weights: Floats) -> Floats:
+        """`Tᵀ w`, the gradient of `½‖w‖²` with respect to the coordinates."""
+        for factor in self.factors:
+            weights = weights @ factor
+        return weights
+
+    def model(self, X: Floats, coordinates: Floats, shift: float = 0.0) -> tuple[Floats, float]:
+        """The weights and bias that predict `columns @ coordinates + shift`."""
+        if not self.level.any():  # The bias is not among the basic columns.
+            coordinates, shift = coordinates + shift * self.columns.mean(axis=0), 0.0
+        weights = self.weights(coordinates)
+        bias = float(self.level @ coordinates - self.mean @ weights)
+        for _ in range(self.refinements):
+            error = self.columns @ coordinates - (X @ weights + bias)
+            if np.abs(error).max() <= self.rounding(weights, bias) / 8:
+                break
+            correction = error @ self.columns / len(X)
+            step = self.weights(correction)
+            weights = weights + step
+            bias += float(self.level @ correction - self.mean @ step)
+        return weights, bias + shift
+
+    def rounding(self, weights: Floats, bias: float) -> float:
+        """The error to expect in `x·w + b` from floating-point arithmetic."""
+        return float(4 * EPS * (self.magnitude @ np.abs(weights) + abs(bias)))
+
+
+def build_basis(X: Floats, tie_break: str, rcond: float | None) -> Basis:
+    """Keep the singular values of the centred, scaled columns above `rcond` times the largest."""
+    n_rows, n_features = X.shape
+    rcond = max(rcond or 0.0, EPS * max(16, min(X.shape), np.sqrt(n_rows)))
+    mean = np.full(n_rows, 1 / n_rows) @ X
+    # Beside a column of ones, so that one product gives the whole basis.
+    padded = np.empty((n_rows, n_features + 1))
+    padded[:, 0] = 1.0
+    np.subtract(X, mean, out=padded[:, 1:])
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        by_gram = _tall_by_gram if n_rows > n_features else _wide_by_gram
+        basis = by_gram(padded, mean, rcond)
+    del padded
+    basis = basis or _by_pivoted_qr(X, mean, rcond, spread=tie_break == "min_norm")
+    return _basic(X, basis) if tie_break == "basic" and basis.rank < n_features else basis
+
+
+def sample_basis(X: Floats, rcond: float | None) -> Basis | None:
+    """A basis for some of the rows, if these show beyond doubt that all rows have full rank."""
+    basis = build_basis(X, "min_norm", max(10 * (rcond or 0.0), 1e-6))
+    return basis if basis.rank == X.shape[1] else None
+
+
+def _scales(deviation: Floats, mean: Floats, rcond: float) -> Floats:
+    """Standard deviations, raised so that the rounding of a large offset stays below `rcond`."""
+    return np.maximum(deviation, np.abs(mean) * (4 * EPS / rcond))
+
+
+def _whitener(gram: Floats) -> tuple[Floats, float]:
+    """`W` with `Wᵀ gram W = I`, and an upper bound on its condition number (∞ on failure)."""
+    try:
+        inverse = inverse_cholesky(gram)
+    except np.linalg.LinAlgError:
+        return gram, np.inf
+    return inverse.T, float(np.sqrt(gram.trace() * np.vdot(inverse, inverse)))
+
+
+def _orthonormal(basis: Basis) -> Basis:
+    """Make nearly orthogonal columns orthogonal, in place; the weights follow."""
+    columns = basis.columns
+    whitener, condition = _whitener(columns.T @ columns / len(columns))
+    if not condition < _GRAM_CONDITION:
+        raise SolverError("The columns are too nearly dependent. Raise rcond.")
+    return replace(
+        basis,
+        columns=multiply_in_place(columns, whitener),
+        factors=(*basis.factors, whitener),
+        level=basis.level @ whitener,
+        refinements=2,
+    )
+
+
+def _tall_by_gram(padded: Floats, mean: Floats, rcond: float) -> Basis | None:
+    """Cholesky QR, repeated once if need be. None unless the columns are clearly independent."""
+    gram = padded.T @ padded / len(padded)
+    deviation = np.sqrt(gram.diagonal())
+    if not 1 / _SAFE_SCALE < deviation.min() <= deviation.max() < _SAFE_SCALE:
+        return None
+    scale = deviation.copy()
+    scale[1:] = _scales(deviation[1:], mean, rcond)
+    whitener, condition = _whitener(gram / scale / scale[:, None])
+    if not condition < min(_GRAM_CONDITION, 1 / rcond):
+        return None
+    whitener = whitener / scale[:, None]
+    magnitude = np.hypot(mean, deviation[1:])
+    columns = multiply_in_place(padded, whitener)
+    basis = Basis(columns, (whitener[1:],), whitener[0], mean, magnitude)
+    return basis if condition < _ONE_PASS_CONDITION else _orthonormal(basis)
+
+
+def _wide_by_gram(padded: Floats, mean: Floats, rcond: float) -> Basis | None:
+    """`w = Xᵀ (X Xᵀ)⁻¹ z` on centred data. None unless the rows are clearly independent."""
+    n_rows, centred = len(padded), padded[:, 1:]
+    deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / n_rows)
+    scale = _scales(deviation, mean, rcond)
+    varies = deviation > n_rows * EPS * np.abs(mean)
+    if not varies.any() or not 1 / _SAFE_SCALE < deviation.max() < _SAFE_SCALE:
+        return None
+    centred[:, ~varies] = 0.0
+
+    def whiten(rows: Floats) -> tuple[Floats, float]:
+        gram = rows @ rows.T
+        # Centring left the constant vector in the null space; this fills it.
+        return _whitener(gram + gram.trace() / n_rows**2)
+
+    whitener, condition = whiten(centred)
+    if not condition < _GRAM_CONDITION or np.any(scale[varies] > 1e3 * deviation[varies]):
+        return None
+    # Scaling the columns changes the condition number by at most the ratio of the scales.
+    doubtful = condition * scale[varies].max() / scale[varies].min() * rcond >= 1
+    if doubtful and not whiten(centred / np.where(varies, scale, 1.0))[1] * rcond < 1:
+        return None
+    root = np.sqrt(n_rows)
+    whitener = whitener - whitener.mean(axis=0)
+    factors = (centred.T, whitener, root * whitener.T)
+    level, magnitude = np.full(n_rows, 1 / root), np.hypot(mean, deviation)
+    return Basis(root * np.eye(n_rows), factors, level, mean, magnitude, refinements=6)
+
+
+def _by_pivoted_qr(X: Floats, mean: Floats, rcond: float, spread: bool) -> Basis:
+    """Any shape and rank. With `spread`, dependent columns share their weight for least norm."""
+    n_rows, n_features = X.shape
+    root = np.sqrt(n_rows)
+    scaled = np.subtract(X, mean, order="F")
+    drift = scaled.mean(axis=0)
+    scaled -= drift
+    mean = mean + drift
+    peak = np.maximum(scaled.max(axis=0), -scaled.min(axis=0))
+    varies = peak > EPS * np.abs(mean)
+    scaled /= np.where(varies, peak, np.inf)
+    relative = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / n_rows)
+    scale = np.where(varies, _scales(peak * relative, mean, rcond), 1.0)
+    scaled *= peak / scale / root
+    q, r, order = qr(scaled, overwrite_a=True, mode="economic", pivoting=True, check_finite=False)
+    singular = svdvals(r, check_finite=False)
+    rank = min(int(np.count_nonzero(singular > rcond * max(singular[0], 1.0))), n_rows - 1)
+
+    columns = np.ones((n_rows, rank + 1))
+    np.multiply(q[:, :rank], root, out=columns[:, 1:])
+    del q, scaled
+    inverse = solve_triangular(r[:rank, :rank], np.eye(rank), check_finite=False)
+    weights = np.zeros((n_features, rank + 1))
+    weights[order[:rank], 1:] = inverse / scale[order[:rank], None]
+    magnitude = np.hypot(mean, peak * relative)
+    level = np.eye(1, rank + 1)[0]
+    # The QR's columns are orthogonal to the ones only as far as they are well conditioned.
+    basis = _orthonormal(Basis(columns, (weights,), level, mean, magnitude, 2, order[:rank]))
+    if not spread or rank in (0, np.count_nonzero(varies)):
+        return basis
+
+    # Each column as a mixture of the independent ones. Noise in a mixture would be magnified
+    # by the ratio of the columns' scales, so it is cleared.
+    mixtures = inverse @ r[:rank]
+    noise = max(singular[rank:].max(initial=0.0), 8 * EPS) * np.linalg.norm(inverse, axis=1)
+    mixtures[np.abs(mixtures) <= np.minimum(4 * noise, 1e-5 * singular[rank - 1])[:, None]] = 0.0
+    mixtures[:, :rank] = np.eye(rank)
+    shared = np.zeros_like(weights)
+    shared[order, 1:] = _least_norm((mixtures * scale[order]).T, inverse)
+    np.matmul(X - mean, shared, out=columns)
+    columns[:, 0] = 1.0
+    return _orthonormal(replace(basis, columns=columns, factors=(shared,), level=level))
+
+
+def _least_norm(tall: Floats, rhs: Floats) -> Floats:
+    """The least `W` with `tallᵀ W = rhs`. Sorting keeps QR accurate on rows of any scale."""
+    rows = np.argsort(-np.abs(tall).max(axis=1), kind="stable")
+    q, r, order = qr(tall[rows], mode="economic", pivoting=True, check_finite=False)
+    solution = np.empty_like(tall)
+    solution[rows] = q @ solve_triangular(r, rhs[order], trans="T", check_finite=False)
+    return solution
+
+
+def _basic(X: Floats, basis: Basis) -> Basis:
+    """The same predictions from the columns that pivoted QR picks from `[1, X]`, unscaled."""
+    n_rows, n_features = X.shape
+    padded = np.ones((n_rows, n_features + 1), order="F")
+    padded[:, 1:] = X
+    picks = qr(padded, overwrite_a=True, mode="raw", pivoting=True, check_finite=False)[-1]
+    del padded
+    picks = picks[: basis.rank + 1]
+    chosen = X[:, picks - 1]
+    chosen[:, picks == 0] = 1.0
+    try:
+        inverse = np.linalg.inv(basis.columns.T @ chosen / n_rows)
+    except np.linalg.LinAlgError:
+        inverse = np.zeros((len(picks), len(picks)))
+    columns = multiply_in_place(chosen, inverse)
+    # These project onto the old columns, so they equal them if they are no longer.
+    if not np.abs(np.einsum("ij,ij->j", columns, columns) / n_rows - 1).max() < 1e-4:
+        # The noise in a large column outweighed a small column: keep the scaled choice.
+        return basis if basis.pivots is not None else _by_pivoted_qr(X, basis.mean, EPS, False)
+    mapping = np.zeros((n_features + 1, len(picks)))
+    mapping[picks] = inverse
+    basic = replace(
+        basis, factors=(mapping[1:],), level=mapping[0], mean=np.zeros(n_features), refinements=3
+    )
+    return basic if basis.interpolates else _orthonormal(replace(basic, columns=columns))

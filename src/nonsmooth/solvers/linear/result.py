@@ -1,0 +1,31 @@
+"""What the linear solvers share in setting a tolerance and reporting a fit."""
+
+import numpy as np
+
+from nonsmooth.arrays import Floats
+from nonsmooth.core.activations import Activation
+from nonsmooth.core.network import Network
+from nonsmooth.errors import InputError, SolverError
+from nonsmooth.solvers.linear.dense import EPS
+
+
+def check_tie_break(tie_break: str, known: tuple[str, ...]) -> None:
+    if tie_break not in known:
+        raise InputError(f"Unknown tie_break {tie_break!r}. Use one of {', '.join(known)}.")
+
+
+def target_spread(y: Floats) -> float:
+    """The range of the targets; for equal targets, their size."""
+    return float(y.max() - y.min()) or abs(float(y[0])) or 1.0
+
+
+def linear_network(activation: Activation, weights: Floats, bias: float) -> Network:
+    if not (np.isfinite(weights).all() and np.isfinite(bias)):
+        raise SolverError("The weights overflow. Bring the inputs and targets closer in scale.")
+    return Network(activation, weights[None], np.array([bias]))
+
+
+def forgivable(rounding: float, y: Floats) -> float:
+    """How much of a gap between the bounds may be put down to `rounding` without a warning."""
+    representable = 48 * EPS * float(np.abs(y).max())
+    return min(4 * rounding, 1e-5 * target_spread(y)) + representable

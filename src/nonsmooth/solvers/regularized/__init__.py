@@ -1,0 +1,1 @@
+"""The regularised max-norm classifier."""

@@ -1,0 +1,111 @@
+"""The regularised uniform model: its settings, its scaling and its threshold.
+
+docs/regularized.md gives the method, and what the other designs reached.
+"""
+
+import numpy as np
+from scipy.linalg import solve
+
+from nonsmooth.arrays import Floats, Ints
+from nonsmooth.core.activations import ACTIVATIONS
+from nonsmooth.core.network import Network
+from nonsmooth.core.solution import Solution
+from nonsmooth.solvers.linear.dense import EPS
+from nonsmooth.solvers.regularized.tails import GAP, fit_tails, tail_means
+
+THRESHOLD = 1.5
+NOISE = 1e-6
+"""Scores that differ by less than this share of their range count as equal."""
+CONSTANT_LEVEL = 0.5
+"""What zero weights reach."""
+CONSTANT_COLUMN = 64 * EPS
+"""A column that varies by less than this share of its size holds only rounding."""
+SHARES = np.linspace(0, 1, 21)
+HEADROOM = 0.2
+"""How far the tail share goes from the classes' overlap toward 1."""
+PILOT_RIDGE = 0.2
+"""Over the number of rows."""
+
+
+def fit_regularized(
+    X: Floats,
+    y: Floats,
+    *,
+    rcond: float = 1e-7,
+    tail_share: float | None = None,
+    penalty: float | None = None,
+) -> Solution:
+    """Fit one output to targets 1 and 2, both of which must occur in `y`."""
+    groups = (y > THRESHOLD).astype(np.intp)
+    sizes = np.bincount(groups)
+    balance = 0.5 / sizes[groups]
+    Z, axes = _principal_coordinates(X, rcond)
+    if tail_share is None:
+        overlap = _overlap(_pilot_scores(Z, y, balance), groups)
+        tail_share = overlap + HEADROOM * (1 - overlap)
+    if penalty is None:
+        penalty = 1 / len(y)
+
+    fit = fit_tails(Z, y, groups, _tail_counts(tail_share, sizes), penalty)
+    # Weights that gain nothing over a constant are the solver's residue, not a direction.
+    useful = fit.level + penalty * fit.weights @ fit.weights < CONSTANT_LEVEL - GAP
+    weights = fit.weights @ axes if useful else np.zeros(X.shape[1])
+    # The programme's own intercept is often not unique, and classifies worse than this one.
+    scores = X @ weights
+    bias = THRESHOLD - balance @ scores
+    return Solution(
+        Network(ACTIVATIONS["identity"], weights[None], np.array([bias])),
+        loss=float(np.abs(scores + bias - y).max()),
+        multipliers=fit.multipliers,
+        status=fit.status,
+        n_iter=fit.n_iter,
+        rank=Z.shape[1],
+        settings={"tail_share": float(tail_share), "penalty": float(penalty), "level": fit.level},
+    )
+
+
+def _principal_coordinates(X: Floats, rcond: float) -> tuple[Floats, Floats]:
+    """`Z`, and `axes` with `Z = (X − mean) axesᵀ`: a rotation of the standardised columns.
+
+    The rows of `Z` have mean squared length 1. Unlike the exact solvers' orthonormal basis, `Z`
+    keeps the size of each direction, which is what the penalty acts on.
+    """
+    low, high = X.min(axis=0), X.max(axis=0)
+    varies = high - low > CONSTANT_COLUMN * np.maximum(-low, high)
+    if not varies.any():
+        return np.zeros((len(X), 0)), np.zeros((0, X.shape[1]))
+    # Dividing by the range first keeps the squares from overflowing.
+    span = np.where(varies, high - low, np.inf)
+    scaled = (X - low) / span
+    scaled -= scaled.mean(axis=0)
+    deviation = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) * varies.sum() / len(X))
+    deviation[~varies] = 1.0
+    scaled /= deviation
+    left, singular, right = np.linalg.svd(scaled, full_matrices=False)
+    rank = np.count_nonzero(singular > max(rcond, EPS * max(X.shape)) * singular[0])
+    return left[:, :rank] * singular[:rank], right[:rank] / (span * deviation)
+
+
+def _tail_counts(share: float | Floats, size: int | Ints) -> Floats:
+    return np.minimum(1.0 + share * size, size)
+
+
+def _pilot_scores(Z: Floats, y: Floats, balance: Floats) -> Floats:
+    """Class-weighted ridge: its classes' mean scores differ whenever their mean rows do."""
+    root = np.sqrt(balance)
+    weighted = Z - balance @ Z
+    weighted *= root[:, None]
+    normal = weighted.T @ weighted + PILOT_RIDGE / len(y) * np.eye(Z.shape[1])
+    return np.asarray(Z @ solve(normal, root * (y - THRESHOLD) @ weighted, assume_a="pos"))
+
+
+def _overlap(scores: Floats, groups: Ints) -> float:
+    """The least share at which the classes' tails that face each other have their means apart.
+
+    From this share upward, a small multiple of the scores beats every constant.
+    """
+    crossing = sum(
+        tail_means(facing, np.maximum(SHARES * len(facing), 1))
+        for facing in (scores[groups == 0], -scores[groups == 1])
+    )
+    return float(SHARES[crossing < -NOISE * np.ptp(scores)].min(initial=1.0))

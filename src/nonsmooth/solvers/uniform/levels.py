@@ -1,0 +1,193 @@
+"""Testing levels of the max-norm loss, with deep cuts from both sides.
+
+The loss is at most `L` exactly when every `z_i = w·x_i + b` lies in `σ⁻¹([y_i − L, y_i + L])`.
+A test minimises the violation of that band. Its point lowers the upper bound to that point's
+loss, and its multipliers raise the lower bound to the last level that they prove infeasible.
+"""
+
+import numpy as np
+
+from nonsmooth.arrays import Floats, Ints
+from nonsmooth.core.activations import Activation
+from nonsmooth.solvers.budget import Budget
+from nonsmooth.solvers.linear.band import Band
+from nonsmooth.solvers.linear.basis import Basis
+from nonsmooth.solvers.linear.dense import EPS, length
+from nonsmooth.solvers.uniform.bisection import Bracket
+from nonsmooth.solvers.uniform.exchange import least_violation
+
+_EVEN = np.linspace(0.0, 1.0, 17)
+_CLOSE = np.outer([-1.0, 1.0], 10 ** -np.arange(1.0, 13.0)).ravel()
+
+
+class LevelSearch:
+    """The best point and the best proof so far, for a non-decreasing activation."""
+
+    def __init__(
+        self,
+        basis: Basis,
+        y: Floats,
+        activation: Activation,
+        bracket: Bracket,
+        tolerance: float,
+        budget: Budget,
+    ) -> None:
+        self.basis, self.y, self.activation = basis, y, activation
+        self.bracket, self.budget = bracket, budget
+        self.linear = activation.is_identity
+        self.coordinates = np.zeros(basis.rank + 1)
+        self.earlier: list[Floats] = []
+        """The points that `coordinates` has replaced."""
+        self.predictions = np.zeros(len(y))
+        """Before the activation."""
+        self.loss = self._loss(self.predictions)
+        self.rows: Ints = np.zeros(0, dtype=np.intp)
+        self.multipliers: Floats = np.zeros(0)
+        self.resolution = 16 * EPS * float(np.abs(y).max())
+        self.next_level = 0.0
+        """The lowest level that is worth a test."""
+        self.floor = 0.0
+        """The loss that targets outside the activation's range force."""
+        self.margin = max(tolerance / 2, self.resolution)
+        self._warm: Ints | None = None
+        self._tested: float | None = None
+        self._started = False
+
+    def edges(self, level: float) -> tuple[Floats, Floats]:
+        return self.activation.preimage(self.y - level, self.y + level)
+
+    def leap(self) -> None:
+        """Test the lower bound itself: Newton's method on the level, exact once the rows are."""
+        if not self._started:
+            self._start()
+        if not self.finished and self.next_level != self._tested:
+            self._tested = self.next_level
+            self.test(self.next_level)
+
+    @property
+    def finished(self) -> bool:
+        """Whether no further test can improve the point."""
+        return self.loss <= self.next_level * (1 + 1e-11) + self.resolution
+
+    def _start(self) -> None:
+        """Try least squares on the targets' preimages, and the best constant."""
+        self._started = True
+        y, (bottom, top) = self.y, self.activation.range
+        least, most = float(y.min()), float(y.max())
+        outside, inset = max(bottom - least, most - top), 0.0
+        if outside >= 0:
+            self.next_level = self.floor = outside
+            if outside > 0:
+                row, side = (y.argmin(), 1.0) if outside == bottom - least else (y.argmax(), -1.0)
+                self._accept(outside, np.array([row]), np.array([side]))
+            low, high = self.edges(outside)
+            if low.max() == np.inf or high.min() == -np.inf:  # The infimum is not attained.
+                inset = self.margin
+                self.next_level += inset
+            if inset and not self.basis.interpolates:
+                # Preimages of targets on an asymptote would swamp the others.
+                inset = max(inset, 0.01 * min(most - least, top - bottom))
+        values = np.concatenate([y, [least / 2 + most / 2]])
+        if outside >= 0:
+            values = values.clip(bottom + inset, top - inset)
+        values = self.activation.inverse(values)
+        wanted, middle = values[:-1], values[-1]
+        if np.isfinite(wanted).all():
+            self._offer(self.basis.project(wanted))
+        if self.basis.interpolates:
+            self.next_level = max(self.next_level, min(self.loss, self.next_level + self.margin))
+        elif not self.linear and np.isfinite(middle):
+            self._offer(middle * self.basis.columns.mean(axis=0))
+
+    def test(self, level: float) -> None:
+        n_rows = len(self.y)
+        bounds = self._room(level)
+        finite = np.isfinite(bounds)
+        n_finite = np.count_nonzero(finite)
+        if not n_finite or bounds.min() == -np.inf:
+            return
+        gains = np.ones(2 * n_rows)
+        if not self.linear:
+            # Divided by how fast its edge moves, a violation is about a change of level.
+            step = max((self.loss - level) / 3, 1e-7 * self.loss, 16 * self.resolution)
+            speeds = self._room(level + step)[finite] - bounds[finite]
+            slowest = float(speeds.min(where=speeds > 0, initial=np.inf))
+            if slowest < np.inf:
+                gains[finite] = slowest / np.clip(speeds, slowest, 1e4 * slowest)
+            bounds *= gains
+        unit = max(-float(bounds.min()), float(np.abs(bounds[finite]).sum()) / n_finite) or 1.0
+        gains[n_rows:] *= -1
+        band = Band(self.basis.columns, gains, bounds / unit)
+        deepest = least_violation(band, self.budget, self._warm)
+        self._warm = deepest.constraints
+        self._offer(self.coordinates + unit * deepest.point[:-1])
+        used = deepest.multipliers > 1e-14
+        constraints = deepest.constraints[used]
+        self.prove(constraints % n_rows, deepest.multipliers[used] * gains[constraints])
+
+    def prove(self, rows: Ints, multipliers: Floats) -> None:
+        """Raise the lower bound as far as these multipliers prove, if they pass the check.
+
+        With `Σ u_i (x_i, 1) = 0`, every model has `Σ u_i z_i = 0`. So a level is infeasible when
+        the largest value of `Σ u_i z_i` over its band is negative.
+        """
+        total = np.abs(multipliers).sum()
+        if not total > 0:
+            return
+        multipliers = multipliers / total
+        defect = length(multipliers @ self.basis.columns[rows])
+        if not defect <= 1e-10:
+            return
+        y = self.y[rows]
+        # By Cauchy-Schwarz, the defect shifts Σ u_i z_i by at most this near the optimum.
+        doubt = 2 * (defect + EPS) * length(self.coordinates)
+        if self.linear:
+            level = -float(multipliers @ y)
+            proven = level - doubt - 2 * defect * self.loss
+        else:
+            proven, level = self._last_infeasible(y, multipliers, doubt)
+        if proven > self.bracket.lower and (level > self.next_level or not len(self.rows)):
+            self._accept(proven, rows, multipliers)
+            self.next_level = max(self.next_level, level)
+
+    def _last_infeasible(self, y: Floats, multipliers: Floats, doubt: float) -> tuple[float, float]:
+        """The last level that is proven infeasible, and the first that is not."""
+        upper = multipliers > 0
+        below, above = self.bracket.lower, self.loss + self.resolution
+        proven, guess = -np.inf, 0.5
+        while True:
+            # An even grid copes with jumps; one crowded round the secant's root is quick.
+            grid = np.sort(np.concatenate([_EVEN, guess + _CLOSE])).clip(0.0, 1.0)
+            levels = (below + (above - below) * grid)[:, None]
+            low, high = self.activation.preimage(y - levels, y + levels)
+            largest = np.where(upper, high, low) @ multipliers + doubt
+            count = int((largest < 0).argmin())
+            if largest[count] < 0:
+                return above, above
+            if count == 0:
+                return proven, above
+            proven = below = float(levels[count - 1, 0])
+            above = float(levels[count, 0])
+            if above - below <= max(self.resolution / 4, 1e-13 * above):
+                return proven, above
+            before, after = float(largest[count - 1]), float(largest[count])
+            guess = before / (before - after) if np.isfinite(before - after) else 0.5
+
+    def _room(self, level: float) -> Floats:
+        low, high = self.edges(level)
+        return np.concatenate([high - self.predictions, self.predictions - low])
+
+    def _accept(self, proven: float, rows: Ints, multipliers: Floats) -> None:
+        self.bracket.lower = min(proven, self.bracket.upper)
+        self.rows, self.multipliers = rows, multipliers
+
+    def _loss(self, predictions: Floats) -> float:
+        return float(np.abs(self.activation.value(predictions) - self.y).max())
+
+    def _offer(self, coordinates: Floats) -> None:
+        predictions = self.basis.columns @ coordinates
+        loss = self._loss(predictions)
+        if loss < self.loss:
+            self.earlier.append(self.coordinates)
+            self.coordinates, self.predictions, self.loss = coordinates, predictions, loss
+        self.bracket.upper = max(min(self.bracket.upper, self.loss), self.bracket.lower)

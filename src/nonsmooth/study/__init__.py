@@ -1,0 +1,1 @@
+"""The test of the paper's hypothesis on many data sets."""

@@ -1,0 +1,195 @@
+"""The study's page, and the overview that a run prints."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from nonsmooth.experiment.statistics import Difference, difference, rank_models
+from nonsmooth.report.figures import as_data_uri
+from nonsmooth.report.formats import markdown_grid
+from nonsmooth.report.provenance import software
+from nonsmooth.report.templating import render
+from nonsmooth.study.figures import hypothesis_figure, ranking_figure
+from nonsmooth.study.hypothesis import REGIMES, Test, dataset_means, judge
+
+Grid = tuple[list[str], list[list[str]]]
+
+FACTORS = {
+    "values": "{} values",
+    "n_train": "{} rows",
+    "minority_share": "minority {:.0%}",
+    "label_noise": "noise {:.0%}",
+}
+
+
+def _percent(value: float) -> str:
+    return "" if np.isnan(value) else f"{100 * value:.1f}"
+
+
+def _interval(found: Difference) -> str:
+    if not found.n_datasets:
+        return ""
+    bounds = "" if np.isnan(found.low) else f" ({100 * found.low:+.1f}, {100 * found.high:+.1f})"
+    return f"{100 * found.mean:+.1f}{bounds}"
+
+
+def _p(value: float) -> str:
+    return "not defined" if np.isnan(value) else f"{value:.2g}"
+
+
+@dataclass(frozen=True, eq=False)
+class StudyReport:
+    scores: pd.DataFrame
+    designs: list[dict[str, Any]]
+    config: dict[str, Any]
+    tests: dict[str, list[Test]]
+    """Against each control."""
+
+    @classmethod
+    def of(cls, scores: pd.DataFrame, designs: list[Any], config: dict[str, Any]) -> "StudyReport":
+        study = config["study"]
+        tests = {name: judge(scores, study["subject"], name) for name in study["controls"]}
+        return cls(scores, designs, config, tests)
+
+    @property
+    def subject(self) -> str:
+        return str(self.config["study"]["subject"])
+
+    def overview(self) -> str:
+        parts = [
+            f"Gain of {self.subject} over {control} in balanced accuracy (points):\n\n"
+            + markdown_grid(*_tests_grid(tests))
+            for control, tests in self.tests.items()
+        ]
+        parts += [
+            f"{title}, means over data sets:\n\n{markdown_grid(*self._models_grid(part))}"
+            for title, part in self._halves().items()
+        ]
+        return "\n".join(parts)
+
+    def page(self) -> str:
+        by_values = {
+            "Whole series" if values == "all" else f"Series averaged to {values} values": part
+            for values, part in self.scores.groupby("values", sort=False)
+        }
+        by_dataset = dataset_means(self.scores)
+        return render(
+            "study.html",
+            study=self.config["study"],
+            n_fits=len(self.scores),
+            answers={control: _answers(tests) for control, tests in self.tests.items()},
+            hypothesis=as_data_uri(hypothesis_figure(self.tests, self.subject)),
+            tests={control: _tests_grid(tests) for control, tests in self.tests.items()},
+            groups=[self._group(*item) for item in (self._halves() | by_values).items()],
+            factors=self._factors_grid(),
+            datasets=(
+                ["Data set", *by_dataset.columns],
+                [[name, *map(_percent, row)] for name, row in by_dataset.iterrows()],
+            ),
+            skipped=self._skipped(),
+            sources=[[each["dataset"], each["provenance"]] for each in self.designs],
+            software=software(),
+            seed=self.config["seed"],
+            config=yaml.safe_dump(self.config, default_flow_style=None, allow_unicode=True),
+        )
+
+    def _halves(self) -> dict[str, pd.DataFrame]:
+        seen = self.scores["dataset"].isin(self.config["study"].get("development", []))
+        halves = {"Development sets": self.scores[seen], "Held-apart sets": self.scores[~seen]}
+        return {"All data sets": self.scores} | (halves if 0 < seen.sum() < len(seen) else {})
+
+    def _group(self, title: str, scores: pd.DataFrame) -> dict[str, Any]:
+        means = dataset_means(scores)
+        ranking = rank_models(means)
+        best = ranking.ranks.idxmin()
+        return {
+            "title": title,
+            "n_datasets": len(means),
+            "friedman": _p(ranking.friedman_p),
+            "diagram": as_data_uri(ranking_figure(ranking)),
+            "models": self._models_grid(scores),
+            "best": best,
+            "against_best": [
+                [
+                    model,
+                    _interval(difference((means[model] - means[best]).to_numpy())),
+                    _p(ranking.p_values.loc[model, best]),
+                ]
+                for model in ranking.ranks.sort_values().index[1:]
+                if model != best
+            ],
+        }
+
+    def _models_grid(self, scores: pd.DataFrame) -> Grid:
+        balanced = dataset_means(scores)
+        scores = scores.assign(unconverged=scores["status"] != "converged")
+        shares = ("accuracy", "minority_recall", "collapsed", "one_class", "unconverged")
+        means = {column: dataset_means(scores, column).mean() for column in shares}
+        # The median, because a job's first fit also pays for importing the solver.
+        seconds = scores.groupby("model")["seconds"].median()
+        header = ["Model", "Balanced accuracy (%)", f"Less {self.subject} (95% interval)"]
+        header += ["Accuracy (%)", "Minority recall (%)", "Collapsed (%)"]
+        header += ["Predicts one class (%)", "Untrained or unconverged (%)", "Median fit (ms)"]
+        return header, [
+            [
+                model,
+                _percent(mean),
+                ""
+                if model == self.subject
+                else _interval(difference((balanced[model] - balanced[self.subject]).to_numpy())),
+                *(_percent(means[column][model]) for column in shares),
+                f"{1000 * seconds[model]:.1f}",
+            ]
+            for model, mean in balanced.mean().sort_values(ascending=False).items()
+        ]
+
+    def _factors_grid(self) -> Grid:
+        models = self.config["study"]["models"]
+        return ["Cells with", *models], [
+            [form.format(level), *map(_percent, dataset_means(part).mean()[models])]
+            for factor, form in FACTORS.items()
+            for level, part in self.scores.groupby(factor, sort=False)
+        ]
+
+    def _skipped(self) -> list[list[str]]:
+        counts: dict[tuple[str, int, float, str], int] = defaultdict(int)
+        for each in self.designs:
+            for cell in (cell for cell in each["cells"] if "skipped" in cell):
+                counts[
+                    each["dataset"], cell["n_train"], cell["minority_share"], cell["skipped"]
+                ] += 1
+        return [
+            [name, str(size), f"{share:.0%}", str(count), reason]
+            for (name, size, share, reason), count in counts.items()
+        ]
+
+
+def _tests_grid(tests: list[Test]) -> Grid:
+    header = ["Fits", "Condition", "Verdict", "Gain (95% interval)", "Sets ahead / behind / all"]
+    return [*header, "Holm's p", "Gain less the gain without it"], [
+        [
+            test.regime,
+            test.condition,
+            test.verdict,
+            _interval(test.gain),
+            f"{test.gain.wins} / {test.gain.losses} / {test.gain.n_datasets}",
+            _p(test.p_value),
+            _interval(test.change),
+        ]
+        for test in tests
+    ]
+
+
+def _answers(tests: list[Test]) -> Grid:
+    """The verdicts alone: a row for each condition, a column for each regime."""
+    rows: dict[str, list[str]] = defaultdict(list)
+    for test in tests:
+        decided = test.gain.wins or test.gain.losses
+        rows[test.condition].append(
+            f"{test.verdict} ({100 * test.gain.mean:+.1f})" if decided else test.verdict
+        )
+    return ["Condition", *REGIMES], [[condition, *cells] for condition, cells in rows.items()]
