@@ -22,6 +22,10 @@ from nonsmooth import (
     check_optimality,
 )
 from nonsmooth.core.activations import ACTIVATIONS
+from nonsmooth.core.losses import (
+    NONSMOOTH_LOSSES,
+)
+from nonsmooth.core.problem import Problem
 from nonsmooth.experiment.splits import make_draws
 from nonsmooth.solvers.nonconvex.multistart import Search
 
@@ -71,7 +75,7 @@ def measure(case, loss, seed, perceptrons, most_starts, shared_starts):
         return float(MEASURES[loss](np.abs(model.predict(X) - y)))
 
     model, seconds = timed(REGRESSORS[loss](hidden_units=case.units, random_state=seed).fit, X, y)
-    search = Search(X, y, ACTIVATIONS["tanh"], loss, case.units)
+    search = Search(Problem(X, y, NONSMOOTH_LOSSES[loss], ACTIVATIONS["tanh"]), case.units)
     count = min(search.default_starts(), most_starts)
     replay = search.attempts(count, seed)
     attempts, times = zip(*(timed(next, replay) for _ in range(count)), strict=True)

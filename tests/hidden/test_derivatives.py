@@ -13,12 +13,28 @@ from nonsmooth.solvers.nonconvex.systems import NewtonSystem
 seeds = st.integers(0, 2**32 - 1)
 
 
+class ByUnit:
+    """A network whose parameters are in the trainer's order: `(w, b, outer)` for each unit."""
+
+    def __init__(self, shape, parameters):
+        self.shape, self.parameters = shape, parameters
+        table = np.arange(len(parameters) - 1).reshape(len(shape.biases), -1)
+        self.order = np.r_[table[:, :-1].ravel(), table[:, -1], len(parameters) - 1]
+
+    def with_parameters(self, parameters):
+        return ByUnit(self.shape, parameters)
+
+    def jacobian(self, X):
+        network = self.shape.with_parameters(self.parameters[self.order])
+        return network.jacobian(X)[:, np.argsort(self.order)]
+
+
 def random_point(rng, activation, rows, features, units):
     X = rng.normal(size=(rows, features))
     layer = Layer(ACTIVATIONS[activation], np.vstack([X.T, np.ones(rows)]), np.zeros(rows), True)
     parameters = rng.normal(size=units * (features + 2) + 1) / np.sqrt(features)
     shape = Network(layer.activation, np.zeros((units, features)), np.zeros(units), np.zeros(units))
-    return X, shape.with_parameters(parameters), Tangent(layer, layer.forward(parameters))
+    return X, ByUnit(shape, parameters), Tangent(layer, layer.forward(parameters))
 
 
 @given(seeds, st.sampled_from(["tanh", "sigmoid", "softplus", "identity"]), st.integers(1, 3))

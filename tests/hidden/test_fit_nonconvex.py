@@ -6,12 +6,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import QuantileRegressor
 
 from benchmarks.hidden_problems import TARGETS
-from nonsmooth import Activation
+from nonsmooth import Activation, check_optimality
 from nonsmooth.core.activations import ACTIVATIONS, get_activation
+from nonsmooth.core.losses import (
+    NONSMOOTH_LOSSES,
+)
+from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.functions import FUNCTIONS
-from nonsmooth.optimality.conditions import check_network
-from nonsmooth.solvers.nonconvex import fit_nonconvex
+from nonsmooth.solvers.nonconvex.multistart import solve
 
 pytestmark = pytest.mark.filterwarnings("error")
 both_losses = pytest.mark.parametrize("loss", ["uniform", "manhattan"])
@@ -21,10 +24,9 @@ X = RNG.normal(size=(40, 2))
 Y = np.sin(2 * X[:, 0]) + 0.1 * RNG.normal(size=40)
 
 
-def fit(X, y, loss, units, activation="tanh", **options):
-    solution = fit_nonconvex(
-        X, y, get_activation(activation), loss=loss, hidden_units=units, **options
-    )
+def fit(X, y, loss, units, activation="tanh", rcond=None, **options):
+    problem = Problem(X, y, NONSMOOTH_LOSSES[loss], get_activation(activation), rcond)
+    solution = solve(problem, hidden_units=units, **options)
     errors = np.abs(solution.network.predict(X) - y)
     assert solution.loss == (errors.max() if loss == "uniform" else errors.sum())
     assert solution.lower_bound <= solution.loss
@@ -38,7 +40,7 @@ def test_default_settings_reach_the_target_at_a_kkt_point(name, loss):
     solution = fit(X, y, loss, FUNCTIONS[name].units)
     assert solution.loss <= (TARGETS[name][0] if loss == "uniform" else TARGETS[name][1] * len(y))
     assert (solution.status, solution.lower_bound) == ("converged", 0)
-    assert check_network(solution.network, X, y, loss).proves == "stationary point"
+    assert check_optimality(solution.network, X, y, loss=loss).proves == "stationary point"
 
 
 def test_the_fine_grid_holds_the_grid():
@@ -132,7 +134,7 @@ def test_tall_data_is_fitted_on_all_rows(loss):
     y = np.tanh(3 * x[:, 0]) + noise
     solution = fit(x, y, loss, 1, n_starts=1)
     assert solution.loss <= (np.abs(noise).max() if loss == "uniform" else np.abs(noise).sum())
-    assert check_network(solution.network, x, y, loss).holds
+    assert check_optimality(solution.network, x, y, loss=loss).holds
 
 
 def test_the_seed_fixes_the_fit_and_more_starts_never_hurt():
@@ -173,4 +175,4 @@ def test_ten_units_interpolate_the_papers_data(ucr_dir, loss):
     table = np.loadtxt(ucr_dir / "HandOutlines" / "HandOutlines_TEST.tsv")
     series, targets = table[:, 1:], table[:, 0] + 1
     network = fit(series, targets, loss, 10, rcond=1e-7).network
-    assert check_network(network, series, targets, loss).proves == "global optimum"
+    assert check_optimality(network, series, targets, loss=loss).proves == "global optimum"

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -7,9 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog, lsq_linear
 
-from nonsmooth import Activation, Network
+from nonsmooth import Activation, Network, check_optimality
 from nonsmooth.core.activations import ACTIVATIONS
-from nonsmooth.optimality.conditions import check_network
 from nonsmooth.optimality.multipliers import nearest_in_zonotope
 
 IDENTITY = ACTIVATIONS["identity"]
@@ -66,7 +63,7 @@ def test_gradients_match_finite_differences(seed, activation, units, features):
 def test_optima_hold_with_valid_multipliers_and_fail_when_perturbed(seed, loss, features, size):
     X, y = noisy_plane(seed, features=features)
     best = optimum(X, y, loss)
-    verdict = check_network(linear(best), X, y, loss)
+    verdict = check_optimality(linear(best), X, y, loss=loss)
     assert verdict.proves == "global optimum"
     u = verdict.multipliers
     assert_allclose(u @ linear(best).jacobian(X), 0, atol=1e-8)
@@ -75,7 +72,7 @@ def test_optima_hold_with_valid_multipliers_and_fail_when_perturbed(seed, loss, 
 
     moved = linear(best + size * np.random.default_rng(seed + 1).normal(size=len(best)))
     assume(loss_of(moved, X, y, loss) > verdict.loss * (1 + 1e-5))
-    perturbed = check_network(moved, X, y, loss)
+    perturbed = check_optimality(moved, X, y, loss=loss)
     assert perturbed.proves == "not optimal"
     assert verdict.loss - 1e-9 <= perturbed.improved_loss < perturbed.loss
 
@@ -85,7 +82,7 @@ def test_short_and_full_steps_along_the_direction_descend(seed, loss, activation
     rng = np.random.default_rng(seed)
     network = random_network(rng, activation, units, 2)
     X, y = rng.normal(size=(30, 2)), rng.uniform(0.1, 0.9, size=30)
-    verdict = check_network(network, X, y, loss)
+    verdict = check_optimality(network, X, y, loss=loss)
     assert verdict.proves == "not optimal"
     for length in 1, 1e-4:
         stepped = network.with_parameters(network.parameters + length * verdict.direction)
@@ -101,7 +98,7 @@ def test_units_and_origin_change_no_verdict(seed, loss, x_power, y_power, shift)
     for parameters, expected in (best, "global optimum"), (best + 0.05, "not optimal"):
         weights = parameters[:-1]
         moved = y_scale * np.append(weights / scales, parameters[-1] - shift * weights.sum())
-        verdict = check_network(linear(moved), (X + shift) * scales, y * y_scale, loss)
+        verdict = check_optimality(linear(moved), (X + shift) * scales, y * y_scale, loss=loss)
         assert verdict.proves == expected
 
 
@@ -117,8 +114,8 @@ def test_a_lower_degree_optimum_fails_among_ill_conditioned_monomials(loss):
         return linear(np.roll(np.pad(monomial, (0, 12 - degree)), -1))
 
     X = x[:, None] ** np.arange(1, 13)
-    assert check_network(best_of_degree(12), X, y, loss).proves == "global optimum"
-    assert check_network(best_of_degree(11), X, y, loss).proves == "not optimal"
+    assert check_optimality(best_of_degree(12), X, y, loss=loss).proves == "global optimum"
+    assert check_optimality(best_of_degree(11), X, y, loss=loss).proves == "not optimal"
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -126,8 +123,8 @@ def test_rcond_leaves_out_a_direction_of_rounding_noise(loss):
     X, y = noisy_plane(0)
     network = linear(np.insert(optimum(X, y, loss), 3, 0.0))
     X = np.column_stack([X, X.sum(axis=1).round(8)])
-    assert check_network(network, X, y, loss).proves == "not optimal"
-    restricted = check_network(network, X, y, loss, rcond=1e-7)
+    assert check_optimality(network, X, y, loss=loss).proves == "not optimal"
+    restricted = check_optimality(network, X, y, loss=loss, rcond=1e-7)
     assert restricted.proves == "global optimum"
     assert restricted.restricted_rank == 3
     assert "Restricted" in str(restricted)
@@ -141,16 +138,18 @@ def test_tol_is_the_excess_of_loss_that_is_forgiven(seed, loss, size):
     moved = linear(best + size * np.random.default_rng(seed + 1).normal(size=4))
     excess = loss_of(moved, X, y, loss) - loss_of(linear(best), X, y, loss)
     excess /= 1 if loss == "uniform" else len(y)
-    assert check_network(moved, X, y, loss, tol=1.5 * excess).holds
+    assert check_optimality(moved, X, y, loss=loss, tol=1.5 * excess).holds
     assume(excess > 1e-5)
-    assert not check_network(moved, X, y, loss, tol=excess / 3).holds
+    assert not check_optimality(moved, X, y, loss=loss, tol=excess / 3).holds
 
 
 def test_a_loss_within_tol_of_zero_is_optimal():
     X = np.arange(4.0)[:, None]
     network = linear(np.array([1.0, 7.6e-6]))
-    assert check_network(network, X, X[:, 0], "uniform", tol=1e-5).proves == "global optimum"
-    assert check_network(network, X, X[:, 0], "uniform").proves == "not optimal"
+    assert (
+        check_optimality(network, X, X[:, 0], loss="uniform", tol=1e-5).proves == "global optimum"
+    )
+    assert check_optimality(network, X, X[:, 0], loss="uniform").proves == "not optimal"
 
 
 def test_a_huge_outlier_does_not_loosen_the_manhattan_check():
@@ -158,14 +157,14 @@ def test_a_huge_outlier_does_not_loosen_the_manhattan_check():
     y[0] = 100
     best = optimum(X, y, "manhattan")
     y[0] = 1e12
-    assert check_network(linear(best), X, y, "manhattan").holds
-    assert not check_network(linear(best + 0.05), X, y, "manhattan").holds
+    assert check_optimality(linear(best), X, y, loss="manhattan").holds
+    assert not check_optimality(linear(best + 0.05), X, y, loss="manhattan").holds
 
 
 def test_huge_cancelling_weights_earn_no_pass():
     x = np.linspace(0, 1, 11)
     network = linear(np.array([1e17, -1e17, 0.0]))
-    assert not check_network(network, np.column_stack([x, x]), x, "uniform").holds
+    assert not check_optimality(network, np.column_stack([x, x]), x, loss="uniform").holds
 
 
 @pytest.mark.parametrize(("cut", "proves"), [(None, "global optimum"), (0.5, "not optimal")])
@@ -173,7 +172,7 @@ def test_many_tied_targets(cut, proves):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(20_000, 4))
     y = 1.0 * (rng.random(len(X)) < 0.3 if cut is None else X[:, 0] > cut)
-    assert check_network(linear(np.zeros(5)), X, y, "manhattan").proves == proves
+    assert check_optimality(linear(np.zeros(5)), X, y, loss="manhattan").proves == proves
 
 
 @given(seeds, st.integers(1, 12), st.integers(1, 6), st.floats(0.1, 5))
@@ -191,25 +190,31 @@ def test_the_nearest_point_of_a_zonotope_agrees_with_scipy(seed, count, width, d
 def test_a_kink_is_inconclusive_only_where_the_slope_is_used():
     X, network = np.zeros((3, 1)), linear(np.zeros(2), ACTIVATIONS["leaky_relu"])
     y = np.array([-1.0, -1.0, 1.0])
-    assert check_network(network, X, y, "uniform").proves == "global optimum"
-    assert check_network(network, X, y, "manhattan").proves == "not optimal"
-    on_kink = check_network(network, X, np.array([-1.0, 0.0, 2.0]), "manhattan")
+    assert check_optimality(network, X, y, loss="uniform").proves == "global optimum"
+    assert check_optimality(network, X, y, loss="manhattan").proves == "not optimal"
+    on_kink = check_optimality(network, X, np.array([-1.0, 0.0, 2.0]), loss="manhattan")
     assert (on_kink.proves, on_kink.holds) == ("inconclusive", False)
 
 
 def test_targets_out_of_range_force_a_loss():
     X, y = np.array([[0.0], [1.0]]), np.array([2.0, 0.5])
     saturated = linear(np.array([-50.0, 50.0]), ACTIVATIONS["sigmoid"])
-    assert check_network(saturated, X, y, "uniform").proves == "global optimum"
-    assert not check_network(replace(saturated, biases=np.ones(1)), X, y, "uniform").holds
+    assert check_optimality(saturated, X, y, loss="uniform").proves == "global optimum"
+    assert not check_optimality(
+        Network(saturated.activation, saturated.weights, np.ones(1)), X, y, loss="uniform"
+    ).holds
 
 
 def test_a_falling_activation():
     x = np.linspace(0, 1, 101)
     falling = Activation("negative", np.negative)
-    best = check_network(linear(np.array([-1, 1 / 8]), falling), x[:, None], x**2, "uniform")
+    best = check_optimality(
+        linear(np.array([-1, 1 / 8]), falling), x[:, None], x**2, loss="uniform"
+    )
     assert_allclose(best.multipliers[[0, 50, 100]], [-1 / 4, 1 / 2, -1 / 4])
-    shifted = check_network(linear(np.array([-1, 0.1]), falling), x[:, None], x**2, "uniform")
+    shifted = check_optimality(
+        linear(np.array([-1, 0.1]), falling), x[:, None], x**2, loss="uniform"
+    )
     assert shifted.proves == "not optimal"
 
 
@@ -217,6 +222,6 @@ def test_a_falling_activation():
 def test_a_saturated_unit_does_not_block_the_descent(loss):
     x = np.linspace(-1, 1, 21)
     network = Network(ACTIVATIONS["tanh"], np.ones((2, 1)), np.array([0, 200.0]), np.ones(2), -1)
-    verdict = check_network(network, x[:, None], np.tanh(2 * x) + 0.01 * x**2, loss)
+    verdict = check_optimality(network, x[:, None], np.tanh(2 * x) + 0.01 * x**2, loss=loss)
     assert verdict.saturated_units == (1,)
     assert verdict.improved_loss < 0.9 * verdict.loss

@@ -6,9 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
+from nonsmooth.core.losses import (
+    UNIFORM,
+)
+from nonsmooth.core.problem import Problem
 from nonsmooth.models.fitting import fit_classifier
 from nonsmooth.models.settings import Settings
-from nonsmooth.solvers.regularized.fit import fit_regularized
+from nonsmooth.solvers.regularized.fit import solve
+
+
+def fit_regularized(X, y, rcond=1e-7, **options):
+    return solve(Problem(X, y, UNIFORM, rcond=rcond), **options)
 
 
 def gaussians(sizes, p, distance, seed=0):

@@ -241,6 +241,7 @@ ACTIVATIONS = {
         ),
     )
 }
+IDENTITY = ACTIVATIONS["identity"]
 
 
 def get_activation(activation: str | Activation) -> Activation:

@@ -8,7 +8,6 @@ from sklearn.utils import Tags, check_random_state
 
 from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import Activation
-from nonsmooth.core.losses import Loss
 from nonsmooth.core.network import Network
 from nonsmooth.errors import InputError
 from nonsmooth.estimators.base import Classifier, Estimator, Regressor
@@ -62,7 +61,7 @@ _REFERENCE = """
 
 
 class _Plain(Estimator):
-    _loss: Loss
+    _loss: str
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -112,7 +111,7 @@ class _Plain(Estimator):
 
     def optimality_problem(
         self, X: Any, y: Any
-    ) -> tuple[list[Network], Floats, Floats, Loss, float | None]:
+    ) -> tuple[list[Network], Floats, Floats, str, float | None]:
         """For `check_optimality`: networks, inputs, targets (rows × outputs), loss and rcond."""
         model = self._fitted
         X, y = checked_rows(self, X, y, reset=False)

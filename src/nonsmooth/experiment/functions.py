@@ -11,7 +11,7 @@ REFINEMENT = 10
 
 
 @dataclass(frozen=True)
-class Problem:
+class Function:
     formula: str
     function: Callable[[Floats], Floats]
     """From rows × inputs to one value a row."""
@@ -35,11 +35,11 @@ class Problem:
 
 
 FUNCTIONS = {
-    "cusp": Problem("sqrt(abs(x - 0.25))", lambda X: np.sqrt(np.abs(X[:, 0] - 0.25)), 201, 5),
-    "runge": Problem("1 / (1 + 25 x^2)", lambda X: 1 / (1 + 25 * X[:, 0] ** 2), 201, 4),
-    "abs": Problem("abs(x)", lambda X: np.abs(X[:, 0]), 1001, 6),
-    "wave": Problem("exp(x) sin(6 x)", lambda X: np.exp(X[:, 0]) * np.sin(6 * X[:, 0]), 401, 5),
-    "bump": Problem(
+    "cusp": Function("sqrt(abs(x - 0.25))", lambda X: np.sqrt(np.abs(X[:, 0] - 0.25)), 201, 5),
+    "runge": Function("1 / (1 + 25 x^2)", lambda X: 1 / (1 + 25 * X[:, 0] ** 2), 201, 4),
+    "abs": Function("abs(x)", lambda X: np.abs(X[:, 0]), 1001, 6),
+    "wave": Function("exp(x) sin(6 x)", lambda X: np.exp(X[:, 0]) * np.sin(6 * X[:, 0]), 401, 5),
+    "bump": Function(
         "exp(-2 (x1^2 + x2^2))", lambda X: np.exp(-2 * np.sum(X**2, axis=1)), 31, 8, inputs=2
     ),
 }

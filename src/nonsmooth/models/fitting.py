@@ -10,11 +10,12 @@ import numpy as np
 
 from nonsmooth.arrays import Floats, Labels
 from nonsmooth.core.activations import Activation
+from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
-from nonsmooth.errors import InputError
 from nonsmooth.models.coding import NOISE, ClassCoding
 from nonsmooth.models.model import Model
-from nonsmooth.models.settings import CLASSIFIER_RCOND, Settings
+from nonsmooth.models.settings import CLASSIFIER_RCOND, LOSS_OF_KIND, Settings
+from nonsmooth.solvers.table import SOLVERS
 
 
 def fit_regressor(X: Floats, y: Floats, settings: Settings) -> Model:
@@ -62,33 +63,6 @@ def _fit_outputs(
 
 
 def _fit_output(X: Floats, y: Floats, activation: Activation, settings: Settings) -> Solution:
-    limits = settings.given("tol", "rcond", "max_iter", "time_limit")
-    exact = limits | settings.given("tie_break", "atol")
-    match settings.solver(activation):
-        case "uniform":
-            from nonsmooth.solvers.uniform import fit_uniform
-
-            return fit_uniform(X, y, activation, **exact)
-        case "manhattan":
-            from nonsmooth.solvers.manhattan import fit_manhattan
-
-            return fit_manhattan(X, y, **exact)
-        case "hidden":
-            from nonsmooth.models.nonconvex import fit_and_check
-
-            search = limits | settings.given("hidden_units", "n_starts", "progress")
-            return fit_and_check(X, y, activation, settings.kind, seed=settings.seed, **search)
-        case "regularized_uniform":
-            from nonsmooth.solvers.regularized.fit import fit_regularized
-
-            return fit_regularized(X, y, **settings.given("rcond"), **settings.regularization)
-        case "least_squares":
-            from nonsmooth.solvers.least_squares import fit_least_squares
-
-            return fit_least_squares(X, y, rcond=settings.rcond)
-        case "early_stopping":
-            from nonsmooth.solvers.toolbox import fit_early_stopped
-
-            options = settings.given("hidden_units", "max_iter")
-            return fit_early_stopped(X, y, activation, seed=settings.seed, **options)
-    raise InputError(f"Unknown kind of model {settings.kind!r}.")
+    solver = SOLVERS[settings.solver(activation)]
+    problem = Problem(X, y, LOSS_OF_KIND[settings.kind], activation, settings.rcond)
+    return solver(problem, **settings.given(*solver.settings), **settings.regularization)

@@ -8,6 +8,7 @@ import numpy as np
 from nonsmooth.arrays import Floats, Labels
 from nonsmooth.core.solution import Solution
 from nonsmooth.models.coding import ClassCoding
+from nonsmooth.models.settings import LOSS_OF_KIND
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,7 @@ class Model:
         return next((s.status for s in self.solutions if s.status != "converged"), "converged")
 
     def _over_outputs(self, values: list[float]) -> float:
-        if self.kind == "manhattan":
-            return sum(values)
-        return sum(values) / len(values) if self.kind in ("mse", "least_squares") else max(values)
+        return LOSS_OF_KIND[self.kind].over_outputs(values)
 
     def outputs(self, X: Floats) -> Floats:
         """Rows × outputs."""

@@ -5,11 +5,23 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nonsmooth.core.activations import Activation, get_activation
+from nonsmooth.core.losses import (
+    MANHATTAN,
+    SQUARED,
+    UNIFORM,
+)
 
 CLASSIFIER_RCOND = 1e-7
 """Drops directions that hold only a text file's rounding noise (see docs/method.md)."""
 
 NONSMOOTH_KINDS = ("uniform", "manhattan")
+LOSS_OF_KIND = {
+    "uniform": UNIFORM,
+    "manhattan": MANHATTAN,
+    "regularized_uniform": UNIFORM,
+    "least_squares": SQUARED,
+    "mse": SQUARED,
+}
 
 # The solvers that heed each setting that not all of them do.
 _HEEDED_BY = {

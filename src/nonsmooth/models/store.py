@@ -50,6 +50,9 @@ def _plain(value: Any) -> Any:
                 "file holds no code. Store its weights yourself."
             )
         return value.name
+    if isinstance(value, Network):
+        names = ("activation", "weights", "biases", "outer", "offset")
+        return {name: getattr(value, name) for name in names}
     return {field.name: getattr(value, field.name) for field in fields(value)}
 
 

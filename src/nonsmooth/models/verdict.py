@@ -1,9 +1,8 @@
 """What the optimality conditions say of a fitted model."""
 
-from typing import cast
-
 from nonsmooth.arrays import Floats, Labels
-from nonsmooth.core.losses import Loss
+from nonsmooth.core.losses import NONSMOOTH_LOSSES
+from nonsmooth.core.problem import Problem
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import NONSMOOTH_KINDS
 
@@ -15,9 +14,13 @@ def verdict(model: Model, X: Floats, y: Labels, tol: float | None = None) -> str
     from nonsmooth.optimality.conditions import check_network
     from nonsmooth.optimality.verdict import Verdicts
 
-    loss = cast(Loss, model.kind)
+    loss = NONSMOOTH_LOSSES[model.kind]
     verdicts = Verdicts(
-        check_network(solution.network, X, targets, loss, tol=tol, rcond=model.rcond)
+        check_network(
+            solution.network,
+            Problem(X, targets, loss, solution.network.activation, model.rcond),
+            tol=tol,
+        )
         for solution, targets in zip(model.solutions, model.targets(y).T, strict=True)
     )
     return verdicts.proves

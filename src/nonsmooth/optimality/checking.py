@@ -1,13 +1,16 @@
 """The optimality check as users call it."""
 
 from numbers import Real
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nonsmooth.core.activations import Activation
-from nonsmooth.core.losses import Loss
+from nonsmooth.core.losses import (
+    NONSMOOTH_LOSSES,
+)
+from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InputError
 from nonsmooth.optimality.conditions import check_network
 from nonsmooth.optimality.foreign import read_problem
@@ -19,7 +22,7 @@ def check_optimality(
     X: ArrayLike,
     y: ArrayLike,
     *,
-    loss: Loss | None = None,
+    loss: str | None = None,
     activation: str | Activation | None = None,
     tol: float | None = None,
     rcond: float | None = None,
@@ -47,7 +50,7 @@ def check_optimality(
     -------
     A `Verdict`, or `Verdicts` for several outputs, each of which is checked on its own.
     """
-    if loss is not None and loss not in get_args(Loss):
+    if loss is not None and loss not in list(NONSMOOTH_LOSSES):
         raise InputError(f"Unknown loss {loss!r}. Use 'uniform' or 'manhattan'.")
     for name, value, limit in ("tol", tol, np.inf), ("rcond", rcond, 1):
         if value is not None and not (isinstance(value, Real) and 0 <= value < limit):
@@ -61,8 +64,11 @@ def check_optimality(
         networks, inputs, targets = read_problem(model, X, y, activation)
         own_loss, own_rcond = "uniform", None
     rcond = own_rcond if rcond is None else rcond
+    objective = NONSMOOTH_LOSSES[loss or own_loss]
     verdicts = Verdicts(
-        check_network(network, inputs, column, loss or own_loss, tol=tol, rcond=rcond)
+        check_network(
+            network, Problem(inputs, column, objective, network.activation, rcond), tol=tol
+        )
         for network, column in zip(networks, targets.T, strict=True)
     )
     return verdicts[0] if len(verdicts) == 1 else verdicts

@@ -13,8 +13,12 @@ import numpy as np
 
 from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import ACTIVATIONS
-from nonsmooth.core.losses import Loss
+from nonsmooth.core.losses import (
+    MANHATTAN,
+    UNIFORM,
+)
 from nonsmooth.core.network import Network
+from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InputError
 from nonsmooth.optimality.certificates import (
     THRESHOLD,
@@ -30,20 +34,13 @@ from nonsmooth.optimality.verdict import Proof, Verdict
 _IDENTITY = ACTIVATIONS["identity"]
 
 
-def check_network(
-    network: Network,
-    X: Floats,
-    y: Floats,
-    loss: Loss,
-    *,
-    tol: float | None = None,
-    rcond: float | None = None,
-) -> Verdict:
+def check_network(network: Network, problem: Problem, *, tol: float | None = None) -> Verdict:
     """Check one output's weights against the data.
 
     `tol` is absolute, on deviations; by default it follows the targets' spread. `rcond` leaves
     out directions of the centred, scaled inputs that are that much weaker than the strongest.
     """
+    X, y, loss, rcond = problem.X, problem.y, problem.loss, problem.rcond
     deviations = Deviations(network, X, y, loss, tol)
     if not np.isfinite(deviations.loss):
         raise InputError("The network's predictions are not finite. Check its weights and X.")
@@ -58,10 +55,10 @@ def check_network(
     # Imported here because it loads SciPy, which the pipeline's zero-loss fits can do without.
     from nonsmooth.solvers.linear.centred_basis import CentredBasis
 
-    basis = CentredBasis(X, rcond)
-    quasiconvex = network.outer is None and loss == "uniform"
+    basis = CentredBasis(problem)
+    quasiconvex = network.outer is None and loss == UNIFORM
     # A monotone activation moves each deviation one way with z, so its slope drops out.
-    differentiated = replace(network, activation=_IDENTITY) if quasiconvex else network
+    differentiated = Network(_IDENTITY, network.weights, network.biases) if quasiconvex else network
     gradients = Gradients(differentiated, deviations.z, basis)
     certify = _certifier(deviations, quasiconvex)
     certificate = certify(gradients)
@@ -96,7 +93,7 @@ def check_network(
 
 def _certifier(deviations: Deviations, quasiconvex: bool) -> Callable[[Gradients], Certificate]:
     signs, slack = np.sign(deviations.values), deviations.slack
-    if deviations.objective == "manhattan":
+    if deviations.objective == MANHATTAN:
         return partial(manhattan_certificate, signs=signs, slack=slack)
     if quasiconvex:
         sides = np.repeat([1.0, -1.0], len(signs))
@@ -148,7 +145,7 @@ def _descend(
 def _noticeable_gain(deviations: Deviations, on_kink: bool) -> float:
     if on_kink:
         return deviations.loss_tol
-    rows = 1 if deviations.objective == "uniform" else len(deviations.y)
+    rows = 1 if deviations.objective == UNIFORM else len(deviations.y)
     return float(deviations.rounding * np.sqrt(rows) + 4 * np.spacing(deviations.loss))
 
 
@@ -159,7 +156,7 @@ def _verdict(
         proves,
         reason,
         residual,
-        deviations.objective,
+        deviations.objective.name,
         deviations.loss,
         deviations.tol,
         *deviations.sets(multipliers),

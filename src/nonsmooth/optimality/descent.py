@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.losses import total
 from nonsmooth.optimality.deviations import Deviations
 
 _HALVINGS = 200
@@ -32,7 +31,7 @@ def search(deviations: Deviations, direction: Floats) -> Descent:
     for _ in range(_HALVINGS):
         with np.errstate(over="ignore", invalid="ignore"):
             values = network.with_parameters(start + step).predict(X) - y
-        loss = total(values, deviations.objective)
+        loss = deviations.objective(values)
         if loss < best.loss:
             best = Descent(step, loss)
         elif best.loss < deviations.loss - deviations.loss_tol:

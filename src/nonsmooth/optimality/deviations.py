@@ -6,7 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.core.losses import Loss, total
+from nonsmooth.core.losses import (
+    UNIFORM,
+    Loss,
+)
 from nonsmooth.core.network import Network
 
 SPREAD_TOLERANCE = 1e-9
@@ -38,14 +41,14 @@ class Deviations:
 
     @cached_property
     def loss(self) -> float:
-        return total(self.values, self.objective)
+        return self.objective(self.values)
 
     @cached_property
     def unavoidable_loss(self) -> float:
         """What targets outside the activation's range cost any weights."""
         if self.network.outer is not None:
             return 0.0
-        return total(np.clip(self.y, *self.network.activation.range) - self.y, self.objective)
+        return self.objective(np.clip(self.y, *self.network.activation.range) - self.y)
 
     @cached_property
     def rounding(self) -> float:
@@ -61,13 +64,13 @@ class Deviations:
     @cached_property
     def tol(self) -> float:
         # The Manhattan loss is for data with outliers, which must not set the scale.
-        typical = np.max if self.objective == "uniform" else _lower_median
+        typical = np.max if self.objective == UNIFORM else _lower_median
         distances = np.abs(self.y - _lower_median(self.y))
         spread = typical(distances[distances > 0]) if distances.any() else abs(self.y[0]) or 1.0
         return float(
             max(
                 self._default_tol(spread) if self.asked_tol is None else self.asked_tol,
-                LOSS_TOLERANCE[self.objective] * typical(np.abs(self.values)),
+                LOSS_TOLERANCE[self.objective.name] * typical(np.abs(self.values)),
                 min(self.rounding, ROUNDING_LIMIT * spread),
                 _ROUNDING * typical(np.abs(self.y)),
                 np.finfo(float).tiny,
@@ -76,27 +79,27 @@ class Deviations:
 
     def _default_tol(self, spread: float) -> float:
         bottom, top = self.network.activation.range
-        exact = self.objective == "uniform" and self.network.outer is None
+        exact = self.objective == UNIFORM and self.network.outer is None
         if exact and (self.y.min() <= bottom or self.y.max() >= top):
             return ASYMPTOTE_TOLERANCE * float(np.ptp(self.y) or spread)
         return SPREAD_TOLERANCE * spread
 
     @property
     def loss_tol(self) -> float:
-        return self.tol * (1 if self.objective == "uniform" else len(self.y))
+        return self.tol * (1 if self.objective == UNIFORM else len(self.y))
 
     @cached_property
     def slack(self) -> Floats:
         """How far each row is from being extreme (Manhattan: zero), in tolerances."""
         sizes = np.abs(self.values)
         with np.errstate(over="ignore"):
-            return (self.loss - sizes if self.objective == "uniform" else sizes) / self.tol
+            return (self.loss - sizes if self.objective == UNIFORM else sizes) / self.tol
 
     def sets(self, multipliers: Floats) -> tuple[Ints, Ints, Ints]:
         """The rows of positive, negative and zero deviation."""
         zero = np.abs(self.values) <= self.tol
         counted = ~zero
-        if self.objective == "uniform":
+        if self.objective == UNIFORM:
             counted &= (self.slack <= 1) | (multipliers != 0)
         return (
             np.flatnonzero(counted & (self.values > 0)),

@@ -40,7 +40,9 @@ def _networks(model: Any, activation: str | Activation | None) -> list[Network]:
         if len(model) == 4:
             if activation is None:
                 raise InputError("Name the hidden units' `activation`, such as 'tanh'.")
-            return [Network(get_activation(activation), *model)]
+            weights, biases, outer, offset = model
+            outer, offset = _numbers("outer", outer), _numbers("offset", offset)
+            return [Network(get_activation(activation), weights, biases, outer, offset)]
     if hasattr(model, "classes_"):
         raise InputError(f"{type(model).__name__} is a classifier. Pass a regressor, or weights.")
     if hasattr(model, "coefs_"):
@@ -82,8 +84,8 @@ def _perceptron(model: Any) -> list[Network]:
 def _checked(network: Network, features: int) -> Network:
     biases = _numbers("biases", network.biases).ravel()
     weights = _numbers("weights", network.weights)
-    outer = None if network.outer is None else _numbers("outer", network.outer).ravel()
-    offset = _numbers("offset", network.offset)
+    outer = None if len(network.layers) == 1 else _numbers("outer", network.layers[-1].weights[0])
+    offset = _numbers("offset", network.layers[-1].biases if outer is not None else 0.0)
     units = 1 if outer is None else len(outer)
     if weights.ndim < 2 and weights.size == units * features and 1 in (units, features):
         weights = weights.reshape(units, features)

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.core.losses import Loss
 from nonsmooth.core.network import Network
 
 Proof = Literal["not optimal", "inconclusive", "stationary point", "global optimum"]
@@ -27,7 +26,7 @@ class Verdict:
     reason: str
     residual: float
     """How far the scaled gradients are from cancelling; the condition allows 1e-6."""
-    objective: Loss
+    objective: str
     loss: float
     """The largest absolute deviation, or their sum."""
     tol: float

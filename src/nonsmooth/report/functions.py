@@ -10,8 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.losses import Loss
-from nonsmooth.experiment.functions import FUNCTIONS, Problem
+from nonsmooth.core.losses import (
+    NONSMOOTH_LOSSES,
+)
+from nonsmooth.core.problem import Problem
+from nonsmooth.experiment.functions import FUNCTIONS, Function
 from nonsmooth.models.model import Model
 from nonsmooth.optimality.conditions import check_network
 from nonsmooth.optimality.verdict import Verdict
@@ -39,7 +42,7 @@ HEADER = [
 
 @dataclass(frozen=True, eq=False)
 class Approximation:
-    problem: Problem
+    problem: Function
     errors: Floats
     fine_errors: Floats
     verdict: Verdict
@@ -49,8 +52,10 @@ class Approximation:
         problem = FUNCTIONS[model.inputs["function"]]
         network = model.solutions[0].network
         errors = [network.predict(X) - y for X, y in (problem.grid(), problem.fine_grid())]
-        loss: Loss = "uniform" if model.kind == "uniform" else "manhattan"
-        return cls(problem, errors[0], errors[1], check_network(network, *problem.grid(), loss))
+        loss = NONSMOOTH_LOSSES[model.kind]
+        return cls(
+            problem, errors[0], errors[1], check_network(network, Problem(*problem.grid(), loss))
+        )
 
     @property
     def cells(self) -> list[str]:

@@ -1,19 +1,25 @@
 """Minimum-norm least squares: the control for the nonsmooth losses."""
 
-import numpy as np
-
 from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import ACTIVATIONS
+from nonsmooth.core.losses import SQUARED
+from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.linear.basis import build_basis
 from nonsmooth.solvers.linear.result import linear_network
 
 
 def fit_least_squares(X: Floats, y: Floats, *, rcond: float | None = None) -> Solution:
+    """`solve`, from arrays."""
+    return solve(Problem(X, y, SQUARED, rcond=rcond))
+
+
+def solve(problem: Problem) -> Solution:
     """Minimise the mean squared error; among its minimisers, `‖w‖₂` with the bias free."""
-    basis = build_basis(X, "min_norm", rcond)
+    X, y = problem.X, problem.y
+    basis = build_basis(problem, "min_norm")
     shift = float(y.mean())
     weights, bias = basis.model(X, basis.project(y - shift), shift)
     network = linear_network(ACTIVATIONS["identity"], weights, bias)
-    loss = float(np.square(network.predict(X) - y).mean())
+    loss = problem.loss_of(network)
     return Solution(network, loss, n_iter=1, rank=basis.rank)

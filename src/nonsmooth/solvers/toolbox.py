@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import Activation
 from nonsmooth.core.network import Network
+from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution, Status
 
 HELD_OUT_SHARE = 0.15
@@ -13,10 +14,8 @@ PATIENCE = 6
 INITIAL_SCALE = 0.01
 
 
-def fit_early_stopped(
-    X: Floats,
-    y: Floats,
-    activation: Activation,
+def solve(
+    problem: Problem,
     *,
     hidden_units: int = 0,
     seed: int | None = 0,
@@ -28,6 +27,7 @@ def fit_early_stopped(
     the descent, the second stops it, and the third (a toolbox's own test rows) is not used. If no
     step improves the second part, the random start is the answer, with the status "untrained".
     """
+    X, y, activation = problem.X, problem.y, problem.activation
     rng = np.random.default_rng(seed)
     low, high = X.min(axis=0), X.max(axis=0)
     centre = (low + high) / 2

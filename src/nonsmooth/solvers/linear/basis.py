@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular, svdvals
 
 from nonsmooth.arrays import Floats, Ints
+from nonsmooth.core.problem import Problem
 from nonsmooth.errors import SolverError
 from nonsmooth.solvers.linear.dense import EPS, inverse_cholesky, multiply_in_place
 
@@ -81,10 +82,11 @@ class Basis:
         return float(4 * EPS * (self.magnitude @ np.abs(weights) + abs(bias)))
 
 
-def build_basis(X: Floats, tie_break: str, rcond: float | None) -> Basis:
+def build_basis(problem: Problem, tie_break: str) -> Basis:
     """Keep the singular values of the centred, scaled columns above `rcond` times the largest."""
+    X = problem.X
     n_rows, n_features = X.shape
-    rcond = max(rcond or 0.0, EPS * max(16, min(X.shape), np.sqrt(n_rows)))
+    rcond = max(problem.rcond or 0.0, EPS * max(16, min(X.shape), np.sqrt(n_rows)))
     mean = np.full(n_rows, 1 / n_rows) @ X
     # Beside a column of ones, so that one product gives the whole basis.
     padded = np.empty((n_rows, n_features + 1))
@@ -98,10 +100,10 @@ def build_basis(X: Floats, tie_break: str, rcond: float | None) -> Basis:
     return _basic(X, basis) if tie_break == "basic" and basis.rank < n_features else basis
 
 
-def sample_basis(X: Floats, rcond: float | None) -> Basis | None:
+def sample_basis(sample: Problem) -> Basis | None:
     """A basis for some of the rows, if these show beyond doubt that all rows have full rank."""
-    basis = build_basis(X, "min_norm", max(10 * (rcond or 0.0), 1e-6))
-    return basis if basis.rank == X.shape[1] else None
+    basis = build_basis(replace(sample, rcond=max(10 * (sample.rcond or 0.0), 1e-6)), "min_norm")
+    return basis if basis.rank == sample.X.shape[1] else None
 
 
 def _scales(deviation: Floats, mean: Floats, rcond: float) -> Floats:

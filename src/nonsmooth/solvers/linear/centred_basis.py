@@ -3,14 +3,15 @@
 import numpy as np
 
 from nonsmooth.arrays import Floats
+from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.linear.basis import build_basis
 
 
 class CentredBasis:
     """Uncorrelated inputs of mean 0 and variance 1, over the rank that the solvers retain."""
 
-    def __init__(self, X: Floats, rcond: float | None) -> None:
-        self._X, self._basis = X, build_basis(X, "min_norm", rcond)
+    def __init__(self, problem: Problem) -> None:
+        self._X, self._basis = problem.X, build_basis(problem, "min_norm")
         self.rank = self._basis.rank
         # A Householder reflection takes the constant's coordinates to the first axis.
         constant = self._basis.columns.mean(axis=0)

@@ -1,12 +1,17 @@
 """The least-absolute-deviation fit: minimise `Σ_i |w·x_i + b − y_i|`."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.activations import ACTIVATIONS
+from nonsmooth.core.losses import (
+    MANHATTAN,
+)
 from nonsmooth.core.network import Network
+from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.budget import DEFAULT_MAX_ITER, DEFAULT_TOL, Budget
 from nonsmooth.solvers.linear.basis import Basis, build_basis, sample_basis
@@ -35,14 +40,17 @@ class _Fit:
     norm_multipliers: Floats
 
 
-def fit_manhattan(
-    X: Floats,
-    y: Floats,
+def fit_manhattan(X: Floats, y: Floats, *, rcond: float | None = None, **options: Any) -> Solution:
+    """`solve`, from arrays."""
+    return solve(Problem(X, y, MANHATTAN, rcond=rcond), **options)
+
+
+def solve(
+    problem: Problem,
     *,
     tie_break: str = "min_norm",
     tol: float = DEFAULT_TOL,
     atol: float | None = None,
-    rcond: float | None = None,
     max_iter: int = DEFAULT_MAX_ITER,
     time_limit: float | None = None,
 ) -> Solution:
@@ -51,13 +59,14 @@ def fit_manhattan(
     The fit has converged when its bounds are within `atol`, or else `tol` of the targets'
     spread. `max_iter` counts Newton steps and pivots.
     """
+    X, y = problem.X, problem.y
     check_tie_break(tie_break, ("min_norm", "basic"))
     budget = Budget(max_iter, time_limit)
     tolerance = tol * target_spread(y) if atol is None else atol
     min_norm = tie_break == "min_norm"
-    fit = _fit_band(X, y, min_norm, rcond, budget)
+    fit = _fit_band(problem, min_norm, budget)
     if fit is None:
-        basis = build_basis(X, tie_break, rcond)
+        basis = build_basis(problem, tie_break)
         fit = _fit_rows(X, y, basis, np.zeros(basis.rank + 1), min_norm, budget)
 
     residuals = fit.network.predict(X) - y
@@ -97,13 +106,12 @@ def _fit_rows(
     return _Fit(network, multipliers, doubt, settled, basis, pulls)
 
 
-def _fit_band(
-    X: Floats, y: Floats, min_norm: bool, rcond: float | None, budget: Budget
-) -> _Fit | None:
+def _fit_band(problem: Problem, min_norm: bool, budget: Budget) -> _Fit | None:
     """With very many rows, build a basis only for those near a sample's fit; fix the others' signs.
 
     None if the problem is too short for this, or if the fixed signs do not come out right.
     """
+    X, y = problem.X, problem.y
     n_rows, n_features = X.shape
     width = n_features + 1
     if n_rows < _SAMPLED_ROWS_PER_COLUMN * width:
@@ -112,22 +120,22 @@ def _fit_band(
     size = int((2 * n_rows * np.sqrt(width)) ** (2 / 3))
     count = int(3 * n_rows * np.sqrt(width / size))
     rows = np.sort(np.random.default_rng(0).integers(n_rows, size=size))
-    part = X[rows]
-    if (basis := sample_basis(part, rcond)) is None:
+    part = problem.on_rows(rows)
+    if (basis := sample_basis(part)) is None:
         return None
-    rough = _fit_rows(part, y[rows], basis, np.zeros(width), False, budget)
+    rough = _fit_rows(part.X, part.y, basis, np.zeros(width), False, budget)
     residuals = rough.network.predict(X) - y
     near = np.zeros(n_rows, dtype=bool)
     near[smallest(np.abs(residuals), count)] = True
     for _ in range(4):
         rows = np.flatnonzero(near)
-        part = X[rows]
-        if budget.exceeded or (basis := sample_basis(part, rcond)) is None:
+        part = problem.on_rows(rows)
+        if budget.exceeded or (basis := sample_basis(part)) is None:
             break
         signs = np.sign(residuals)
         signs[rows] = 0.0
         pull = basis.pull_back(signs @ X - signs.sum() * basis.mean) + signs.sum() * basis.level
-        fit = _fit_rows(part, y[rows], basis, pull, min_norm, budget)
+        fit = _fit_rows(part.X, part.y, basis, pull, min_norm, budget)
         if fit.doubt == np.inf:
             break
         wrong = (fit.network.predict(X) - y) * signs < 0

@@ -8,14 +8,17 @@ from functools import partial
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.activations import Activation
-from nonsmooth.core.losses import Loss, total
+from nonsmooth.core.losses import (
+    MANHATTAN,
+    UNIFORM,
+)
 from nonsmooth.core.network import Network
+from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.errors import InputError
 from nonsmooth.solvers.linear.centred_basis import CentredBasis
 from nonsmooth.solvers.nonconvex.layer import Layer
-from nonsmooth.solvers.nonconvex.scaling import Problem
+from nonsmooth.solvers.nonconvex.scaling import ScaledProblem
 from nonsmooth.solvers.nonconvex.starts import hidden_start, single_start, with_weakest_unit_redrawn
 from nonsmooth.solvers.nonconvex.training import Limits, Run, Training
 
@@ -30,17 +33,13 @@ LARGEST_SYSTEM = 8000
 DEFAULT_TOL = 1e-10
 
 
-def fit_nonconvex(
-    X: Floats,
-    y: Floats,
-    activation: Activation,
+def solve(
+    problem: Problem,
     *,
-    loss: Loss,
-    hidden_units: int,
+    hidden_units: int = 0,
     n_starts: int | None = None,
     seed: int | None = 0,
     tol: float = DEFAULT_TOL,
-    rcond: float | None = None,
     max_iter: int | None = None,
     time_limit: float | None = None,
     progress: bool = False,
@@ -51,7 +50,7 @@ def fit_nonconvex(
     `max_iter` limits the Newton steps of each start, `time_limit` the seconds of all.
     """
     deadline = np.inf if time_limit is None else time.monotonic() + time_limit
-    search = Search(X, y, activation, loss, hidden_units, tol, rcond, max_iter, deadline)
+    search = Search(problem, hidden_units, tol, max_iter, deadline)
     count = search.default_starts() if n_starts is None else n_starts
     attempts = search.attempts(count, seed)
     if progress:
@@ -60,7 +59,7 @@ def fit_nonconvex(
         attempts = iter(tqdm(attempts, desc="Starts", total=count))
     finished = list(attempts)
     best = min(finished, key=lambda attempt: attempt.loss)
-    if search.sample_size < len(y):
+    if search.sample_size < len(problem.y):
         best = search.refined(best)
     timed_out = finished[-1].run.status == "time_limit"
     return Solution(
@@ -80,22 +79,19 @@ class Attempt:
     network: Network
     loss: float
     run: Run
-    problem: Problem
+    problem: ScaledProblem
 
 
 class Search:
     def __init__(
         self,
-        X: Floats,
-        y: Floats,
-        activation: Activation,
-        loss: Loss,
+        problem: Problem,
         units: int,
         tol: float = DEFAULT_TOL,
-        rcond: float | None = None,
         max_iter: int | None = None,
         deadline: float = np.inf,
     ) -> None:
+        X, y, activation, loss = problem.X, problem.y, problem.activation, problem.loss
         if units and activation.kinks:
             raise InputError(
                 f"Hidden units need a smooth activation, and {activation.name!r} has a kink. "
@@ -103,14 +99,14 @@ class Search:
             )
         self._X, self._y, self._loss, self._units = X, y, loss, units
         self._limits = Limits(tol, np.inf if max_iter is None else max_iter, deadline)
-        self.basis = CentredBasis(X, rcond)
+        self.basis = CentredBasis(problem)
         # Moving a target to the edge of the range changes its absolute error by a constant.
         reachable = y if units else np.clip(y, *activation.range)
-        self.floor = total(reachable - y, loss)
+        self.floor = loss(reachable - y)
         # Far targets may be outliers or a narrow peak, so Manhattan starts alternate.
         self._problems = [
-            Problem.scaled(X, reachable, self.basis, activation, units, robust=robust)
-            for robust in ((True, False) if loss == "manhattan" else (False,))
+            ScaledProblem.scaled(X, reachable, self.basis, activation, units, robust=robust)
+            for robust in ((True, False) if loss == MANHATTAN else (False,))
         ]
         self._size = max(units, 1) * (self.basis.rank + 2) + 1
         if min(self._size, len(y)) > LARGEST_SYSTEM:
@@ -151,12 +147,12 @@ class Search:
     def refined(self, attempt: Attempt) -> Attempt:
         """`attempt` carried on from its sample to all rows."""
         problem, start = attempt.problem, attempt.run.parameters
-        if self._loss == "uniform":
+        if self._loss == UNIFORM:
             runs = self._on_worst_rows(problem.layer, start)
         else:
             effort = float(np.clip(4 * self.sample_size / len(self._y), 0.15, 1.0))
             training = Training(problem.layer, start, self._limits)
-            runs = iter([training.sharpen("manhattan", effort=effort)])
+            runs = iter([training.sharpen(MANHATTAN, effort=effort)])
         refined = [self._attempt(problem, start, run) for run in runs]
         best = min(attempt, *refined, key=lambda found: found.loss)
         return replace(best, run=replace(best.run, status=refined[-1].run.status))
@@ -171,13 +167,13 @@ class Search:
                 return
             chosen[np.argsort(errors)[-self.sample_size // 4 :]] = True
             training = Training(layer.restricted(np.flatnonzero(chosen)), parameters, self._limits)
-            run = training.sharpen("uniform", skip=min(round_, 2))
+            run = training.sharpen(UNIFORM, skip=min(round_, 2))
             yield run
             if run.status == "time_limit":
                 return
             parameters = run.parameters
 
-    def _attempt(self, problem: Problem, start: Floats, run: Run) -> Attempt:
+    def _attempt(self, problem: ScaledProblem, start: Floats, run: Run) -> Attempt:
         network = problem.network(run.parameters)
-        loss = total(network.predict(self._X) - self._y, self._loss)
+        loss = self._loss(network.predict(self._X) - self._y)
         return Attempt(start, network, loss, run, problem)

@@ -15,7 +15,7 @@ FAR_TARGET = 1e4
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class ScaledProblem:
     """Orthogonal inputs, and deviations in units of `spread`."""
 
     layer: Layer

@@ -4,21 +4,21 @@ import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.activations import ACTIVATIONS
-from nonsmooth.solvers.nonconvex.scaling import Problem, preimages
+from nonsmooth.solvers.nonconvex.scaling import ScaledProblem, preimages
 
 SLOPES = (0.3, 1.5)
 """The range of a new tanh unit's slope, along a direction of unit variance."""
 SUBSETS = 4
 
 
-def hidden_start(problem: Problem, rng: np.random.Generator) -> Floats:
+def hidden_start(problem: ScaledProblem, rng: np.random.Generator) -> Floats:
     """Units centred on random rows, with outer weights by ridge regression."""
     inner = _random_units(problem, rng, problem.units)
     return _joined(inner, _ridge(problem, inner, 1e-4)[0])
 
 
 def with_weakest_unit_redrawn(
-    problem: Problem, rng: np.random.Generator, parameters: Floats
+    problem: ScaledProblem, rng: np.random.Generator, parameters: Floats
 ) -> Floats:
     """The unit that the others can best stand in for gives way to a new one."""
     inner = problem.layer.table(parameters)[:, :-1].copy()
@@ -28,7 +28,7 @@ def with_weakest_unit_redrawn(
     return _joined(inner, _ridge(problem, inner, 1e-7)[0])
 
 
-def single_start(problem: Problem, rng: np.random.Generator, *, all_rows: bool) -> Floats:
+def single_start(problem: ScaledProblem, rng: np.random.Generator, *, all_rows: bool) -> Floats:
     """With no hidden layer: least squares on the targets' preimages.
 
     Unless on `all_rows`, it is the best of a few fits to just enough rows, as minima pass
@@ -51,7 +51,7 @@ def single_start(problem: Problem, rng: np.random.Generator, *, all_rows: bool) 
     return min(fits, key=lambda fit: np.abs(layer.forward(fit).deviations).sum())
 
 
-def _random_units(problem: Problem, rng: np.random.Generator, count: int) -> Floats:
+def _random_units(problem: ScaledProblem, rng: np.random.Generator, count: int) -> Floats:
     X, columns = problem.X, problem.layer.inputs[:-1].T
     # Random in the columns as given, so that weak directions start with weak weights.
     ranges = np.ptp(X, axis=0)
@@ -66,7 +66,7 @@ def _random_units(problem: Problem, rng: np.random.Generator, count: int) -> Flo
     return np.column_stack([weights, -np.sum(weights * centres, axis=1)])
 
 
-def _ridge(problem: Problem, inner: Floats, penalty: float) -> tuple[Floats, Floats]:
+def _ridge(problem: ScaledProblem, inner: Floats, penalty: float) -> tuple[Floats, Floats]:
     """The outer weights and offset, and the inverse of their normal equations."""
     layer = problem.layer
     values = np.vstack([layer.activation.value(inner @ layer.inputs), layer.inputs[-1]])

@@ -9,7 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.losses import Loss
+from nonsmooth.core.losses import (
+    UNIFORM,
+    Loss,
+)
 from nonsmooth.core.solution import Status
 from nonsmooth.solvers.nonconvex.layer import Layer
 from nonsmooth.solvers.nonconvex.newton import Newton
@@ -81,11 +84,11 @@ class Training:
             if self._ended:
                 break
             errors = np.abs(newton.forward.deviations)
-            size = float(errors.max() if loss == "uniform" else np.minimum(errors, 10).mean())
+            size = float(errors.max() if loss == UNIFORM else np.minimum(errors, 10).mean())
             width = max(stage.width * size, 1e-17)
             if index == 0:
-                newton.damping *= WARM_UP.width / width / (self._rows if loss == "uniform" else 1)
-            if loss == "uniform":
+                newton.damping *= WARM_UP.width / width / (self._rows if loss == UNIFORM else 1)
+            if loss == UNIFORM:
                 # At this level the rows' multipliers sum to about 1.
                 level = size + 0.15 * width * np.sqrt(self._rows) if index == 0 else None
                 newton.retarget(self._layer, SmoothUniform(0.3 * width), level)

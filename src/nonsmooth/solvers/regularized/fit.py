@@ -4,11 +4,12 @@ docs/regularized.md gives the method, and what the other designs reached.
 """
 
 import numpy as np
-from scipy.linalg import solve
+from scipy import linalg
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.core.network import Network
+from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.linear.dense import EPS
 from nonsmooth.solvers.regularized.tails import GAP, fit_tails, tail_means
@@ -27,15 +28,14 @@ PILOT_RIDGE = 0.2
 """Over the number of rows."""
 
 
-def fit_regularized(
-    X: Floats,
-    y: Floats,
+def solve(
+    problem: Problem,
     *,
-    rcond: float = 1e-7,
     tail_share: float | None = None,
     penalty: float | None = None,
 ) -> Solution:
     """Fit one output to targets 1 and 2, both of which must occur in `y`."""
+    X, y, rcond = problem.X, problem.y, problem.rcond or 0.0
     groups = (y > THRESHOLD).astype(np.intp)
     sizes = np.bincount(groups)
     balance = 0.5 / sizes[groups]
@@ -96,7 +96,7 @@ def _pilot_scores(Z: Floats, y: Floats, balance: Floats) -> Floats:
     weighted = Z - balance @ Z
     weighted *= root[:, None]
     normal = weighted.T @ weighted + PILOT_RIDGE / len(y) * np.eye(Z.shape[1])
-    return np.asarray(Z @ solve(normal, root * (y - THRESHOLD) @ weighted, assume_a="pos"))
+    return np.asarray(Z @ linalg.solve(normal, root * (y - THRESHOLD) @ weighted, assume_a="pos"))
 
 
 def _overlap(scores: Floats, groups: Ints) -> float:

@@ -1,10 +1,16 @@
 """The max-norm fit with no hidden layer: minimise `max_i |σ(w·x_i + b) − y_i|`."""
 
+from typing import Any
+
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.activations import Activation
+from nonsmooth.core.losses import (
+    UNIFORM,
+)
 from nonsmooth.core.network import Network
+from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.budget import DEFAULT_MAX_ITER, DEFAULT_TOL, Budget
 from nonsmooth.solvers.linear.basis import Basis, build_basis
@@ -23,14 +29,18 @@ TIE_BREAKS = ("min_norm", "basic", "solver")
 
 
 def fit_uniform(
-    X: Floats,
-    y: Floats,
-    activation: Activation,
+    X: Floats, y: Floats, activation: Activation, *, rcond: float | None = None, **options: Any
+) -> Solution:
+    """`solve`, from arrays."""
+    return solve(Problem(X, y, UNIFORM, activation, rcond), **options)
+
+
+def solve(
+    problem: Problem,
     *,
     tie_break: str = "min_norm",
     tol: float = DEFAULT_TOL,
     atol: float | None = None,
-    rcond: float | None = None,
     max_iter: int = DEFAULT_MAX_ITER,
     time_limit: float | None = None,
 ) -> Solution:
@@ -38,6 +48,7 @@ def fit_uniform(
 
     `max_iter` counts pivots and interior-point steps; with `tie_break="solver"`, LPs.
     """
+    X, y, activation = problem.X, problem.y, problem.activation
     check_tie_break(tie_break, TIE_BREAKS)
     budget = Budget(max_iter, time_limit)
     tolerance = tol * target_spread(y) if atol is None else atol
@@ -49,8 +60,8 @@ def fit_uniform(
 
     # Activations overflow harmlessly, and infinite edges meet in sums.
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        solution = fit_worst_rows(X, y, activation, fit_rows, rcond, budget)
-        return solution or fit_rows(X, y, build_basis(X, tie_break, rcond))
+        solution = fit_worst_rows(problem, fit_rows, budget)
+        return solution or fit_rows(X, y, build_basis(problem, tie_break))
 
 
 def _fit_on_basis(

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.activations import Activation
+from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.linear.basis import Basis, sample_basis
@@ -25,14 +25,12 @@ _MAX_ROUNDS = 25
 
 
 def fit_worst_rows(
-    X: Floats,
-    y: Floats,
-    activation: Activation,
+    problem: Problem,
     fit_rows: Callable[[Floats, Floats, Basis], Solution],
-    rcond: float | None,
     budget: Budget,
 ) -> Solution | None:
     """None if the problem is too short for this, or if a sample does not show its full rank."""
+    X, y, activation = problem.X, problem.y, problem.activation
     n_rows, n_features = X.shape
     if n_rows < max(_ROWS_PER_COLUMN * n_features, _LEAST_ROWS):
         return None
@@ -43,10 +41,10 @@ def fit_worst_rows(
     trace = [(bracket.lower, bracket.upper)]
     best: Solution | None = None
     for _ in range(_MAX_ROUNDS):
-        part = X[rows]
-        if (basis := sample_basis(part, rcond)) is None:
+        part = problem.on_rows(rows)
+        if (basis := sample_basis(part)) is None:
             return None
-        solution = fit_rows(part, y[rows], basis)
+        solution = fit_rows(part.X, part.y, basis)
         if solution.status == "stalled":
             return None
         deviations = solution.network.predict(X)
