@@ -13,7 +13,7 @@ from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.errors import InputError
 from nonsmooth.solvers.manhattan import fit_manhattan
 from nonsmooth.solvers.uniform import fit_uniform, levels
-from nonsmooth.solvers.uniform.exchange import Deepest
+from nonsmooth.solvers.uniform.exchange import BandSolution
 from tests.solvers.linear_problems import (
     distance_to_cone,
     loss_at_level,
@@ -224,7 +224,7 @@ def test_every_early_stop_brackets_the_optimum(tie_break):
 
 def test_a_false_proof_does_not_move_the_lower_bound(monkeypatch):
     def broken(band, budget, warm):
-        return Deepest(np.zeros(6), np.array([band.bounds.argmin()]), np.ones(1))
+        return BandSolution(np.zeros(6), np.array([band.bounds.argmin()]), np.ones(1))
 
     monkeypatch.setattr(levels, "least_violation", broken)
     fit = fit_minimax(*noisy())

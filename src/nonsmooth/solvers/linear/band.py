@@ -11,23 +11,23 @@ from nonsmooth.solvers.linear.dense import weighted_gram
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """`G x ≤ h` for `x = (c, t)`: `gain_j a_i·c − give t ≤ bounds_j`, two for each row `a_i`.
+    """`G x ≤ h` for `x = (c, t)`: `gain_j a_i·c − relaxation t ≤ bounds_j`, two for each row `a_i`.
 
     Constraint `i` is the upper edge of row `i`, and `N + i` the lower one, with a negative
     gain. An absent edge has an infinite bound, and no solver touches it.
     """
 
     FLOOR: ClassVar[float] = -1.0
-    """Solvers keep `t` above this, as a band that is open on one side has no deepest point."""
+    """Solvers keep `t` above this, as a band that is open on one side has no solution point."""
 
     columns: Floats
-    gains: Floats
+    scales: Floats
     bounds: Floats
-    give: float = 1.0
+    relaxation: float = 1.0
 
     def times(self, point: Floats) -> Floats:
-        values = self.gains.reshape(2, -1) * (self.columns @ point[:-1])
-        values -= self.give * point[-1]
+        values = self.scales.reshape(2, -1) * (self.columns @ point[:-1])
+        values -= self.relaxation * point[-1]
         return values.ravel()
 
     def slack(self, point: Floats) -> Floats:
@@ -36,28 +36,28 @@ class Band:
     def combine(self, multipliers: Floats) -> Floats:
         """`Gᵀ multipliers`."""
         total = np.empty(self.columns.shape[1] + 1)
-        total[:-1] = self._by_row(multipliers * self.gains) @ self.columns
-        total[-1] = -self.give * multipliers.sum()
+        total[:-1] = self._by_row(multipliers * self.scales) @ self.columns
+        total[-1] = -self.relaxation * multipliers.sum()
         return total
 
     def normal_matrix(self, weights: Floats) -> Floats:
         """`Gᵀ diag(weights) G`."""
         matrix = np.empty((self.columns.shape[1] + 1,) * 2)
-        matrix[:-1, :-1] = weighted_gram(self.columns, self._by_row(weights * self.gains**2))
-        matrix[-1] = matrix[:, -1] = -self.give * self.combine(weights)
+        matrix[:-1, :-1] = weighted_gram(self.columns, self._by_row(weights * self.scales**2))
+        matrix[-1] = matrix[:, -1] = -self.relaxation * self.combine(weights)
         return matrix
 
     def dense(self, constraints: Ints) -> Floats:
         """These rows of `G`."""
         rows = np.empty((len(constraints), self.columns.shape[1] + 1))
         columns = self.columns[constraints % len(self.columns)]
-        np.multiply(columns, self.gains[constraints, None], out=rows[:, :-1])
-        rows[:, -1] = -self.give
+        np.multiply(columns, self.scales[constraints, None], out=rows[:, :-1])
+        rows[:, -1] = -self.relaxation
         return rows
 
     def restrict(self, rows: Ints) -> "Band":
         both = np.concatenate([rows, rows + len(self.columns)])
-        return Band(self.columns[rows], self.gains[both], self.bounds[both], self.give)
+        return Band(self.columns[rows], self.scales[both], self.bounds[both], self.relaxation)
 
     def _by_row(self, values: Floats) -> Floats:
         return values[: len(self.columns)] + values[len(self.columns) :]

@@ -102,17 +102,17 @@ def smallest_in_order(values: Floats, count: int) -> Ints:
     return first[values[first].argsort()]
 
 
-def length(vector: Floats) -> float:
+def norm(vector: Floats) -> float:
     """The Euclidean norm, safe from overflow."""
     return float(dnrm2(vector))
 
 
-def middle(values: Floats) -> float:
+def median_element(values: Floats) -> float:
     """A median that is one of the values."""
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
-def spread(values: Floats, rows: Ints, n_rows: int) -> Floats:
+def scatter(values: Floats, rows: Ints, n_rows: int) -> Floats:
     """`values` summed into their `rows`, and zero elsewhere. No values stay no values."""
     return np.bincount(rows, values, n_rows).astype(float, copy=False) if len(values) else values
 

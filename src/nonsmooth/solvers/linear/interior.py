@@ -1,123 +1,45 @@
-"""Mehrotra's predictor-corrector method on dense normal equations."""
+"""One step of a primal-dual interior-point method, for any linear or quadratic programme.
+
+The step is the predictor-corrector of S. Mehrotra, "On the implementation of a primal-dual
+interior point method", SIAM Journal on Optimization 2 (1992). A programme brings its own Newton
+system, so that it can eliminate whatever its structure allows.
+"""
 
 from collections.abc import Callable
-from functools import partial
-
-import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.solvers.budget import Budget
-from nonsmooth.solvers.linear.band import Band
-from nonsmooth.solvers.linear.dense import Cholesky, smallest
 
 Direction = tuple[Floats, Floats, Floats]
+"""`(Δx, Δs, Δz)`: the changes of the free variables, the slacks and their duals."""
 MAX_STEPS = 80
+_FRACTION_TO_BOUNDARY = 0.995
 
 
 def predictor_corrector(
     slack: Floats, dual: Floats, newton: Callable[[Floats], Direction], same_step: bool = False
 ) -> Floats:
-    """Advance `slack` and `dual` in place, and return the move of the free variables.
+    """Advance the positive vectors `slack` and `dual` in place, and return the move of `x`.
 
-    `newton(rhs)` gives `(Δx, Δslack, Δdual)` with `dual Δslack + slack Δdual = rhs`.
+    `newton(rhs)` solves the linearised KKT conditions, with `z∘Δs + s∘Δz = rhs` as their
+    complementarity rows. A quadratic programme needs the `same_step` for `s` and `z`.
     """
 
-    def reach(values: Floats, change: Floats, share: float) -> float:
-        return share / max(-float((change / values).min()), share)
+    def step_lengths(d_slack: Floats, d_dual: Floats, fraction: float) -> tuple[float, float]:
+        # The largest α ≤ 1 with v + α Δv ≥ (1 − fraction) v.
+        primal = fraction / max(-float((d_slack / slack).min()), fraction)
+        return primal, fraction / max(-float((d_dual / dual).min()), fraction)
 
     products = slack * dual
     gap = products.sum()
+    # Predictor: aim at s∘z = 0, and let σ = (the gap that this would leave / gap)³.
     _, d_slack, d_dual = newton(-products)
-    ahead = slack + reach(slack, d_slack, 1.0) * d_slack
-    centring = (ahead @ (dual + reach(dual, d_dual, 1.0) * d_dual) / gap) ** 3
+    primal_step, dual_step = step_lengths(d_slack, d_dual, 1.0)
+    centring = ((slack + primal_step * d_slack) @ (dual + dual_step * d_dual) / gap) ** 3
+    # Corrector: aim at s∘z = σ · mean(s∘z), allowing for the predictor's term Δs∘Δz.
     move, d_slack, d_dual = newton(centring * gap / len(slack) - products - d_slack * d_dual)
-    primal_step, dual_step = reach(slack, d_slack, 0.995), reach(dual, d_dual, 0.995)
+    primal_step, dual_step = step_lengths(d_slack, d_dual, _FRACTION_TO_BOUNDARY)
     if same_step:
         primal_step = dual_step = min(primal_step, dual_step)
     slack += primal_step * d_slack
     dual += dual_step * d_dual
     return primal_step * move
-
-
-def minimise_on_band(
-    band: Band, solve: Callable[[Band], tuple[Floats, Floats]], budget: Budget, ignore: int = 0
-) -> tuple[Floats, Floats]:
-    """Row generation: `solve` on the tightest rows, until at most `ignore` others are violated.
-
-    Returns the point, and for each constraint the ratio of its multiplier to its slack.
-    """
-    n_rows, width = band.columns.shape
-    batch = max(8 * width, 200)
-    if n_rows <= 2 * batch:
-        return solve(band)
-    working = np.zeros(n_rows, dtype=bool)
-    room = band.bounds.reshape(2, -1).min(axis=0)
-    while True:
-        working[smallest(room, batch)] = True
-        point, ratios = solve(band.restrict(np.flatnonzero(working)))
-        room = band.slack(point).reshape(2, -1).min(axis=0)
-        room[working] = np.inf
-        if budget.exceeded or np.count_nonzero(room < 0) <= ignore:
-            everywhere = np.zeros(2 * n_rows)
-            everywhere[np.tile(working, 2)] = ratios
-            return point, everywhere
-
-
-def follow_path(
-    band: Band,
-    budget: Budget,
-    tolerance: float,
-    objective: tuple[Floats, Floats] | None = None,
-) -> tuple[Floats, Floats]:
-    """Minimise `t`, or `½‖a + s∘x‖²` for an `objective` `(a, s)`, subject to `G x ≤ h`."""
-    finite = np.isfinite(band.bounds)
-    count = np.count_nonzero(finite)
-    keep = slice(None) if count == len(finite) else finite
-    bounds = band.bounds[keep]
-    point = np.zeros(band.columns.shape[1] + 1)
-    gradient, curvature = np.zeros_like(point), np.zeros_like(point)
-    if objective is None:
-        gradient[-1] = 1.0
-        if count < len(finite):
-            # An open band has no centre, and the path would run off to infinity.
-            curvature[:-1] = 1e-6
-        point[-1] = 0.3 - bounds.min(initial=0.0)
-        slack = bounds + point[-1]
-        dual = 1 / slack / (1 / slack).sum()
-    else:
-        offset, stretch = objective
-        gradient, curvature = offset * stretch, stretch**2
-        slack, dual = np.maximum(bounds, 0.0) + 1.0, np.ones(count)
-
-    def scatter(values: Floats) -> Floats:
-        if count == len(finite):
-            return values
-        spread = np.zeros(len(finite))
-        spread[keep] = values
-        return spread
-
-    def newton(normal: Cholesky, primal: Floats, stationary: Floats, rhs: Floats) -> Direction:
-        move = normal.solve(
-            stationary - band.combine(scatter((rhs - dual * primal) / slack + dual))
-        )
-        d_slack = primal - band.times(move)[keep]
-        return move, d_slack, (rhs - dual * d_slack) / slack
-
-    for _ in range(MAX_STEPS if count else 0):
-        primal = bounds - band.times(point)[keep] - slack
-        if objective is None:
-            done = slack @ dual <= tolerance or point[-1] < band.FLOOR
-        else:
-            value = np.square(offset + stretch * point).sum()
-            done = slack @ dual <= tolerance * value and np.abs(primal).max() <= tolerance
-        if done or not budget.spend():
-            break
-        matrix = band.normal_matrix(scatter(dual / slack))
-        np.einsum("ii->i", matrix)[:] += curvature
-        try:
-            normal = Cholesky(matrix)
-        except np.linalg.LinAlgError:
-            break  # Only close to the optimum; the caller finishes and checks the point.
-        step = partial(newton, normal, primal, -gradient - curvature * point)
-        point = point + predictor_corrector(slack, dual, step, same_step=objective is not None)
-    return point, scatter(dual / slack)

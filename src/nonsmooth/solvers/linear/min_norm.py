@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.linear.band import Band
+from nonsmooth.solvers.linear.band_path import follow_path, minimise_on_band
 from nonsmooth.solvers.linear.basis import Basis
-from nonsmooth.solvers.linear.dense import EPS, Cholesky, length, null_space
-from nonsmooth.solvers.linear.interior import follow_path, minimise_on_band
+from nonsmooth.solvers.linear.dense import EPS, Cholesky, norm, null_space
 
 Mask = NDArray[np.bool_]
 
@@ -55,8 +55,8 @@ def _shrink(
     predictions = columns @ start
     unit = max(float(np.ptp(predictions)) / 4, 1e-6 * float(np.abs(predictions).max()))
     offsets, stretches = np.zeros((2, free.shape[1] + 1))
-    offsets[: len(stretch)] = weights @ left / length(weights)
-    stretches[: len(stretch)] = stretch * unit / length(weights)
+    offsets[: len(stretch)] = weights @ left / norm(weights)
+    stretches[: len(stretch)] = stretch * unit / norm(weights)
     stretches[-1] = 1.0  # Holds the band's unused `t` at zero.
 
     moves = columns @ free
@@ -65,7 +65,7 @@ def _shrink(
     stuck = pinned | (np.einsum("ij,ij->i", moves, moves) < 1e-18)
     held = np.flatnonzero(pinned | (stuck & (room.reshape(2, -1).min(axis=0) < _TIGHT)))
     room[np.tile(stuck, 2)] = np.inf
-    band = Band(moves, np.repeat([1.0, -1.0], len(moves)), room, give=0.0)
+    band = Band(moves, np.repeat([1.0, -1.0], len(moves)), room, relaxation=0.0)
     if len(wedged := _wedged_rows(band, budget)):
         pinned = pinned.copy()
         pinned[wedged] = True
@@ -74,16 +74,16 @@ def _shrink(
     point, active = _least_on_band(band, offsets, stretches, budget)
     residual = offsets + stretches * point
     if band.slack(point).min() < -_SLACK or (
-        room.min() >= 0 and length(residual) > length(offsets) + 1e-9
+        room.min() >= 0 and norm(residual) > norm(offsets) + 1e-9
     ):
         return start, held, False
-    reached = length(residual) < 1e-9 or _is_stationary(band.dense(active), residual * stretches)
+    reached = norm(residual) < 1e-9 or _is_stationary(band.dense(active), residual * stretches)
     return start + unit * (free @ point[:-1]), np.union1d(held, active % len(moves)), reached
 
 
 def _wedged_rows(band: Band, budget: Budget) -> Ints:
     """Rows at an edge that no feasible move takes off it. They leave the band no interior."""
-    cone = Band(band.columns, band.gains, np.where(band.bounds < _TIGHT, 0.0, np.inf))
+    cone = Band(band.columns, band.scales, np.where(band.bounds < _TIGHT, 0.0, np.inf))
     rows = np.flatnonzero((cone.bounds == 0).reshape(2, -1).any(axis=0))
     if len(rows) < 2:
         return rows[:0]
@@ -101,11 +101,11 @@ def _least_on_band(
     solve = partial(follow_path, budget=budget, tolerance=1e-13, objective=(offsets, stretches))
     point, _ = minimise_on_band(replace(band, bounds=band.bounds + _SLACK / 8), solve, budget)
     # Interior points stop just short of their edges. Put the point on the ones that it nears.
-    slack, size = band.slack(point), length(offsets + stretches * point)
+    slack, size = band.slack(point), norm(offsets + stretches * point)
     for nearness in (1e-5, 1e-7, 1e-9):
         active = np.flatnonzero(slack < nearness)
         exact = _on_edges(band.dense(active), band.bounds[active], point, offsets, stretches)
-        no_larger = length(offsets + stretches * exact) <= size * (1 + 1e-8) + 1e-12
+        no_larger = norm(offsets + stretches * exact) <= size * (1 + 1e-8) + 1e-12
         if no_larger and band.slack(exact).min() >= -_SLACK:
             return exact, active
     return point, np.flatnonzero(slack < 1e-5)
@@ -115,10 +115,8 @@ def _is_stationary(active: Floats, gradient: Floats) -> bool:
     """Whether non-negative multiples of the active constraints cancel the gradient."""
     from scipy.optimize import nnls  # Slow to import, and few fits have ties.
 
-    left = (
-        nnls(active.T, -gradient, maxiter=30 * len(active))[1] if len(active) else length(gradient)
-    )
-    return bool(left <= 1e-5 * length(gradient) + 1e-9)
+    left = nnls(active.T, -gradient, maxiter=30 * len(active))[1] if len(active) else norm(gradient)
+    return bool(left <= 1e-5 * norm(gradient) + 1e-9)
 
 
 def _on_edges(

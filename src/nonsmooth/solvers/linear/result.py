@@ -14,7 +14,7 @@ def check_tie_break(tie_break: str, known: tuple[str, ...]) -> None:
         raise InputError(f"Unknown tie_break {tie_break!r}. Use one of {', '.join(known)}.")
 
 
-def target_spread(y: Floats) -> float:
+def target_range(y: Floats) -> float:
     """The range of the targets; for equal targets, their size."""
     return float(y.max() - y.min()) or abs(float(y[0])) or 1.0
 
@@ -25,7 +25,7 @@ def linear_network(activation: Activation, weights: Floats, bias: float) -> Netw
     return Network(activation, weights[None], np.array([bias]))
 
 
-def forgivable(rounding: float, y: Floats) -> float:
+def rounding_allowance(rounding: float, y: Floats) -> float:
     """How much of a gap between the bounds may be put down to `rounding` without a warning."""
     representable = 48 * EPS * float(np.abs(y).max())
-    return min(4 * rounding, 1e-5 * target_spread(y)) + representable
+    return min(4 * rounding, 1e-5 * target_range(y)) + representable

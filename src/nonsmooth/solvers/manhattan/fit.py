@@ -15,13 +15,13 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.budget import DEFAULT_MAX_ITER, DEFAULT_TOL, Budget
 from nonsmooth.solvers.linear.basis import Basis, build_basis, sample_basis
-from nonsmooth.solvers.linear.dense import EPS, middle, smallest, spread
+from nonsmooth.solvers.linear.dense import EPS, median_element, scatter, smallest
 from nonsmooth.solvers.linear.min_norm import constant_within, norm_multipliers, smallest_weights
 from nonsmooth.solvers.linear.result import (
     check_tie_break,
-    forgivable,
     linear_network,
-    target_spread,
+    rounding_allowance,
+    target_range,
 )
 from nonsmooth.solvers.manhattan.screening import minimise
 
@@ -32,7 +32,7 @@ _SAMPLED_ROWS_PER_COLUMN = 3000
 class _Fit:
     network: Network
     multipliers: Floats
-    doubt: float
+    error: float
     """To be taken off the bound that the multipliers prove."""
     settled: bool
     """Whether the tie-break was carried through."""
@@ -62,7 +62,7 @@ def solve(
     X, y = problem.X, problem.y
     check_tie_break(tie_break, ("min_norm", "basic"))
     budget = Budget(max_iter, time_limit)
-    tolerance = tol * target_spread(y) if atol is None else atol
+    tolerance = tol * target_range(y) if atol is None else atol
     min_norm = tie_break == "min_norm"
     fit = _fit_band(problem, min_norm, budget)
     if fit is None:
@@ -72,9 +72,9 @@ def solve(
     residuals = fit.network.predict(X) - y
     loss = float(np.abs(residuals).sum())
     rounding = fit.basis.rounding(fit.network.weights[0], fit.network.biases[0])
-    doubt = fit.doubt + np.sqrt(len(y)) * rounding + 16 * EPS * loss
-    lower = float(np.clip(fit.multipliers @ residuals - doubt, 0.0, loss))
-    closed = loss - lower <= tolerance + 1e-10 * loss + len(y) * forgivable(rounding, y)
+    error = fit.error + np.sqrt(len(y)) * rounding + 16 * EPS * loss
+    lower = float(np.clip(fit.multipliers @ residuals - error, 0.0, loss))
+    closed = loss - lower <= tolerance + 1e-10 * loss + len(y) * rounding_allowance(rounding, y)
     return Solution(
         fit.network,
         loss,
@@ -89,21 +89,21 @@ def solve(
 
 
 def _fit_rows(
-    X: Floats, y: Floats, basis: Basis, pull: Floats, min_norm: bool, budget: Budget
+    X: Floats, y: Floats, basis: Basis, cost: Floats, min_norm: bool, budget: Budget
 ) -> _Fit:
-    shift = middle(y)
+    shift = median_element(y)
     centred = y - shift
-    coordinates, multipliers, doubt = minimise(basis, centred, pull, budget)
+    coordinates, multipliers, error = minimise(basis, centred, cost, budget)
     held, settled = np.zeros(0, dtype=np.intp), not min_norm
-    if min_norm and not budget.exceeded and doubt < np.inf:
+    if min_norm and not budget.exceeded and error < np.inf:
         coordinates, constant, held, settled = _smallest_optimum(
             basis, centred, coordinates, multipliers, budget
         )
         shift += constant
     weights, bias = basis.model(X, coordinates, shift)
     network = linear_network(ACTIVATIONS["identity"], weights, bias)
-    pulls = norm_multipliers(basis, weights, held) if min_norm else np.zeros(0)
-    return _Fit(network, multipliers, doubt, settled, basis, pulls)
+    norm_duals = norm_multipliers(basis, weights, held) if min_norm else np.zeros(0)
+    return _Fit(network, multipliers, error, settled, basis, norm_duals)
 
 
 def _fit_band(problem: Problem, min_norm: bool, budget: Budget) -> _Fit | None:
@@ -134,15 +134,15 @@ def _fit_band(problem: Problem, min_norm: bool, budget: Budget) -> _Fit | None:
             break
         signs = np.sign(residuals)
         signs[rows] = 0.0
-        pull = basis.pull_back(signs @ X - signs.sum() * basis.mean) + signs.sum() * basis.level
-        fit = _fit_rows(part.X, part.y, basis, pull, min_norm, budget)
-        if fit.doubt == np.inf:
+        cost = basis.pull_back(signs @ X - signs.sum() * basis.mean) + signs.sum() * basis.level
+        fit = _fit_rows(part.X, part.y, basis, cost, min_norm, budget)
+        if fit.error == np.inf:
             break
         wrong = (fit.network.predict(X) - y) * signs < 0
         if not wrong.any() and np.count_nonzero(signs) == n_rows - len(rows):
             signs[rows] = fit.multipliers
-            pulls = spread(fit.norm_multipliers, rows, n_rows)
-            return replace(fit, multipliers=signs, norm_multipliers=pulls)
+            norm_duals = scatter(fit.norm_multipliers, rows, n_rows)
+            return replace(fit, multipliers=signs, norm_multipliers=norm_duals)
         if not 0 < np.count_nonzero(wrong) <= count:
             break
         near |= wrong

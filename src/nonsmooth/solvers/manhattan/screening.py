@@ -1,6 +1,6 @@
-"""A minimiser of `‖A c − y‖₁ + pull·c` for orthonormal `A`, with its multipliers.
+"""A minimiser of `‖A c − y‖₁ + cost·c` for orthonormal `A`, with its multipliers.
 
-`pull` stands for rows that were set aside with a fixed sign.
+`cost` stands for rows that were set aside with a fixed sign.
 """
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from nonsmooth.arrays import Floats
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.linear.basis import Basis
-from nonsmooth.solvers.linear.dense import EPS, jitter, middle, smallest
+from nonsmooth.solvers.linear.dense import EPS, jitter, median_element, smallest
 from nonsmooth.solvers.linear.vertex import FREE
 from nonsmooth.solvers.manhattan.simplex import descend
 from nonsmooth.solvers.manhattan.warm_start import frisch_newton, smoothed_newton
@@ -16,47 +16,47 @@ from nonsmooth.solvers.manhattan.warm_start import frisch_newton, smoothed_newto
 _SIMPLEX_WIDTH = 32
 
 
-def minimise(basis: Basis, y: Floats, pull: Floats, budget: Budget) -> tuple[Floats, Floats, float]:
-    """The best coordinates, checked multipliers, and the doubt that rounding leaves in their bound.
+def minimise(basis: Basis, y: Floats, cost: Floats, budget: Budget) -> tuple[Floats, Floats, float]:
+    """The best coordinates, checked multipliers, and the error that rounding leaves in their bound.
 
-    Without multipliers that pass the check, the doubt is infinite.
+    Without multipliers that pass the check, the error is infinite.
     """
     columns = basis.columns
     point = basis.project(y)
     gaps = y - columns @ point
-    multipliers, doubt = np.zeros(len(y)), np.inf if pull.any() else 0.0
+    multipliers, error = np.zeros(len(y)), np.inf if cost.any() else 0.0
     if basis.interpolates or np.abs(gaps).max() <= 16 * EPS * np.abs(y).max():
-        return point, multipliers, doubt
+        return point, multipliers, error
     if np.abs(y).sum() < np.abs(gaps).sum():  # Outliers have dragged least squares away.
         point, gaps = np.zeros_like(point), y
 
     # A further round measures the perturbation against the much smaller residuals of the last.
     for perturbation in (1e-11, 1e-9, 1e-7):
         sizes = np.abs(gaps)
-        unit = middle(sizes[sizes > 1e-13 * middle(sizes)])
-        move, proposed = _screen(columns, gaps / unit, pull, perturbation, budget)
+        unit = median_element(sizes[sizes > 1e-13 * median_element(sizes)])
+        move, proposed = _screen(columns, gaps / unit, cost, perturbation, budget)
         moved = gaps - columns @ (unit * move)
-        if np.abs(moved).sum() + unit * (pull @ move) <= sizes.sum() * (1 + 1e-13):
+        if np.abs(moved).sum() + unit * (cost @ move) <= sizes.sum() * (1 + 1e-13):
             point, gaps = point + unit * move, moved
-        proposed, its_doubt = _check(basis, proposed, pull, gaps)
-        if proposed @ gaps + its_doubt < multipliers @ gaps + doubt:
-            multipliers, doubt = proposed, its_doubt
+        proposed, its_error = _check(basis, proposed, cost, gaps)
+        if proposed @ gaps + its_error < multipliers @ gaps + error:
+            multipliers, error = proposed, its_error
         # Term by term, so that a huge outlier does not hide the others' gap.
         gap = np.sum(np.abs(gaps) + multipliers * gaps)
-        if budget.exceeded or doubt == np.inf or gap <= 1e-12 * len(y) * unit:
+        if budget.exceeded or error == np.inf or gap <= 1e-12 * len(y) * unit:
             break
-    return point, multipliers, doubt
+    return point, multipliers, error
 
 
-def _check(basis: Basis, multipliers: Floats, pull: Floats, gaps: Floats) -> tuple[Floats, float]:
-    """With `Aᵀu + pull = 0` and `|u| ≤ 1`, no loss is below `Σ u_i r_i`, which is a constant."""
+def _check(basis: Basis, multipliers: Floats, cost: Floats, gaps: Floats) -> tuple[Floats, float]:
+    """With `Aᵀu + cost = 0` and `|u| ≤ 1`, no loss is below `Σ u_i r_i`, which is a constant."""
     n_rows = len(gaps)
-    defect = multipliers @ basis.columns + pull
+    defect = multipliers @ basis.columns + cost
     if not np.linalg.norm(defect) <= 1e-12 * n_rows:
         multipliers = multipliers - basis.columns @ defect / n_rows
-        defect = multipliers @ basis.columns + pull
+        defect = multipliers @ basis.columns + cost
     peak = np.abs(multipliers).max()
-    if peak > 1 + 1e-9 and pull.any():
+    if peak > 1 + 1e-9 and cost.any():
         return multipliers, np.inf
     multipliers = multipliers.clip(-1, 1) if peak < 1 + 1e-13 else multipliers / peak
     # A better model's predictions are within twice this loss of ours.
@@ -64,7 +64,7 @@ def _check(basis: Basis, multipliers: Floats, pull: Floats, gaps: Floats) -> tup
 
 
 def _screen(
-    columns: Floats, y: Floats, pull: Floats, perturbation: float, budget: Budget
+    columns: Floats, y: Floats, cost: Floats, perturbation: float, budget: Budget
 ) -> tuple[Floats, Floats]:
     """Portnoy and Koenker's screening: solve on the rows near the fit, and fix the others' signs.
 
@@ -75,7 +75,7 @@ def _screen(
     point = np.zeros(width)
     count = max(5 * width, n_rows // 100, 150)
     if n_rows > 2 * count:
-        point, reached = smoothed_newton(columns, y, pull, count // 2, budget)
+        point, reached = smoothed_newton(columns, y, cost, count // 2, budget)
         count = max(count, 2 * reached)
     else:
         count = n_rows
@@ -92,7 +92,7 @@ def _screen(
         if budget.exceeded:
             return point, multipliers
         multipliers[rows] = 0.0
-        fixed, part = multipliers @ columns + pull, columns[rows]
+        fixed, part = multipliers @ columns + cost, columns[rows]
         start: Floats | None = point
         if far_from_optimum:
             move = frisch_newton(part, y[rows] - part @ point, fixed, budget)

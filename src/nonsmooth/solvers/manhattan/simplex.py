@@ -1,4 +1,4 @@
-"""The simplex method of Barrodale and Roberts: minimise `‖A c − y‖₁ + pull·c` exactly."""
+"""The simplex method of Barrodale and Roberts: minimise `‖A c − y‖₁ + cost·c` exactly."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _OPTIMAL = 1e-10
 
 
 def descend(
-    columns: Floats, y: Floats, pull: Floats, start: Floats, budget: Budget
+    columns: Floats, y: Floats, cost: Floats, start: Floats, budget: Budget
 ) -> tuple[Vertex, Floats] | None:
     """The last vertex and a multiplier for every row, or None if the problem is unbounded.
 
@@ -29,14 +29,14 @@ def descend(
     residuals[vertex.members[~free]], signs[vertex.members[~free]] = np.inf, 0.0
 
     for _ in range(100 * width + 500):
-        gradient = signs @ columns + pull
+        gradient = signs @ columns + cost
         inverse = vertex.inverse
         push = gradient @ inverse
         excess = np.abs(push) - limits
         # Steepest edge: the columns are orthonormal, so lengths of c are lengths of predictions.
-        gains = np.where(excess > _OPTIMAL, excess * excess, 0.0)
-        slot = int((gains / np.einsum("ij,ij->j", inverse, inverse)).argmax())
-        if not gains[slot] or not budget.spend():
+        merits = np.where(excess > _OPTIMAL, excess * excess, 0.0)
+        slot = int((merits / np.einsum("ij,ij->j", inverse, inverse)).argmax())
+        if not merits[slot] or not budget.spend():
             break
         side = -1.0 if push[slot] > 0 else 1.0
         rates = columns @ (side * inverse[:, slot])
@@ -56,7 +56,7 @@ def descend(
         vertex.exchange(slot, entering, row, y[entering], row @ inverse)
 
     real = vertex.members != FREE
-    signs[vertex.members[real]] = vertex.multipliers(signs @ columns + pull)[real]
+    signs[vertex.members[real]] = vertex.multipliers(signs @ columns + cost)[real]
     return vertex, signs
 
 

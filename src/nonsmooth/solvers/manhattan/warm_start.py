@@ -1,4 +1,4 @@
-"""Getting close to a least-absolute-deviation fit: minimise `‖A c − y‖₁ + pull·c`.
+"""Getting close to a least-absolute-deviation fit: minimise `‖A c − y‖₁ + cost·c`.
 
 Nothing here needs to be exact. The simplex method finishes from wherever these steps end.
 """
@@ -16,7 +16,7 @@ _MAX_NEWTON_STEPS = 20
 
 
 def smoothed_newton(
-    columns: Floats, y: Floats, pull: Floats, final_count: int, budget: Budget
+    columns: Floats, y: Floats, cost: Floats, final_count: int, budget: Budget
 ) -> tuple[Floats, int]:
     """Newton's method on Huber's loss, whose quadratic zone shrinks to `final_count` rows.
 
@@ -35,13 +35,13 @@ def smoothed_newton(
         inside = np.flatnonzero(sizes <= zone)
         sample = columns[inside[:: max(len(inside) // (40 * width), 1)]]
         hessian = sample.T @ sample / len(sample) + 0.02 * np.eye(width)
-        gradient = np.clip(residuals, -zone, zone, out=sizes) @ columns + zone * pull
+        gradient = np.clip(residuals, -zone, zone, out=sizes) @ columns + zone * cost
         direction = -Cholesky(hessian).solve(gradient) / len(inside)
         rates, slope = columns @ direction, gradient @ direction
         step = 1.0
         for _ in range(8):
             moved = residuals + step * rates
-            overshoot = np.clip(moved, -zone, zone, out=sizes) @ rates + zone * (pull @ direction)
+            overshoot = np.clip(moved, -zone, zone, out=sizes) @ rates + zone * (cost @ direction)
             if overshoot <= -0.3 * slope:
                 break
             step *= slope / (slope - overshoot)
@@ -53,8 +53,8 @@ def smoothed_newton(
     return point, count
 
 
-def frisch_newton(columns: Floats, y: Floats, pull: Floats, budget: Budget) -> Floats | None:
-    """Interior-point steps on the dual, `Aᵀu + pull = 0` with `|u| ≤ 1`. None if unbounded.
+def frisch_newton(columns: Floats, y: Floats, cost: Floats, budget: Budget) -> Floats | None:
+    """Interior-point steps on the dual, `Aᵀu + cost = 0` with `|u| ≤ 1`. None if unbounded.
 
     Each residual is split as `s⁺ − s⁻`, and its parts are complementary to `1 − u` and `1 + u`.
     """
@@ -72,7 +72,7 @@ def frisch_newton(columns: Floats, y: Floats, pull: Floats, budget: Budget) -> F
     def newton(normal: Cholesky, weights: Floats, rhs: Floats) -> Direction:
         scaled = rhs / dual
         excess = scaled[:n_rows] - scaled[n_rows:]
-        move = normal.solve((weights * excess - (dual[n_rows:] - 1)) @ columns - pull)
+        move = normal.solve((weights * excess - (dual[n_rows:] - 1)) @ columns - cost)
         change = weights * (columns @ move - excess)
         d_dual = np.concatenate([-change, change])
         return move, scaled - slack / dual * d_dual, d_dual
@@ -89,6 +89,6 @@ def frisch_newton(columns: Floats, y: Floats, pull: Floats, budget: Budget) -> F
         except np.linalg.LinAlgError:
             break
         point += predictor_corrector(slack, dual, partial(newton, normal, weights))
-        if pull.any() and not np.abs(point).max() < 1e3:
+        if cost.any() and not np.abs(point).max() < 1e3:
             return None
     return unit * point

@@ -13,8 +13,8 @@ from scipy.linalg.blas import daxpy
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.linear.band import Band
+from nonsmooth.solvers.linear.band_path import follow_path, minimise_on_band
 from nonsmooth.solvers.linear.dense import jitter, smallest, smallest_in_order
-from nonsmooth.solvers.linear.interior import follow_path, minimise_on_band
 from nonsmooth.solvers.linear.vertex import FREE, Vertex
 
 _SIMPLEX_WIDTH = 64
@@ -25,30 +25,30 @@ _MAX_ROUNDS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Deepest:
+class BandSolution:
     point: Floats
     constraints: Ints
     multipliers: Floats
     """Of `constraints`. The caller checks them before it trusts them."""
 
 
-def least_violation(band: Band, budget: Budget, warm: Ints | None = None) -> Deepest:
+def least_violation(band: Band, budget: Budget, warm: Ints | None = None) -> BandSolution:
     """`band` is scaled so that the answer is of order 1. `warm` lists likely constraints."""
-    deepest = _solve(band, budget, warm)
-    depth = deepest.point[-1]
-    if depth < -1e-9 and np.abs(deepest.point).max() > 30 and not budget.exceeded:
+    solution = _solve(band, budget, warm)
+    depth = solution.point[-1]
+    if depth < -1e-9 and np.abs(solution.point).max() > 30 and not budget.exceeded:
         # A band that is open on one side has vertices so far out that their weights lose all
         # accuracy. The level is feasible, so the nearest point inside serves as well.
-        inner = replace(band, bounds=band.bounds + depth / 100, give=0.0)
-        distance = np.zeros_like(deepest.point), np.ones_like(deepest.point)
+        inner = replace(band, bounds=band.bounds + depth / 100, relaxation=0.0)
+        distance = np.zeros_like(solution.point), np.ones_like(solution.point)
         solve = partial(follow_path, budget=budget, tolerance=1e-6, objective=distance)
         nearest, _ = minimise_on_band(inner, solve, budget)
         if inner.slack(nearest).min() >= depth / 200:
-            return replace(deepest, point=nearest)
-    return deepest
+            return replace(solution, point=nearest)
+    return solution
 
 
-def _solve(band: Band, budget: Budget, warm: Ints | None) -> Deepest:
+def _solve(band: Band, budget: Budget, warm: Ints | None) -> BandSolution:
     size = band.columns.shape[1] + 1
     origin = np.zeros(size)
     if size <= _SIMPLEX_WIDTH:
@@ -59,18 +59,18 @@ def _solve(band: Band, budget: Budget, warm: Ints | None) -> Deepest:
         if np.count_nonzero(band.slack(vertex.point()) < -1e-9) <= size / 4:
             # Past this many pivots, starting afresh is cheaper.
             trial = Budget(min(size, budget.max_iter - budget.used), budget.seconds_left())
-            deepest = _pivot(band, vertex, origin, trial)
+            solution = _pivot(band, vertex, origin, trial)
             budget.used += trial.used - 1
             if not trial.exceeded:
-                return deepest
+                return solution
     solve = partial(follow_path, budget=budget, tolerance=1e-6)
     point, ratios = minimise_on_band(band, solve, budget, ignore=size // 16)
     if budget.exceeded:
-        return Deepest(point, np.zeros(0, dtype=np.intp), np.zeros(0))
+        return BandSolution(point, np.zeros(0, dtype=np.intp), np.zeros(0))
     return _pivot(band, _vertex(band, smallest_in_order(-ratios, 2 * size), point), point, budget)
 
 
-def _pivot(band: Band, vertex: Vertex, point: Floats, budget: Budget) -> Deepest:
+def _pivot(band: Band, vertex: Vertex, point: Floats, budget: Budget) -> BandSolution:
     """Row generation: pivot among the constraints tightest at `point`, adding violated ones."""
     size = len(point)
     working = np.zeros(0, dtype=np.intp)
@@ -96,7 +96,7 @@ def _pivot(band: Band, vertex: Vertex, point: Floats, budget: Budget) -> Deepest
     else:
         multipliers = np.zeros(size)
     real = vertex.members >= 0
-    return Deepest(point, vertex.members[real], multipliers[real])
+    return BandSolution(point, vertex.members[real], multipliers[real])
 
 
 def _system(band: Band, constraints: Ints) -> tuple[Ints, Floats, Floats]:

@@ -17,9 +17,9 @@ from nonsmooth.solvers.linear.basis import Basis, build_basis
 from nonsmooth.solvers.linear.min_norm import constant_within, norm_multipliers, smallest_weights
 from nonsmooth.solvers.linear.result import (
     check_tie_break,
-    forgivable,
     linear_network,
-    target_spread,
+    rounding_allowance,
+    target_range,
 )
 from nonsmooth.solvers.uniform.bisection import bisect, ending_in, first_bracket
 from nonsmooth.solvers.uniform.levels import LevelSearch
@@ -51,7 +51,7 @@ def solve(
     X, y, activation = problem.X, problem.y, problem.activation
     check_tie_break(tie_break, TIE_BREAKS)
     budget = Budget(max_iter, time_limit)
-    tolerance = tol * target_spread(y) if atol is None else atol
+    tolerance = tol * target_range(y) if atol is None else atol
     if tie_break == "solver":
         return _fit_literally(X, y, activation, tolerance, budget)
 
@@ -76,10 +76,10 @@ def _fit_on_basis(
     bracket = first_bracket(y, activation)
     shift = float(y.min() / 2 + y.max() / 2) if activation.is_identity else 0.0
     search = LevelSearch(basis, y - shift, activation.rising(), bracket, tolerance, budget)
-    trace = bisect(bracket, search.test, tolerance, budget, search.leap)
+    trace = bisect(bracket, search.test, tolerance, budget, search.newton_step)
     # Within the tolerance, a few more leaps land on the vertex, where the KKT conditions hold.
     for _ in range(4):
-        search.leap()
+        search.newton_step()
     if budget.exceeded and activation.is_identity:
         # The residuals of least squares are multipliers too, if poor ones.
         search.prove(np.arange(len(y)), basis.columns @ basis.project(search.y) - search.y)
@@ -89,7 +89,7 @@ def _fit_on_basis(
         coordinates, constant, held, settled = _smallest_optimum(search)
     loss, rounding, network = _realise(X, y, activation, basis, coordinates, shift + constant)
     lower = min(max(bracket.lower - rounding, search.floor), loss)
-    closed = loss - lower <= tolerance + forgivable(rounding, y)
+    closed = loss - lower <= tolerance + rounding_allowance(rounding, y)
     if not closed:
         # Huge weights can lose more to rounding than they gained on an earlier point.
         for point in (search.coordinates, *search.earlier):
@@ -97,11 +97,11 @@ def _fit_on_basis(
             if other_loss < loss:
                 loss, network, lower = other_loss, other, min(lower, other_loss)
 
-    pulls = np.zeros(0)
+    norm_duals = np.zeros(0)
     if min_norm:
         sign = 1.0 if activation.increasing else -1.0
-        pulls = norm_multipliers(basis, sign * network.weights[0], held)
-        pulls = sign * _oppose(pulls, search.rows, search.multipliers)
+        norm_duals = norm_multipliers(basis, sign * network.weights[0], held)
+        norm_duals = sign * _oppose(norm_duals, search.rows, search.multipliers)
     return Solution(
         network,
         loss,
@@ -111,7 +111,7 @@ def _fit_on_basis(
         n_iter=budget.used,
         rank=basis.rank,
         trace=ending_in(trace, lower, loss),
-        norm_multipliers=pulls,
+        norm_multipliers=norm_duals,
     )
 
 
@@ -153,12 +153,12 @@ def _smallest_optimum(search: LevelSearch) -> tuple[Floats, float, Ints, bool]:
     return coordinates, 0.0, held, settled
 
 
-def _oppose(pulls: Floats, rows: Ints, multipliers: Floats) -> Floats:
-    """Add the least multiple of the certificate that makes each of its rows pull to its target."""
+def _oppose(norm_duals: Floats, rows: Ints, multipliers: Floats) -> Floats:
+    """Add the least multiple of the certificate that makes each of its rows cost to its target."""
     usable = np.abs(multipliers) > 1e-9
-    if len(rows) > 1 and np.isfinite(pulls[rows]).all():
-        pulls[rows] -= (pulls[rows[usable]] / multipliers[usable]).max() * multipliers
-    return pulls
+    if len(rows) > 1 and np.isfinite(norm_duals[rows]).all():
+        norm_duals[rows] -= (norm_duals[rows[usable]] / multipliers[usable]).max() * multipliers
+    return norm_duals
 
 
 def _fit_literally(

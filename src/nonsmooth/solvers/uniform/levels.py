@@ -12,7 +12,7 @@ from nonsmooth.core.activations import Activation
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.linear.band import Band
 from nonsmooth.solvers.linear.basis import Basis
-from nonsmooth.solvers.linear.dense import EPS, length
+from nonsmooth.solvers.linear.dense import EPS, norm
 from nonsmooth.solvers.uniform.bisection import Bracket
 from nonsmooth.solvers.uniform.exchange import least_violation
 
@@ -56,7 +56,7 @@ class LevelSearch:
     def edges(self, level: float) -> tuple[Floats, Floats]:
         return self.activation.preimage(self.y - level, self.y + level)
 
-    def leap(self) -> None:
+    def newton_step(self) -> None:
         """Test the lower bound itself: Newton's method on the level, exact once the rows are."""
         if not self._started:
             self._start()
@@ -106,24 +106,24 @@ class LevelSearch:
         n_finite = np.count_nonzero(finite)
         if not n_finite or bounds.min() == -np.inf:
             return
-        gains = np.ones(2 * n_rows)
+        scales = np.ones(2 * n_rows)
         if not self.linear:
             # Divided by how fast its edge moves, a violation is about a change of level.
             step = max((self.loss - level) / 3, 1e-7 * self.loss, 16 * self.resolution)
             speeds = self._room(level + step)[finite] - bounds[finite]
             slowest = float(speeds.min(where=speeds > 0, initial=np.inf))
             if slowest < np.inf:
-                gains[finite] = slowest / np.clip(speeds, slowest, 1e4 * slowest)
-            bounds *= gains
+                scales[finite] = slowest / np.clip(speeds, slowest, 1e4 * slowest)
+            bounds *= scales
         unit = max(-float(bounds.min()), float(np.abs(bounds[finite]).sum()) / n_finite) or 1.0
-        gains[n_rows:] *= -1
-        band = Band(self.basis.columns, gains, bounds / unit)
-        deepest = least_violation(band, self.budget, self._warm)
-        self._warm = deepest.constraints
-        self._offer(self.coordinates + unit * deepest.point[:-1])
-        used = deepest.multipliers > 1e-14
-        constraints = deepest.constraints[used]
-        self.prove(constraints % n_rows, deepest.multipliers[used] * gains[constraints])
+        scales[n_rows:] *= -1
+        band = Band(self.basis.columns, scales, bounds / unit)
+        solution = least_violation(band, self.budget, self._warm)
+        self._warm = solution.constraints
+        self._offer(self.coordinates + unit * solution.point[:-1])
+        used = solution.multipliers > 1e-14
+        constraints = solution.constraints[used]
+        self.prove(constraints % n_rows, solution.multipliers[used] * scales[constraints])
 
     def prove(self, rows: Ints, multipliers: Floats) -> None:
         """Raise the lower bound as far as these multipliers prove, if they pass the check.
@@ -135,22 +135,22 @@ class LevelSearch:
         if not total > 0:
             return
         multipliers = multipliers / total
-        defect = length(multipliers @ self.basis.columns[rows])
+        defect = norm(multipliers @ self.basis.columns[rows])
         if not defect <= 1e-10:
             return
         y = self.y[rows]
         # By Cauchy-Schwarz, the defect shifts Σ u_i z_i by at most this near the optimum.
-        doubt = 2 * (defect + EPS) * length(self.coordinates)
+        error = 2 * (defect + EPS) * norm(self.coordinates)
         if self.linear:
             level = -float(multipliers @ y)
-            proven = level - doubt - 2 * defect * self.loss
+            proven = level - error - 2 * defect * self.loss
         else:
-            proven, level = self._last_infeasible(y, multipliers, doubt)
+            proven, level = self._last_infeasible(y, multipliers, error)
         if proven > self.bracket.lower and (level > self.next_level or not len(self.rows)):
             self._accept(proven, rows, multipliers)
             self.next_level = max(self.next_level, level)
 
-    def _last_infeasible(self, y: Floats, multipliers: Floats, doubt: float) -> tuple[float, float]:
+    def _last_infeasible(self, y: Floats, multipliers: Floats, error: float) -> tuple[float, float]:
         """The last level that is proven infeasible, and the first that is not."""
         upper = multipliers > 0
         below, above = self.bracket.lower, self.loss + self.resolution
@@ -160,7 +160,7 @@ class LevelSearch:
             grid = np.sort(np.concatenate([_EVEN, guess + _CLOSE])).clip(0.0, 1.0)
             levels = (below + (above - below) * grid)[:, None]
             low, high = self.activation.preimage(y - levels, y + levels)
-            largest = np.where(upper, high, low) @ multipliers + doubt
+            largest = np.where(upper, high, low) @ multipliers + error
             count = int((largest < 0).argmin())
             if largest[count] < 0:
                 return above, above

@@ -15,8 +15,8 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.linear.basis import Basis, sample_basis
-from nonsmooth.solvers.linear.dense import smallest, spread
-from nonsmooth.solvers.linear.result import forgivable
+from nonsmooth.solvers.linear.dense import scatter, smallest
+from nonsmooth.solvers.linear.result import rounding_allowance
 from nonsmooth.solvers.uniform.bisection import ending_in, first_bracket
 
 _ROWS_PER_COLUMN = 1000
@@ -52,11 +52,13 @@ def fit_worst_rows(
         np.abs(deviations, out=deviations)
         loss = float(deviations.max())
         rounding = basis.rounding(solution.network.weights[0], solution.network.biases[0])
-        done = loss <= solution.loss * (1 + 1e-12) + min(rounding, forgivable(rounding, y[rows]))
+        done = loss <= solution.loss * (1 + 1e-12) + min(
+            rounding, rounding_allowance(rounding, y[rows])
+        )
         if done or best is None or loss < best.loss:
             best = replace(solution, loss=loss)
         if solution.lower_bound >= bracket.lower:
-            bracket.lower, proof = solution.lower_bound, spread(solution.multipliers, rows, n_rows)
+            bracket.lower, proof = solution.lower_bound, scatter(solution.multipliers, rows, n_rows)
         bracket.upper = min(bracket.upper, loss)
         finished = done and solution.status == "converged"
         if finished or budget.exceeded or bracket.width <= (trace[-1][1] - trace[-1][0]) / 2:
@@ -66,11 +68,11 @@ def fit_worst_rows(
             return replace(
                 best,
                 lower_bound=lower,
-                multipliers=spread(solution.multipliers, rows, n_rows) if finished else proof,
+                multipliers=scatter(solution.multipliers, rows, n_rows) if finished else proof,
                 status=budget.status(finished),
                 n_iter=budget.used,
                 trace=ending_in(np.array(trace), lower, best.loss),
-                norm_multipliers=spread(solution.norm_multipliers, rows, n_rows),
+                norm_multipliers=scatter(solution.norm_multipliers, rows, n_rows),
             )
         beyond = np.flatnonzero(deviations > solution.loss)
         rows = np.union1d(rows, beyond[smallest(-deviations[beyond], batch)])
