@@ -2,25 +2,14 @@ import json
 
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime
 
-from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.errors import InputError
 from nonsmooth.models.fitting import fit_classifier, fit_regressor
 from nonsmooth.models.settings import Settings
 from nonsmooth.models.store import load_model, save_model
-from nonsmooth.solvers.toolbox import _Layout
 
 X = np.random.default_rng(0).normal(size=(90, 4))
 THREE = np.array(["low", "middle", "high"])[np.digitize(X[:, 0], [-0.6, 0.4])]
-
-
-@pytest.mark.parametrize("hidden_units", [0, 3])
-def test_baseline_gradient_matches_finite_differences(hidden_units):
-    layout = _Layout(ACTIVATIONS["sigmoid"], 4, hidden_units)
-    point = layout.start(np.random.default_rng(0)) + 0.3
-    numeric = approx_fprime(point, lambda p: layout.error_and_gradient(p, X, X[:, 0])[0], 1e-7)
-    np.testing.assert_allclose(layout.error_and_gradient(point, X, X[:, 0])[1], numeric, atol=1e-5)
 
 
 @pytest.mark.parametrize("hidden_units", [0, 3])

@@ -1,120 +1,181 @@
-"""The paper's baseline: mean squared error, conjugate gradients and early stopping."""
+"""The paper's baseline: a network trained by the documented defaults of MATLAB's toolbox.
+
+docs/replication.md states the recipe. It was not checked against MATLAB.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpstrf
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.activations import Activation
-from nonsmooth.core.network import Network
+from nonsmooth.core.activations import ACTIVATIONS, IDENTITY, Activation
+from nonsmooth.core.losses import SQUARED
+from nonsmooth.core.network import Layer, Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution, Status
+from nonsmooth.solvers.conjugate_gradients import scaled_conjugate_gradients
 
-HELD_OUT_SHARE = 0.15
+HIDDEN_UNITS = 10
+HELD_OUT_PERCENT = 15
 PATIENCE = 6
-INITIAL_SCALE = 0.01
+NGUYEN_WIDROW_FACTOR = 1.4
+
+HiddenUnits = int | Sequence[int]
+
+
+def class_targets(activation: Activation, hidden_units: HiddenUnits) -> tuple[float, float]:
+    """The ends of the output's range, if it has them."""
+    output = _output_activation(activation, hidden_units, classifier=True)
+    return output.range if np.isfinite(output.range).all() else output.class_targets
 
 
 def solve(
     problem: Problem,
     *,
-    hidden_units: int = 0,
+    hidden_units: HiddenUnits = HIDDEN_UNITS,
+    classifier: bool = False,
     seed: int | None = 0,
     max_iter: int = 1000,
 ) -> Solution:
-    """Train as a neural network toolbox does by default.
+    """Train one network with an output for each column of `y`, on the mean squared error.
 
-    Inputs are scaled to [−1, 1]. The rows are divided 70/15/15 at random: the first part drives
-    the descent, the second stops it, and the third (a toolbox's own test rows) is not used. If no
-    step improves the second part, the random start is the answer, with the status "untrained".
+    The rows are divided 70/15/15 at random: the first part drives the descent, the second stops
+    it, and the third (a toolbox's own test rows) is not used. If no step improves the second
+    part, the random start is the answer, with the status "untrained".
     """
-    X, y, activation = problem.X, problem.y, problem.activation
+    X, y = problem.X, problem.y.reshape(len(problem.y), -1)
     rng = np.random.default_rng(seed)
-    low, high = X.min(axis=0), X.max(axis=0)
-    centre = (low + high) / 2
-    gain = np.divide(2, high - low, out=np.zeros_like(low), where=high > low)
+    held_out = (HELD_OUT_PERCENT * len(y) + 50) // 100
+    used = rng.permutation(len(y))[: len(y) - held_out]
 
-    order = rng.permutation(len(y))
-    held_out = round(HELD_OUT_SHARE * len(y))
-    n_descent = len(y) - 2 * held_out
-    descent = order[:n_descent]
-    validation = order[n_descent : n_descent + held_out] if held_out else descent
-    X_descent, X_validation = X[descent], X[validation]
-    for part in (X_descent, X_validation):
-        part -= centre
-        part *= gain
+    output = _output_activation(problem.activation, hidden_units, classifier)
+    layers, inputs = [], X.shape[1]
+    for units in np.ravel(hidden_units) if hidden_units else ():
+        layers.append(nguyen_widrow(problem.activation, int(units), inputs, rng))
+        inputs = int(units)
+    start = Network.of_layers([*layers, nguyen_widrow(output, y.shape[1], inputs, rng)])
 
-    layout = _Layout(activation, X.shape[1], hidden_units)
-    best = start = layout.start(rng)
-    best_error = _squared_error(layout.network(best), X_validation, y[validation])
-    failures = 0
+    centre, radius = _centre_and_radius(X)
+    gain = np.divide(1, radius, out=np.zeros_like(radius), where=radius > 0)
+    scaled = X[used]
+    scaled -= centre
+    scaled *= gain
+    # Only a linear output can take back a change of the targets' scale.
+    y_centre, y_radius = _centre_and_radius(y) if output.is_identity else (np.zeros(1), np.ones(1))
+    targets = (y[used] - y_centre) / np.where(y_radius > 0, y_radius, 1.0)
 
-    def validate(parameters: Floats) -> None:
-        nonlocal best, best_error, failures
-        error = _squared_error(layout.network(parameters), X_validation, y[validation])
-        if error < best_error:
-            best, best_error, failures = parameters.copy(), error, 0
-        elif (failures := failures + 1) == PATIENCE:
-            raise StopIteration
+    train = _train_in_row_space if 2 * len(used) <= X.shape[1] else _train
+    trained, status, n_iter = train(start, scaled, targets, held_out, max_iter)
 
-    result = minimize(
-        layout.error_and_gradient,
-        best,
-        args=(X_descent, y[descent]),
-        jac=True,
-        method="CG",
-        callback=validate,
-        options={"maxiter": max_iter},
+    layers = list(trained.layers)
+    weights = layers[0].weights * gain
+    layers[0] = replace(layers[0], weights=weights, biases=layers[0].biases - weights @ centre)
+    last = layers[-1]
+    layers[-1] = Layer(output, y_radius[:, None] * last.weights, y_radius * last.biases + y_centre)
+    network = Network.of_layers(layers)
+    return Solution(network, SQUARED(_outputs(network, X) - y), status=status, n_iter=n_iter)
+
+
+def nguyen_widrow(
+    activation: Activation, units: int, inputs: int, rng: np.random.Generator
+) -> Layer:
+    """A random layer whose units' steep parts share out `[−1, 1]^inputs` (Nguyen and Widrow)."""
+    length = NGUYEN_WIDROW_FACTOR * units ** (1 / inputs)
+    weights = rng.uniform(-1, 1, (units, inputs))
+    weights *= length / np.linalg.norm(weights, axis=1, keepdims=True)
+    steps = np.linspace(-length, length, units) if units > 1 else np.zeros(1)
+    return Layer(activation, weights, steps * np.sign(weights[:, 0]))
+
+
+def _output_activation(
+    activation: Activation, hidden_units: HiddenUnits, classifier: bool
+) -> Activation:
+    if not hidden_units:
+        return activation
+    return ACTIVATIONS["tanh"] if classifier else IDENTITY
+
+
+def _centre_and_radius(columns: Floats) -> tuple[Floats, Floats]:
+    low, high = columns.min(axis=0) / 2, columns.max(axis=0) / 2
+    return low + high, high - low
+
+
+def _train(
+    start: Network, X: Floats, y: Floats, held_out: int, max_iter: int, restart_every: int = 0
+) -> tuple[Network, Status, int]:
+    """The weights with the least error on the last `held_out` rows, descending on the others."""
+    descent = slice(len(y) - held_out)
+    validation = slice(-held_out, None)  # All rows, if they are too few to hold any out.
+
+    def validation_error(network: Network) -> float:
+        return SQUARED(_outputs(network, X[validation]) - y[validation])
+
+    points = scaled_conjugate_gradients(
+        partial(_error_and_gradient, start, X[descent], y[descent]),
+        start.parameters,
+        restart_every or len(start.parameters),
     )
-    scaled = layout.network(best)
-    weights = scaled.weights * gain
-    network = Network(
-        activation, weights, scaled.biases - weights @ centre, scaled.outer, scaled.offset
-    )
-    status: Status = "max_iter" if result.nit >= max_iter else "converged"
+    best, least_error, best_iteration, iteration = start, validation_error(start), 0, 0
+    for iteration, point in enumerate(islice(points, max_iter), start=1):
+        network = start.with_parameters(point)
+        if (error := validation_error(network)) < least_error:
+            best, least_error, best_iteration = network, error, iteration
+        elif iteration - best_iteration == PATIENCE:
+            break
     if best is start:
-        status = "untrained"
-    return Solution(network, _squared_error(network, X, y), status=status, n_iter=result.nit)
+        return best, "untrained", iteration
+    return best, "max_iter" if iteration == max_iter else "converged", iteration
 
 
-def _squared_error(network: Network, X: Floats, y: Floats) -> float:
-    return float(np.mean((network.predict(X) - y) ** 2))
+def _train_in_row_space(
+    start: Network, X: Floats, y: Floats, held_out: int, max_iter: int
+) -> tuple[Network, Status, int]:
+    """The same iterates as `_train`, with as many inputs as rows.
+
+    Every step of the first layer's weights is a combination of rows. With `X Xᵀ = L Lᵀ`, the rows
+    of `L` are those of `X` in the orthonormal basis `Q = L⁻¹ X`, in which lengths are the same.
+    """
+    factor, pivots, rank, _ = dpstrf(X @ X.T, lower=True)
+    if not rank:
+        return _train(start, X, y, held_out, max_iter)
+    coordinates = np.tril(factor[:, :rank])
+    triangle, independent = coordinates[:rank], pivots[:rank] - 1
+    first, *others = start.layers
+    # C = W Qᵀ
+    before = solve_triangular(triangle, (X @ first.weights.T)[independent], lower=True).T
+    trained, status, n_iter = _train(
+        Network.of_layers([replace(first, weights=before), *others]),
+        coordinates[np.argsort(pivots)],
+        y,
+        held_out,
+        max_iter,
+        restart_every=len(start.parameters),
+    )
+    # W′ = W + (C′ − C) Q
+    mix = np.zeros((len(X), len(before)))
+    mix[independent] = solve_triangular(triangle, (trained.weights - before).T, "T", lower=True)
+    first = replace(trained.layers[0], weights=first.weights + mix.T @ X)
+    return Network.of_layers([first, *trained.layers[1:]]), status, n_iter
 
 
-class _Layout:
-    """A network's parameters as one vector: weights, biases, then outer weights and offset."""
+def _outputs(network: Network, X: Floats) -> Floats:
+    return network.forward(network.preactivations(X))[1][-1]
 
-    def __init__(self, activation: Activation, n_features: int, hidden_units: int) -> None:
-        self.activation = activation
-        self.hidden_units = hidden_units
-        self.shape = (max(hidden_units, 1), n_features)
-        self.n_weights = self.shape[0] * n_features
-        self.n_inner = self.n_weights + self.shape[0]
 
-    def start(self, rng: np.random.Generator) -> Floats:
-        inner = rng.normal(scale=INITIAL_SCALE, size=self.n_inner)
-        if not self.hidden_units:
-            return inner
-        # Outer weights as small as the inner ones would leave the gradient next to zero.
-        outer = rng.normal(scale=self.hidden_units**-0.5, size=self.hidden_units)
-        return np.concatenate([inner, outer, [np.mean(self.activation.class_targets)]])
-
-    def network(self, parameters: Floats) -> Network:
-        weights = parameters[: self.n_weights].reshape(self.shape)
-        biases = parameters[self.n_weights : self.n_inner]
-        if not self.hidden_units:
-            return Network(self.activation, weights, biases)
-        outer, offset = parameters[self.n_inner : -1], float(parameters[-1])
-        return Network(self.activation, weights, biases, outer, offset)
-
-    def error_and_gradient(self, parameters: Floats, X: Floats, y: Floats) -> tuple[float, Floats]:
-        network = self.network(parameters)
-        preactivations = network.preactivations(X)
-        units = self.activation.value(preactivations)
-        outer = np.ones(1) if network.outer is None else network.outer
-        residuals = units @ outer + network.offset - y
-        pull = 2 * residuals / len(y)
-        inner = self.activation.derivative(preactivations) * np.outer(pull, outer)
-        gradient = [(inner.T @ X).ravel(), inner.sum(axis=0)]
-        if self.hidden_units:
-            gradient += [pull @ units, pull.sum(keepdims=True)]
-        return float(np.mean(residuals**2)), np.concatenate(gradient)
+def _error_and_gradient(
+    layout: Network, X: Floats, y: Floats, parameters: Floats
+) -> tuple[float, Floats]:
+    network = layout.with_parameters(parameters)
+    preactivations, values = network.forward(network.preactivations(X))
+    residuals = values[-1] - y
+    deltas = network.backward(preactivations, 2 * residuals / residuals.size)
+    tables = (
+        np.column_stack([delta.T @ inputs, delta.sum(axis=0)])
+        for delta, inputs in zip(deltas, [X, *values[:-1]], strict=True)
+    )
+    return SQUARED(residuals), np.concatenate([table.ravel() for table in tables])
