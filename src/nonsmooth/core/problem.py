@@ -7,6 +7,7 @@ from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.activations import IDENTITY, Activation
 from nonsmooth.core.losses import Loss
 from nonsmooth.core.network import Network
+from nonsmooth.core.precision import EXACT, Precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,15 @@ class Problem:
     activation: Activation = IDENTITY
     """Of the hidden units, or of the output if there are none."""
     rcond: float | None = None
-    """Directions of the centred, scaled columns that are weaker than this are left out."""
+    """Directions of the centred, scaled columns that are weaker than this are left out.
+
+    None leaves out only those that `precision` shows to be rounding noise.
+    """
+    precision: Precision = EXACT
+    fit_intercept: bool = True
+    """Whether the output's bias is free."""
+    weight_decay: float = 0.0
+    """The strength of a penalty on the weights of a network with hidden layers."""
 
     def on_rows(self, rows: Ints) -> Self:
         return replace(self, X=self.X[rows], y=self.y[rows])

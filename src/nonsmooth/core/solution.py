@@ -32,6 +32,8 @@ class Solution:
     """With `min_norm`: how hard each row pulls on the weights."""
     settings: dict[str, float] = field(default_factory=dict)
     """What the solver chose for itself from the training rows."""
+    n_dropped: int = 0
+    """Weak directions of the inputs that were left out, not counting exact dependencies."""
 
     @property
     def support(self) -> Ints:

@@ -35,6 +35,8 @@ class Basis:
     """Steps of iterative refinement that make the weights accurate."""
     pivots: Ints | None = None
     """Independent columns of X, when some were dropped."""
+    n_dropped: int = 0
+    """Weak directions that were left out, not counting exact dependencies."""
 
     @property
     def rank(self) -> int:

@@ -12,7 +12,7 @@ class CentredBasis:
 
     def __init__(self, problem: Problem) -> None:
         self._X, self._basis = problem.X, build_basis(problem, "min_norm")
-        self.rank = self._basis.rank
+        self.rank, self.n_dropped = self._basis.rank, self._basis.n_dropped
         # A Householder reflection takes the constant's coordinates to the first axis.
         constant = self._basis.columns.mean(axis=0)
         self._sign = -1.0 if constant[0] > 0 else 1.0

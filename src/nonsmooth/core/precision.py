@@ -1,0 +1,41 @@
+"""How many of each column's digits mean something."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from nonsmooth.arrays import Floats
+
+_SHORT_TYPES = {
+    "float32": 2.0**-23,
+    "float16": 2.0**-10,
+    "float[pyarrow]": 2.0**-23,
+    "halffloat[pyarrow]": 2.0**-10,
+}
+"""Machine epsilon, by the name that NumPy, pandas, Polars and PyTorch give the type."""
+
+
+@dataclass(frozen=True, eq=False)
+class Precision:
+    """What the inputs were before they became doubles. The default: exact as they stand."""
+
+    epsilons: Floats | None = None
+    """The machine epsilon of each column's type (or one for all), 0 for a double."""
+    printed: bool = False
+    """Whether a column may have been rounded to a text file's digits, even if rescaled since."""
+
+    @classmethod
+    def of(cls, X: Any) -> Self:
+        """From an array or a data frame as the user gave it."""
+        if isinstance(X, np.ndarray) and X.dtype == np.float64:
+            return cls()
+        dtypes = getattr(X, "dtypes", None)
+        if dtypes is None or np.ndim(X) < 2:
+            dtypes = [X.dtype if hasattr(X, "dtype") else np.asarray(X).dtype]
+        names = (str(dtype).lower().removeprefix("torch.") for dtype in dtypes)
+        epsilons = np.array([_SHORT_TYPES.get(name, 0.0) for name in names])
+        return cls(epsilons if epsilons.any() else None)
+
+
+EXACT = Precision()
