@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import markdown_table, publish, ucr_dataset
-from nonsmooth.experiment.model_specs import settings_of
+from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.models.fitting import fit_classifier
 from nonsmooth.project import init
 
@@ -41,7 +41,7 @@ def snakemake(folder, *arguments):
 
 def table_2_seconds(data, tie_break, repeats):
     X, y = data.X[data.n_train :], data.y[data.n_train :]
-    settings = settings_of({"kind": "uniform", "tie_break": tie_break}, seed=0)
+    settings = ModelSpec("uniform", {"tie_break": tie_break}).settings()
     times = []
     with threadpool_limits(1):
         for _ in range(repeats):

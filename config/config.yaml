@@ -30,6 +30,8 @@ models:
   mse_hidden_tanh: {kind: mse, hidden_units: 10, activation: tanh}
 
 default_models: [mse, uniform_basic, uniform_min_norm]
+# Added to those on your own files, whose classes may overlap: the plain max-norm cannot learn such.
+own_data_models: [regularized_uniform]
 
 scenarios:
   # my_table: {dataset: mine}

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import load_draws, save_draws
-from nonsmooth.experiment.fits import run_fits
+from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.pruning import kept_rows
 from nonsmooth.experiment.splits import make_draws
-from nonsmooth.study.design import averaged, design, filled
+from nonsmooth.experiment.training import run_fits
+from nonsmooth.study.design import Grid, averaged, design, filled
 
 # Rows 0-29 are the training part and 30-49 the test part; every third row is of class "a".
 DATA = Dataset(
@@ -27,7 +28,7 @@ splits = st.builds(
         optional={"swap": st.booleans(), "pool": st.booleans(), "label_noise": st.just(0.1)},
     ),
     st.sampled_from([{"random": 18}, {"random_per_class": [6, 9]}, {"first_per_class": [6, 7]}]),
-    st.sampled_from([{}, {"prune": {"count": 2}}]),
+    st.sampled_from([{}, {"prune": {"count": 2}}, {"prune": {"random": 2}}]),
 )
 
 
@@ -64,7 +65,7 @@ def test_a_prediction_does_not_depend_on_other_test_rows(spec):
     first, second = (
         [
             fit.predictions[:10].tolist()
-            for fit, _ in run_fits(rows, np.unique(DATA.y), draws, spec, 0)
+            for fit, _ in run_fits(rows, np.unique(DATA.y), draws, ModelSpec.from_config(spec), 0)
         ]
         for rows in (DATA.X, X)
     )
@@ -97,6 +98,7 @@ def test_label_noise_flips_its_share_and_keeps_both_classes():
         ({"prune": {"count": 30}}, "removes 30 rows of 30"),
         ({"prune": {"count": 29}}, "among them all of class"),
         ({"prune": {"tolerance": 1e-7}}, "all 30 deviations tie"),
+        ({"prune": {"random": 29}}, "removes 29 rows of 30"),
         ({"pool": True, "random": 50}, "leaves no test rows"),
     ],
 )
@@ -109,7 +111,13 @@ def test_impossible_splits_say_why(split, message):
 def test_pruning_removes_the_extreme_points(rule):
     # The best line misses the inner and outer row of each class by as much.
     x = np.array([-3, -2, -1.9, -1, 1, 2, 2.1, 3])
-    assert kept_rows(x[:, None], x > 0, rule).tolist() == [1, 2, 5, 6]
+    assert kept_rows(x[:, None], x > 0, **rule).tolist() == [1, 2, 5, 6]
+
+
+def test_random_pruning_removes_other_rows_in_each_draw():
+    draws = make_draws(DATA, "s", {"prune": {"random": 4}, "repeats": 3})
+    assert [len(draw.train) for draw in draws] == [26] * 3
+    assert len({tuple(draw.train) for draw in draws}) == 3
 
 
 def test_draws_read_back(tmp_path):
@@ -120,9 +128,8 @@ def test_draws_read_back(tmp_path):
 
 
 def test_the_study_skips_cells_with_a_reason():
-    grid = {"values": ["all", 8], "sizes": [20], "minority_shares": [0.5, 0.1]}
-    cells, draws = design(DATA, "d", grid | {"label_noise": [0], "resamples": 3}, seed=0)
-    assert [cell["skipped"] for cell in cells if "skipped" in cell] == [
+    cells, draws = design(DATA, "d", Grid(["all", 8], [20], [0.5, 0.1], [0], resamples=3), seed=0)
+    assert [cell.skipped for cell in cells if cell.skipped] == [
         "class a has 17 rows, not 18 to train + 2 to test"
     ] * 2
     counts = [np.bincount(found[0].train_classes).tolist() for _, found in filled(cells, draws)]

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn import metrics
 
 from nonsmooth.experiment import scores
-from nonsmooth.experiment.statistics import difference, holm, rank_models
+from nonsmooth.experiment.statistics import Ranking, difference, holm, rank_models
 from nonsmooth.study.figures import ranking_figure
 from nonsmooth.study.hypothesis import judge
 
@@ -45,8 +45,25 @@ def test_a_bar_joins_only_models_that_do_not_differ(levels, bars):
     ranking = rank_models(means(*levels))
     assert ranking.ranks["d"] == 1
     assert ranking.friedman_p < 1e-6
-    lines = ranking_figure(ranking).axes[0].lines
+    lines = ranking_figure(ranking).axes[1].lines
     assert sum(line.get_gid() == "bar" for line in lines) == bars
+
+
+def test_no_bar_spans_a_model_that_differs_from_its_ends():
+    """The middle model differs from the first; the first and the last do not differ."""
+    p_values = pd.DataFrame([[1, 0.02, 0.5], [0.02, 1, 0.5], [0.5, 0.5, 1]], [*"abc"], [*"abc"])
+    figure = ranking_figure(Ranking(pd.Series([1.5, 2.0, 2.5], [*"abc"]), 0.01, p_values))
+    names = [label.get_text()[0] for label in figure.axes[0].get_yticklabels()]
+    bars = [line for axes in figure.axes for line in axes.lines if line.get_gid() == "bar"]
+    assert [[names[row] for row in bar.get_ydata()] for bar in bars] == [["b", "c"]]
+
+
+def test_rounding_does_not_break_the_ties_of_wilcoxons_test():
+    before = np.array([0.1, 0.2, 0.3, 0.7, 0.6, 0.8, 0.4, 0.5])
+    tenths = np.array([1, 1, 1, 1, -1, 1, 2, 1])
+    gains = (before + tenths / 10) - before
+    assert difference(gains).p_value == stats.wilcoxon(tenths).pvalue
+    assert difference(gains).p_value != stats.wilcoxon(gains).pvalue
 
 
 def test_verdicts_follow_the_scores():

@@ -9,11 +9,11 @@ from nonsmooth.cli import main
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.draws import load_draws
 from nonsmooth.experiment.fits import load_fits
-from nonsmooth.experiment.scoring import score_fits
+from nonsmooth.experiment.scoring import Scores, score_fits
 from nonsmooth.files import read_json
 from nonsmooth.models.store import load_model
 from nonsmooth.pipeline.config_files import read_yaml
-from nonsmooth.pipeline.plan import load_plan
+from nonsmooth.pipeline.plan import Plan
 from nonsmooth.report.summary import summary_csv
 from nonsmooth.report.table import build_table
 
@@ -42,12 +42,12 @@ def test_stored_predictions_give_the_stored_scores(name):
     scores = score_fits(
         Dataset.load("dataset.npz").y, load_draws("split.npz"), load_fits(f"{name}.npz")
     )
-    assert scores == read_json("scores.json")["fits"][name]
+    assert scores == Scores.of(read_json("scores.json")).fits[name]
 
 
 def test_the_config_and_the_scores_give_the_stored_summary():
-    about = load_plan(read_yaml("config.yaml"), []).about("", "sample")
+    scenario = Plan(read_yaml("config.yaml")).scenario("", "sample")
     assert (
-        summary_csv([build_table(read_json("scores.json"), about)])
+        summary_csv([build_table(Scores.of(read_json("scores.json")), scenario)])
         == Path("summary.csv").read_text()
     )

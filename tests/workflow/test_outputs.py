@@ -23,7 +23,7 @@ def program(*names):
         ("small", "report.html", "small_three_classes"),
         ("small", "study/report.html", "Friedman"),
         ("own", "report.html", AWKWARD),
-        ("paper", "report.html", "Fisher"),
+        ("paper", "report.html", "Table 12"),
     ],
     ids=["small", "study", "own", "paper"],
 )

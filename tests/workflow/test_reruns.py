@@ -38,7 +38,7 @@ def test_a_setting_reruns_its_model(small_copy):
         "config.yaml", lambda c: c["models"]["uniform_literal"].update(tolerance="1e-3")
     )
     assert small_copy.pending(*SMALL) == {
-        *("fit/small_balanced/uniform_literal", "score/small_balanced", "table/small_balanced"),
+        *("fit/small_balanced/uniform_literal", "table/small_balanced"),
         *("summary", "report"),
     }
 

@@ -1,49 +1,60 @@
-import os
 import sys
-import sysconfig
-import time
+from functools import wraps
 from pathlib import Path
 
+from snakemake.settings.types import DeploymentMethod
+
 from nonsmooth.errors import InputError
-from nonsmooth.pipeline.plan import job, load_plan
-from nonsmooth.pipeline.runner import logged_errors
-
-try:
-    # Snakemake does not tell a Snakefile its targets.
-    plan = load_plan(config, workflow.overwrite_configfiles, sys.argv[1:])
-except InputError as error:
-    sys.exit(f"Error in the config. {error}")
-
-STARTED = time.time()
-ENVIRONMENT = "../envs/nonsmooth.yaml"
-
-# Jobs find `nonsmooth-job` even if Snakemake's environment was not activated.
-os.environ.update(
-    PATH=os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+from nonsmooth.pipeline.commands import RUN, command, settings
+from nonsmooth.pipeline.config_files import module_config, project_config
+from nonsmooth.pipeline.fingerprint import EVERYTHING, READING, TRAINING, fingerprint
+from nonsmooth.pipeline.plan import Plan
+from nonsmooth.pipeline.reruns import (
+    records_marker,
+    set_aside_removed,
+    withdraw_outdated,
 )
+from nonsmooth.pipeline.terminal import Terminal, print_overview
 
-# Snakemake notices changed settings only through its records. If those are lost, as when results
-# are copied to another folder, this file is newer than the results and they are made again.
-RECORDS_BEGAN = Path(".snakemake/records_began")
-if not RECORDS_BEGAN.exists():
-    RECORDS_BEGAN.parent.mkdir(exist_ok=True)
-    RECORDS_BEGAN.touch()
+ENVIRONMENT = "../envs/nonsmooth.yaml"
+IS_MODULE = not workflow.modifier.is_main_snakefile()
+RECORDS = local(records_marker())
 
 
-report: "../report/workflow.rst"
+def planned(function):
+    """Make a mistake in the config one line, where Snakemake would add a traceback."""
+
+    @wraps(function)
+    def checked(*arguments):
+        try:
+            return function(*arguments)
+        except InputError as error:
+            sys.exit(f"Error in the config. {error}")
+
+    return checked
 
 
-wildcard_constraints:
-    suite="(literal/|extensions/)?",
-    dataset=r"[\w-]+",
-    scenario=plan.pattern("scenarios"),
-    model=plan.pattern("models"),
+@planned
+def read_plan():
+    if IS_MODULE:
+        return Plan(module_config(config))
+    beside = Path(workflow.basedir)
+    folders = [Path(), beside.parent if beside.name == "workflow" else beside]
+    given = workflow.config_settings
+    return Plan(project_config(folders, given.configfiles, given.config))
+
+
+def step(name):
+    """The command that runs a function of `nonsmooth.pipeline.steps` on the rule's files."""
+    in_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+    return command("python" if in_conda else sys.executable, name)
 
 
 def dataset_file(wildcards):
     return f"data/datasets/{plan.dataset_of(wildcards.scenario)}.npz"
 
 
+@planned
 def fit_files(wildcards):
     models = plan.models(wildcards.suite, wildcards.scenario)
     return [f"results/fits/{wildcards.scenario}/{model}.npz" for model in models]
@@ -61,7 +72,13 @@ def suite_files(suite):
         scenario=plan.scenarios(suite),
         format=["md", "csv", "tex"],
     )
-    return [*tables, f"results/{suite}summary.csv", f"results/{suite}report.html"]
+    pages = ("summary.csv", "overview.md", "report.html")
+    return [*tables, *(f"results/{suite}{name}" for name in pages)]
+
+
+@planned
+def study():
+    return plan.study
 
 
 def memory(base_mb, per_input_mb):
@@ -72,43 +89,46 @@ def suite_label(wildcards):
     return wildcards.suite[:-1].capitalize() or "Replication"
 
 
-def withdraw_outdated():
-    """If this run fails or is killed, no table may go on showing a result that no longer holds."""
-
-    def to_be_replaced(*names):
-        jobs = (job for job in workflow.dag.needrun_jobs() if job.rule.name in names)
-        return [
-            Path(file) for job in jobs for file in job.output if Path(file).exists()
-        ]
-
-    # A summary that only lacks a new scenario is still right, and stays.
-    if parts := to_be_replaced("table", "function_table", "study_score"):
-        for file in parts + to_be_replaced(
-            "summary", "replication_report", "study_report"
-        ):
-            file.unlink()
+def tidy_results():
+    """If this run fails or is killed, nothing may go on showing a result that no longer holds."""
+    if not workflow.touch:
+        withdraw_outdated(workflow)
+        for job in workflow.dag.needrun_jobs():
+            for summary in (
+                f for f in map(Path, job.output) if f.name == "summary.csv"
+            ):
+                set_aside_removed(summary.parent, plan.config.scenarios)
 
 
 def print_overviews():
-    targets = {job.rule.name for job in workflow.dag.targetjobs}
-    for target, folder in OVERVIEWS.items():
-        if target in targets:
-            overview = Path("results", folder, "overview.md")
-            print(
-                f"\n{overview.read_text('utf-8')}\nAll of it: {overview.parent}/report.html"
-            )
+    asked_for = (file for job in workflow.dag.targetjobs for file in job.input)
+    for path in sorted(set(map(Path, asked_for))):
+        if path.name == "overview.md" and path.exists():
+            print_overview(path)
 
 
-OVERVIEWS = {
-    "all": "",
-    "literal": "literal",
-    "extensions": "extensions",
-    "study": "study",
-}
+plan = read_plan()
+config.update(plan.written)
+
+shown = workflow.output_settings
+if workflow.is_main_process and not (
+    IS_MODULE or shown.dryrun or shown.verbose or shown.printshellcmds
+):
+    Terminal(quiet=bool(shown.quiet)).attach(logger)
+
+
+report: "../report/workflow.rst"
+
+
+wildcard_constraints:
+    suite="(literal/|extensions/)?",
+    dataset=r"[\w-]+",
+    scenario=plan.pattern("scenarios"),
+    model=plan.pattern("models"),
 
 
 onstart:
-    withdraw_outdated()
+    tidy_results()
 
 
 onsuccess:
@@ -116,8 +136,4 @@ onsuccess:
 
 
 onerror:
-    print("", *logged_errors("results/logs", STARTED), sep="\n", file=sys.stderr)
-    print(
-        "The run failed: what depends on these jobs is not up to date.",
-        file=sys.stderr,
-    )
+    tidy_results()

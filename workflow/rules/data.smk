@@ -1,9 +1,10 @@
 rule dataset:
     """Fetch and verify a data set. Compute nodes often have no network, so this runs locally."""
     input:
-        RECORDS_BEGAN,
+        RECORDS,
     output:
-        "data/datasets/{dataset}.npz",
+        # Snakemake puts the stored one back if the job fails.
+        dataset=update("data/datasets/{dataset}.npz"),
     log:
         "results/logs/dataset/{dataset}.log",
     localrule: True
@@ -14,9 +15,14 @@ rule dataset:
         mem_mb=2000,
         runtime=30,
     params:
-        job=lambda wildcards: plan.dataset_job(wildcards.dataset),
+        run=step("dataset:prepare"),
+        code=fingerprint(*READING, "pipeline/steps/dataset.py"),
+        settings=planned(
+            lambda w: settings(name=w.dataset, spec=plan.dataset(w.dataset))
+        ),
+        fetched=lambda w: "ucr" in plan.dataset(w.dataset),
+        state=planned(lambda w: plan.source_state(w.dataset)),
         # A param that takes `output` is no rerun trigger, and a time-out should not be one.
-        sources=lambda wildcards, output: plan.sources_text(),
+        sources=lambda w, output: settings(sources=plan.config.sources),
     shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --where {params.sources:q} --out {output:q}"
-        " <<< {params.job:q}"
+        f"{RUN} {{params.sources:q}}"

@@ -5,9 +5,9 @@ from nonsmooth.models.settings import NONSMOOTH_KINDS
 rule function_fit:
     """Approximate one function with one hidden layer, in one loss."""
     input:
-        RECORDS_BEGAN,
+        RECORDS,
     output:
-        "results/extensions/functions/{function}/{loss}.json",
+        model="results/extensions/functions/{function}/{loss}.json",
     log:
         "results/logs/extensions/functions/{function}/{loss}.log",
     conda:
@@ -17,15 +17,19 @@ rule function_fit:
         mem_mb=1000,
         runtime=30,
     params:
-        job=lambda w: plan.function_job(w.function, w.loss),
+        run=step("function_fit:fit"),
+        code=fingerprint(*TRAINING, "pipeline/steps/function_fit.py"),
+        settings=lambda w: settings(
+            function=w.function, loss=w.loss, seed=plan.config.seed
+        ),
     shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --out {output:q} <<< {params.job:q}"
+        RUN
 
 
 rule function_table:
     """Tabulate the approximations, and plot their errors."""
     input:
-        expand(
+        models=expand(
             "results/extensions/functions/{function}/{loss}.json",
             function=FUNCTIONS,
             loss=NONSMOOTH_KINDS,
@@ -57,7 +61,8 @@ rule function_table:
         mem_mb=1000,
         runtime=10,
     params:
-        job=job("function_table:table"),
+        run=step("function_table:table"),
+        code=fingerprint(*EVERYTHING),
+        settings=settings(),
     shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --models {input:q}"
-        " --outs {output.tables:q} --figure {output.figure:q} <<< {params.job:q}"
+        RUN

@@ -1,7 +1,7 @@
 rule study_split:
     """Draw a data set's resamples for every cell; all models share them."""
     input:
-        "data/datasets/{dataset}.npz",
+        dataset="data/datasets/{dataset}.npz",
     output:
         split="results/study/splits/{dataset}.npz",
         design="results/study/splits/{dataset}.json",
@@ -14,10 +14,13 @@ rule study_split:
         mem_mb=memory(500, 3),
         runtime=10,
     params:
-        job=lambda w: plan.study_split_job(w.dataset),
+        run=step("study:split"),
+        code=fingerprint(*TRAINING, "study/design.py", "pipeline/steps/study.py"),
+        settings=lambda w: settings(
+            name=w.dataset, grid=study().grid, seed=plan.config.seed
+        ),
     shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input:q}"
-        " --out {output.split:q} --design {output.design:q} <<< {params.job:q}"
+        RUN
 
 
 rule study_fit:
@@ -27,7 +30,7 @@ rule study_fit:
         split="results/study/splits/{dataset}.npz",
         design="results/study/splits/{dataset}.json",
     output:
-        "results/study/fits/{dataset}/{model}.npz",
+        fits="results/study/fits/{dataset}/{model}.npz",
     log:
         "results/logs/study/fit/{dataset}/{model}.log",
     conda:
@@ -37,10 +40,14 @@ rule study_fit:
         mem_mb=memory(1500, 5),
         runtime=120,
     params:
-        job=lambda w: plan.study_fit_job(w.dataset, w.model),
+        run=step("study:fit"),
+        code=fingerprint(*TRAINING, "study/design.py", "pipeline/steps/study.py"),
+        settings=lambda w: settings(
+            spec=plan.model(w.model), seed=plan.model_seed(w.model)
+        ),
+        imported=planned(lambda w: plan.imported_code(w.model)),
     shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
-        " --design {input.design:q} --out {output:q} <<< {params.job:q}"
+        RUN
 
 
 rule study_score:
@@ -50,11 +57,10 @@ rule study_score:
         split="results/study/splits/{dataset}.npz",
         design="results/study/splits/{dataset}.json",
         fits=lambda w: [
-            f"results/study/fits/{w.dataset}/{model}.npz"
-            for model in plan.section("study")["models"]
+            f"results/study/fits/{w.dataset}/{model}.npz" for model in study().models
         ],
     output:
-        "results/study/scores/{dataset}.csv",
+        scores="results/study/scores/{dataset}.csv",
     log:
         "results/logs/study/score/{dataset}.log",
     conda:
@@ -64,20 +70,21 @@ rule study_score:
         mem_mb=memory(500, 10),
         runtime=10,
     params:
-        job=lambda w: plan.study_score_job(w.dataset),
+        run=step("study_score:score"),
+        code=fingerprint(*EVERYTHING),
+        settings=lambda w: settings(name=w.dataset, models=study().models),
     shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
-        " --design {input.design:q} --fits {input.fits:q} --out {output:q} <<< {params.job:q}"
+        RUN
 
 
 rule study_report:
     """Test the hypothesis across the data sets, and write the study's page."""
     input:
         scores=lambda w: expand(
-            "results/study/scores/{name}.csv", name=plan.section("study")["datasets"]
+            "results/study/scores/{name}.csv", name=study().datasets
         ),
         designs=lambda w: expand(
-            "results/study/splits/{name}.json", name=plan.section("study")["datasets"]
+            "results/study/splits/{name}.json", name=study().datasets
         ),
     output:
         page=report(
@@ -86,7 +93,7 @@ rule study_report:
             category="Study",
             labels={"item": "report"},
         ),
-        scores="results/study/scores.csv",
+        csv="results/study/scores.csv",
         overview="results/study/overview.md",
         figure=report(
             "results/study/hypothesis.svg",
@@ -104,7 +111,13 @@ rule study_report:
         mem_mb=memory(800, 15),
         runtime=20,
     params:
-        job=lambda w: plan.study_report_job(),
+        run=step("study_report:report"),
+        code=fingerprint(*EVERYTHING),
+        settings=lambda w: settings(
+            study=study(),
+            specs={name: plan.model(name) for name in study().models},
+            seed=plan.config.seed,
+            config=plan.excerpt(study=plan.written["study"], models=study().models),
+        ),
     shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --scores {input.scores:q} --designs {input.designs:q} --page {output.page:q}"
-        " --out {output.scores:q} --overview {output.overview:q} --figure {output.figure:q} <<< {params.job:q}"
+        RUN

@@ -1,9 +1,9 @@
 rule split:
     """Choose a scenario's training and test rows."""
     input:
-        dataset_file,
+        dataset=dataset_file,
     output:
-        "results/splits/{scenario}.npz",
+        split="results/splits/{scenario}.npz",
     log:
         "results/logs/split/{scenario}.log",
     conda:
@@ -13,10 +13,11 @@ rule split:
         mem_mb=memory(500, 10),
         runtime=30,
     params:
-        job=lambda w: plan.split_job(w.scenario),
+        run=step("split:scenario"),
+        code=fingerprint(*TRAINING, "pipeline/steps/split.py"),
+        settings=lambda w: settings(name=w.scenario, rows=plan.split(w.scenario)),
     shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input:q}"
-        " --out {output:q} <<< {params.job:q}"
+        RUN
 
 
 rule fit:
@@ -36,22 +37,36 @@ rule fit:
         mem_mb=memory(1500, 10),
         runtime=120,
     params:
-        job=lambda w: plan.fit_job(w.scenario, w.model),
+        run=step("fit:scenario"),
+        code=fingerprint(*TRAINING, "pipeline/steps/fit.py"),
+        settings=lambda w: settings(
+            spec=plan.model(w.model), seed=plan.model_seed(w.model, w.scenario)
+        ),
+        imported=planned(lambda w: plan.imported_code(w.model)),
     shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
-        " --out {output.fits:q} --folder {output.models:q} <<< {params.job:q}"
+        RUN
 
 
-rule score:
-    """Compare a scenario's stored predictions with the test labels."""
+rule table:
+    """Score a scenario's stored predictions, and write its table in Markdown, CSV and LaTeX."""
     input:
         dataset=dataset_file,
         split="results/splits/{scenario}.npz",
         fits=fit_files,
     output:
-        "results/{suite}scores/{scenario}.json",
+        scores="results/{suite}scores/{scenario}.json",
+        tables=[
+            report(
+                "results/{suite}tables/{scenario}.md",
+                caption="../report/table.rst",
+                category=suite_label,
+                labels={"item": "{scenario}"},
+            ),
+            "results/{suite}tables/{scenario}.csv",
+            "results/{suite}tables/{scenario}.tex",
+        ],
     log:
-        "results/logs/{suite}score/{scenario}.log",
+        "results/logs/{suite}table/{scenario}.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -60,45 +75,17 @@ rule score:
         mem_mb=memory(500, 3),
         runtime=10,
     params:
-        job=lambda w: plan.score_job(w.suite, w.scenario),
+        run=step("tables:table"),
+        code=fingerprint(*EVERYTHING),
+        settings=lambda w: settings(scenario=plan.scenario(w.suite, w.scenario)),
     shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
-        " --fits {input.fits:q} --out {output:q} <<< {params.job:q}"
-
-
-rule table:
-    """Write a scenario's table in Markdown, CSV and LaTeX."""
-    input:
-        "results/{suite}scores/{scenario}.json",
-    output:
-        report(
-            "results/{suite}tables/{scenario}.md",
-            caption="../report/table.rst",
-            category=suite_label,
-            labels={"item": "{scenario}"},
-        ),
-        "results/{suite}tables/{scenario}.csv",
-        "results/{suite}tables/{scenario}.tex",
-    log:
-        "results/logs/{suite}table/{scenario}.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory(200, 10),
-        runtime=10,
-    params:
-        job=lambda w: plan.table_job(w.suite, w.scenario),
-    shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --score {input:q}"
-        " --outs {output:q} <<< {params.job:q}"
+        RUN
 
 
 rule summary:
     """Write a row for each fit, and the overview of all tables."""
     input:
-        score_files,
+        scores=score_files,
     output:
         csv=report(
             "results/{suite}summary.csv",
@@ -117,10 +104,11 @@ rule summary:
         mem_mb=memory(200, 10),
         runtime=10,
     params:
-        job=lambda w: plan.summary_job(w.suite),
+        run=step("tables:summary"),
+        code=fingerprint(*EVERYTHING),
+        settings=settings(),
     shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --scores {input:q}"
-        " --out {output.csv:q} --overview {output.overview:q} <<< {params.job:q}"
+        RUN
 
 
 rule exact_optima:
@@ -129,7 +117,7 @@ rule exact_optima:
         dataset=dataset_file,
         split="results/splits/{scenario}.npz",
     output:
-        "results/exact_optima/{scenario}.json",
+        optima="results/exact_optima/{scenario}.json",
     log:
         "results/logs/exact_optima/{scenario}.log",
     conda:
@@ -139,10 +127,13 @@ rule exact_optima:
         mem_mb=memory(500, 10),
         runtime=10,
     params:
-        job=job("exact_optima:construct"),
+        run=step("exact_optima:construct"),
+        code=fingerprint(
+            *TRAINING, "paper/exact_optima.py", "pipeline/steps/exact_optima.py"
+        ),
+        settings=settings(),
     shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --dataset {input.dataset:q} --split {input.split:q}"
-        " --out {output:q} <<< {params.job:q}"
+        RUN
 
 
 rule replication_report:
@@ -156,7 +147,7 @@ rule replication_report:
             "results/exact_optima/{name}.json", name=plan.constructed(w.suite)
         ),
     output:
-        report(
+        page=report(
             "results/{suite}report.html",
             caption="../report/replication.rst",
             category=suite_label,
@@ -172,7 +163,8 @@ rule replication_report:
         mem_mb=memory(600, 2),
         runtime=20,
     params:
-        job=lambda w: plan.report_job(w.suite),
+        run=step("report:replication"),
+        code=fingerprint(*EVERYTHING),
+        settings=settings(),
     shell:
-        "exec nonsmooth-job --parent $PPID --log {log:q} --scores {input.scores:q} --datasets {input.datasets:q}"
-        " --constructions {input.optima:q} --out {output:q} <<< {params.job:q}"
+        RUN

@@ -15,3 +15,4 @@ rule study:
     """The paper's hypothesis, tested on many data sets."""
     input:
         "results/study/report.html",
+        "results/study/overview.md",

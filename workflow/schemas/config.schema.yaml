@@ -16,6 +16,7 @@ properties:
     propertyNames: *name
     additionalProperties: {$ref: model.schema.yaml}
   default_models: &names {type: array, minItems: 1, uniqueItems: true, items: *name}
+  own_data_models: {<<: *names, minItems: 0}
   scenarios:
     type: object
     minProperties: 1
@@ -44,6 +45,8 @@ properties:
           properties:
             count: {type: integer, minimum: 0}
             tolerance: {type: number, minimum: 0}
+            random: {type: integer, minimum: 0}
+        sort_test_labels: {type: boolean}
   only: *names
   extensions:
     type: object

@@ -15,7 +15,7 @@ class Draw:
     """Row indices into the data set, in file order."""
     test: Ints
     train_classes: Ints
-    """The class that each training row is taught as, by position among the sorted labels."""
+    """Each training row's class after any label noise, by position among the sorted labels."""
 
 
 def save_draws(draws: list[Draw], path: str | Path) -> None:

@@ -1,44 +1,58 @@
 """What an entry of the config's `models` means."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
+from nonsmooth.experiment.records import Record
 from nonsmooth.models.settings import Settings
 
-PAPER_TOLERANCE = 1e-5
+TOLERANCE = 1e-5
 BASELINE_SEEDS = 21
 
-Spec = dict[str, Any]
+
+class Rival(Record, frozen=True):
+    """An estimator named by its import path."""
+
+    path: str
+    params: str = "{}"
+    """As YAML, since JSON would turn keys such as class labels into text."""
+    standardize: bool = False
 
 
-def tolerance_of(spec: Spec) -> float:
-    return float(spec.get("tolerance", PAPER_TOLERANCE))
+class ModelSpec(Record, frozen=True):
+    """All that decides a model's fits, and so not its title."""
 
+    kind: str
+    options: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
+    """Values for the fields of `Settings`."""
+    tolerance: float = TOLERANCE
+    seeds: int | None = None
+    rival: Rival | None = None
 
-def settings_of(spec: Spec, seed: int) -> Settings:
-    names = ("kind", "activation", "hidden_units", "tie_break", "n_starts", "rcond", "max_iter")
-    given = {name: spec[name] for name in names if name in spec}
-    return Settings(**given, seed=seed, atol=tolerance_of(spec))
+    @classmethod
+    def from_config(cls, entry: Mapping[str, Any]) -> Self:
+        options = {key: value for key, value in entry.items() if key != "title"}
+        own = {key: options.pop(key) for key in ("kind", "tolerance", "seeds") if key in options}
+        if own["kind"] != "estimator":
+            return cls.of(own | {"options": options})
+        import yaml
 
+        params = yaml.safe_dump(options.get("params", {}), default_flow_style=True).strip()
+        return cls(**own, rival=Rival(options["import"], params, options.get("standardize", False)))
 
-def solver_of(spec: Spec) -> str:
-    settings = settings_of(spec, seed=0)
-    return settings.solver(settings.chosen_activation(classifier=True))
+    def settings(self, seed: int = 0) -> Settings:
+        return Settings(self.kind, **self.options, seed=seed, atol=self.tolerance)
 
+    @property
+    def seeded(self) -> bool:
+        if self.rival:
+            return True
+        settings = self.settings()
+        solver = settings.solver(settings.chosen_activation(classifier=True))
+        return solver in ("hidden", "early_stopping")
 
-def is_seeded(spec: Spec) -> bool:
-    return solver_of(spec) in ("hidden", "early_stopping", "estimator")
-
-
-def seeds_for(spec: Spec, seed: int, draw: int, n_draws: int) -> range:
-    """Several seeds on a fixed split; one seed a draw where the draws already vary."""
-    count = spec.get("seeds", BASELINE_SEEDS if spec["kind"] == "mse" else 1) if n_draws == 1 else 1
-    first = seed + draw if is_seeded(spec) else 0
-    return range(first, first + count)
-
-
-def paper_role(spec: Spec) -> str | None:
-    """Which of the paper's two methods a model stands for: "mse", "uniform" or neither."""
-    activation = {"mse": "sigmoid", "uniform": "leaky_relu"}.get(spec["kind"])
-    same = activation and spec.get("activation", activation) == activation
-    altered = any(spec.get(key) for key in ("hidden_units", "rcond", "max_iter"))
-    return spec["kind"] if same and not altered and tolerance_of(spec) <= PAPER_TOLERANCE else None
+    def seeds_for(self, seed: int, draw: int, n_draws: int) -> range:
+        """Several seeds on a fixed split; one seed a draw where the draws already vary."""
+        count = self.seeds or (BASELINE_SEEDS if self.kind == "mse" else 1)
+        first = seed + draw if self.seeded else 0
+        return range(first, first + (count if n_draws == 1 else 1))

@@ -12,26 +12,27 @@ from sklearn.exceptions import ConvergenceWarning
 
 from nonsmooth.arrays import Floats, Labels
 from nonsmooth.errors import InputError
+from nonsmooth.experiment.model_specs import Rival
 
 
-def build_estimator(spec: dict[str, Any], seed: int) -> Any:
-    """An unfitted scikit-learn or sktime classifier, seeded unless `params` (YAML) says how."""
+def build_estimator(rival: Rival, seed: int) -> Any:
+    """An unfitted scikit-learn or sktime classifier, seeded unless `params` says how."""
     # A module beside the Snakefile can be named too.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
-    params = yaml.safe_load(spec.get("params", "{}"))
+    params = yaml.safe_load(rival.params)
     try:
-        estimator = resolve_name(spec["import"])(**params)
+        estimator = resolve_name(rival.path)(**params)
     except (ImportError, AttributeError, TypeError) as error:
         raise InputError(
-            f"cannot build {spec['import']}: {error}. Correct `import` or `params`, or install "
+            f"cannot build {rival.path}: {error}. Correct `import` or `params`, or install "
             "what it needs."
         ) from error
     if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
-        raise InputError(f"{spec['import']} is not a scikit-learn or sktime classifier. Name one.")
+        raise InputError(f"{rival.path} is not a scikit-learn or sktime classifier. Name one.")
     if "random_state" in estimator.get_params() and "random_state" not in params:
         estimator.set_params(random_state=seed)
-    if spec.get("standardize"):
+    if rival.standardize:
         from sklearn.pipeline import make_pipeline
         from sklearn.preprocessing import StandardScaler
 

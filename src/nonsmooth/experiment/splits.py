@@ -1,7 +1,7 @@
 """A scenario's training and test rows: swap, then select, then mislabel, then prune."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,40 @@ from nonsmooth.arrays import Floats, Ints, Labels
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
-
-Split = dict[str, Any]
+from nonsmooth.experiment.records import Record
 
 MAX_REDRAWS = 1000
+
+
+class Prune(Record, frozen=True):
+    """Which training rows to remove. One of these is set."""
+
+    count: int | None = None
+    tolerance: float | None = None
+    random: int | None = None
+
+
+class Split(Record, frozen=True):
+    """The keys of a scenario that decide its rows."""
+
+    swap: bool = False
+    pool: bool = False
+    first_per_class: list[int] | None = None
+    random_per_class: list[int] | None = None
+    random: int | None = None
+    repeats: int = 1
+    label_noise: float = 0.0
+    prune: Prune | None = None
+    seed: int = 0
+
+    @property
+    def selections(self) -> list[str]:
+        return [key for key in SELECTIONS if getattr(self, key) is not None]
+
+    @property
+    def is_random(self) -> bool:
+        removes_at_random = self.prune and self.prune.random
+        return bool(self.random or self.random_per_class or self.label_noise or removes_at_random)
 
 
 def _per_class(labels: Labels, counts: list[int], pick: Callable[[Ints, int], Ints]) -> Ints:
@@ -44,7 +74,7 @@ def _random_per_class(labels: Labels, counts: list[int], rng: np.random.Generato
 
 
 def _random(labels: Labels, size: int, rng: np.random.Generator) -> Ints:
-    """Not stratified. A draw of a single class can teach nothing, so it is drawn again."""
+    """Not stratified. A draw of a single class cannot be fitted, so it is drawn again."""
     if size > len(labels):
         raise InputError(f"asks for {size} rows of {len(labels)}. Ask for at most {len(labels)}.")
     for _ in range(MAX_REDRAWS):
@@ -60,11 +90,6 @@ SELECTIONS: dict[str, Callable[[Labels, Any, np.random.Generator], Ints]] = {
     "random_per_class": _random_per_class,
     "random": _random,
 }
-SPLIT_KEYS = ("swap", "pool", *SELECTIONS, "repeats", "label_noise", "prune")
-
-
-def is_random(split: Split) -> bool:
-    return any(split.get(key) for key in ("random", "random_per_class", "label_noise"))
 
 
 def distinct_rows(X: Floats) -> Ints:
@@ -75,42 +100,52 @@ def distinct_rows(X: Floats) -> Ints:
     return np.array(list(first.values()))
 
 
-def make_draws(dataset: Dataset, name: str, split: Split) -> list[Draw]:
+def make_draws(dataset: Dataset, name: str, split: Split | Mapping[str, Any]) -> list[Draw]:
     """Each draw depends on the split's `seed`, on `name` and on its own number alone."""
-    codes = np.unique(dataset.y, return_inverse=True)[1]
+    split = split if isinstance(split, Split) else Split.of(split)
+    classes, codes = np.unique(dataset.y, return_inverse=True)
     rows = np.arange(len(codes))
     candidates, test = rows[: dataset.n_train], rows[dataset.n_train :]
-    if split.get("swap"):
+    if split.swap:
         candidates, test = test, candidates
-    if split.get("pool"):
+    if split.pool:
         candidates = distinct_rows(dataset.X)
 
     draws = []
-    for number in range(split.get("repeats", 1)):
-        rng = np.random.default_rng([split.get("seed", 0), zlib.crc32(name.encode()), number])
+    for number in range(split.repeats):
+        rng = np.random.default_rng([split.seed, zlib.crc32(name.encode()), number])
         train = _select(candidates, dataset.y, split, rng)
-        if split.get("pool"):
+        if split.pool:
             test = np.setdiff1d(candidates, train, assume_unique=True)
             if not len(test):
                 raise InputError("pool: leaves no test rows. Select fewer training rows.")
-        taught = _mislabel(codes[train], split.get("label_noise", 0), rng)
-        if "prune" in split:
-            from nonsmooth.experiment.pruning import kept_rows
-
-            kept = kept_rows(dataset.X[train], np.unique(dataset.y)[taught], split["prune"])
-            train, taught = train[kept], taught[kept]
-        draws.append(Draw(train, test, taught))
+        train_classes = _mislabel(codes[train], split.label_noise, rng)
+        if split.prune:
+            kept = _prune(dataset.X, train, classes[train_classes], split.prune, rng)
+            train, train_classes = train[kept], train_classes[kept]
+        draws.append(Draw(train, test, train_classes))
     return draws
 
 
 def _select(candidates: Ints, labels: Labels, split: Split, rng: np.random.Generator) -> Ints:
-    for key, select in SELECTIONS.items():
-        if key in split:
-            try:
-                return np.sort(candidates[select(labels[candidates], split[key], rng)])
-            except InputError as error:
-                raise InputError(f"{key}: {error}") from error
+    for key in split.selections:
+        try:
+            chosen = SELECTIONS[key](labels[candidates], getattr(split, key), rng)
+        except InputError as error:
+            raise InputError(f"{key}: {error}") from error
+        return np.sort(candidates[chosen])
     return candidates
+
+
+def _prune(X: Floats, train: Ints, labels: Labels, rule: Prune, rng: np.random.Generator) -> Ints:
+    """The positions in `train` of the rows that stay."""
+    if rule.random is None:
+        from nonsmooth.experiment.pruning import kept_rows
+
+        return kept_rows(X[train], labels, count=rule.count, tolerance=rule.tolerance)
+    if rule.random > len(train) - 2:
+        raise InputError(f"prune.random: removes {rule.random} rows of {len(train)}. Remove fewer.")
+    return np.sort(_random(labels, len(train) - rule.random, rng))
 
 
 def _mislabel(codes: Ints, share: float, rng: np.random.Generator) -> Ints:

@@ -10,8 +10,9 @@ from scipy import stats
 from nonsmooth.arrays import Floats
 
 ALPHA = 0.05
-TIE = 1e-12
-"""Means of the same scores in another order differ by rounding alone."""
+DECIMALS = 12
+"""Means of the same scores in another order differ by rounding alone. That would break the ties
+among the ranks, so differences are rounded first, as the notes of `scipy.stats.wilcoxon` ask."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Difference:
 
 
 def difference(by_dataset: Floats) -> Difference:
-    values = np.where(np.abs(by_dataset) < TIE, 0.0, by_dataset)
+    values = np.round(by_dataset, DECIMALS)
     size = len(values)
     mean = float(values.mean()) if size else np.nan
     margin = stats.t.ppf(1 - ALPHA / 2, size - 1) * stats.sem(values) if size > 1 else np.nan
@@ -57,15 +58,28 @@ class Ranking:
     p_values: pd.DataFrame
     """Wilcoxon's test of each pair of models, with Holm's correction."""
 
+    def cliques(self) -> list[list[str]]:
+        """The longest runs of models, in order of rank, in which no two differ."""
+        order = list(self.ranks.sort_values(kind="stable").index)
+        alike = self.p_values.loc[order, order].to_numpy() >= ALPHA
+        runs, reached = [], 0
+        for first in range(len(order)):
+            ends = range(first + 1, len(order) + 1)
+            end = max(end for end in ends if alike[first:end, first:end].all())
+            if end > max(reached, first + 1):
+                runs.append(order[first:end])
+            reached = max(reached, end)
+        return runs
+
 
 def rank_models(means: pd.DataFrame) -> Ranking:
     """`means` has a row for each data set and a column for each model."""
-    means = means.round(12)
     pairs = list(combinations(means.columns, 2))
     raw = [difference((means[a] - means[b]).to_numpy()).p_value for a, b in pairs]
     p_values = pd.DataFrame(1.0, index=means.columns, columns=means.columns)
     for (a, b), p_value in zip(pairs, holm(raw), strict=True):
         p_values.loc[a, b] = p_values.loc[b, a] = p_value
+    means = means.round(DECIMALS)
     testable = means.shape[1] > 2 and len(means) > 1 and (means.nunique(axis=1) > 1).any()
     friedman_p = float(stats.friedmanchisquare(*means.to_numpy().T).pvalue) if testable else np.nan
     return Ranking(means.rank(axis=1, ascending=False).mean(), friedman_p, p_values)

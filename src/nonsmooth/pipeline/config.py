@@ -1,42 +1,88 @@
-"""The rules of a config that its schema cannot state."""
+"""The config as records, and the rules that its schema cannot state."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.errors import InputError
-from nonsmooth.experiment.model_specs import is_seeded, settings_of
-from nonsmooth.experiment.splits import SELECTIONS, is_random
+from nonsmooth.experiment.model_specs import ModelSpec
+from nonsmooth.experiment.records import Record
+from nonsmooth.experiment.splits import SELECTIONS, Split
 from nonsmooth.paper.published import published_tables
-from nonsmooth.pipeline.schema import suggestion, validated
+from nonsmooth.pipeline.schema import suggestion, validate
+from nonsmooth.study.design import Study
 
-Config = dict[str, Any]
+
+class ScenarioEntry(Record, frozen=True):
+    """The keys of a scenario that its `Split` does not hold."""
+
+    dataset: str
+    title: str = ""
+    models: list[str] | None = None
+    compare_with: str | None = None
+    sort_test_labels: bool = False
+    seed: int | None = None
 
 
-def checked(config: Config, targets: Collection[str]) -> Config:
+class Extensions(Record, frozen=True):
+    models: list[str]
+
+
+class Config(Record, frozen=True, kw_only=True):
+    seed: int = 0
+    sources: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
+    datasets: dict[str, dict[str, Any]]
+    """As `load_dataset` takes them."""
+    models: dict[str, ModelSpec]
+    default_models: list[str]
+    own_data_models: list[str] = []  # noqa: RUF012
+    scenarios: dict[str, ScenarioEntry]
+    splits: dict[str, Split]
+    """Of each scenario."""
+    only: list[str] | None = None
+    extensions: Extensions | None = None
+    study: Study | None = None
+
+
+def checked(written: Mapping[str, Any]) -> Config:
     """A valid config with its defaults, or an `InputError` that names the key and the fix.
 
-    The sections `extensions` and `study` must fit the rest only if they are among `targets`.
+    The sections `extensions` and `study` need to fit the rest only when a run uses them.
     """
-    config = {"seed": 0, "sources": {}, **validated(config)}
+    validate(written)
+    models = {name: ModelSpec.from_config(entry) for name, entry in written["models"].items()}
+    config = Config.of({**written, "models": models, "splits": written["scenarios"]})
     for section in ("datasets", "models", "scenarios"):
-        _check_distinct(section, config[section])
-    for name, spec in config["models"].items():
+        _check_distinct(section, written[section])
+    for name, spec in config.models.items():
         _check_model(f"models.{name}", spec)
-    for name, scenario in config["scenarios"].items():
-        _check_scenario(f"scenarios.{name}", scenario, config)
-    _check_known("default_models", config["default_models"], config["models"], "model")
-    _check_known("only", config.get("only", []), config["scenarios"], "scenario")
-    for target in (name for name in ("extensions", "study") if name in targets):
-        if target not in config:
-            raise InputError(f"{target}: is missing. Add it, as config/README.md describes.")
-        _check_known(f"{target}.models", config[target]["models"], config["models"], "model")
-    if "study" in targets:
-        _check_study(config["study"])
+    for name in config.scenarios:
+        _check_scenario(name, config)
+    check_known("default_models", config.default_models, config.models, "model")
+    check_known("only", config.only or [], config.scenarios, "scenario")
     return config
 
 
-def _check_known(key: str, names: Iterable[str], known: Collection[str], what: str) -> None:
+def checked_extensions(config: Config) -> Extensions:
+    if config.extensions is None:
+        raise InputError("extensions: is missing. Add it, as config/README.md describes.")
+    check_known("extensions.models", config.extensions.models, config.models, "model")
+    return config.extensions
+
+
+def checked_study(config: Config) -> Study:
+    if (study := config.study) is None:
+        raise InputError("study: is missing. Add it, as config/README.md describes.")
+    check_known("study.models", study.models, config.models, "model")
+    _check_distinct("study.datasets", study.datasets)
+    for key, names in (("subject", [study.subject]), ("controls", study.controls)):
+        check_known(f"study.{key}", names, study.models, "entry in study.models called")
+    if study.subject in study.controls:
+        raise InputError("study.controls: lists the subject itself. Remove it.")
+    return study
+
+
+def check_known(key: str, names: Iterable[str], known: Collection[str], what: str) -> None:
     for name in names:
         if name not in known:
             raise InputError(f"{key}: there is no {what} {name!r}. {suggestion(name, known)}")
@@ -52,45 +98,39 @@ def _check_distinct(section: str, names: Iterable[str]) -> None:
             )
 
 
-def _check_model(key: str, spec: Config) -> None:
-    if "seeds" in spec and not is_seeded(spec):
+def _check_model(key: str, spec: ModelSpec) -> None:
+    if spec.seeds and not spec.seeded:
         raise InputError(f"{key}.seeds: this model draws no random numbers. Remove the key.")
-    if spec["kind"] not in ("uniform", "manhattan"):
+    if spec.kind not in ("uniform", "manhattan"):
         return
-    for unused in settings_of(spec, seed=0).without_effect(spec):
+    options = spec.options
+    for unused in spec.settings().without_effect(options):
         raise InputError(f"{key}.{unused}: has no effect on this model. Remove the key.")
-    if spec["kind"] == "manhattan" and spec.get("tie_break") == "solver":
+    if spec.kind == "manhattan" and options.get("tie_break") == "solver":
         raise InputError(f"{key}.tie_break: `solver` needs kind uniform. Use basic or min_norm.")
-    if spec.get("hidden_units") and ACTIVATIONS[spec.get("activation", "tanh")].kinks:
+    if options.get("hidden_units") and ACTIVATIONS[options.get("activation", "tanh")].kinks:
         raise InputError(
-            f"{key}.activation: {spec['activation']} has a kink, which a hidden layer cannot take. "
-            "Use tanh, sigmoid or softplus."
+            f"{key}.activation: {options['activation']} has a kink, which a hidden layer cannot "
+            "take. Use tanh, sigmoid or softplus."
         )
 
 
-def _check_scenario(key: str, scenario: Config, config: Config) -> None:
-    _check_known(f"{key}.dataset", [scenario["dataset"]], config["datasets"], "data set")
-    _check_known(f"{key}.models", scenario.get("models", []), config["models"], "model")
-    if "compare_with" in scenario:
-        compared = [scenario["compare_with"]]
-        _check_known(f"{key}.compare_with", compared, published_tables(), "published table")
-    selections = [name for name in SELECTIONS if name in scenario]
+def _check_scenario(name: str, config: Config) -> None:
+    key, scenario, split = f"scenarios.{name}", config.scenarios[name], config.splits[name]
+    check_known(f"{key}.dataset", [scenario.dataset], config.datasets, "data set")
+    check_known(f"{key}.models", scenario.models or [], config.models, "model")
+    if scenario.compare_with:
+        compared = [scenario.compare_with]
+        check_known(f"{key}.compare_with", compared, published_tables(), "published table")
+    selections = split.selections
     if len(selections) > 1:
         raise InputError(f"{key}: has both {selections[0]} and {selections[1]}. Keep one.")
-    if scenario.get("pool") and not selections:
+    if split.pool and not selections:
         raise InputError(f"{key}.pool: leaves no test rows. Add one of: {', '.join(SELECTIONS)}.")
-    if scenario.get("repeats", 1) > 1 and not is_random(scenario):
+    if split.repeats > 1 and not split.is_random:
         raise InputError(
             f"{key}.repeats: every repeat would be the same. Add random, random_per_class or "
             "label_noise, or remove the key."
         )
-    if "prune" in scenario and len(scenario["prune"]) != 1:
-        raise InputError(f"{key}.prune: give either count or tolerance.")
-
-
-def _check_study(study: Config) -> None:
-    _check_distinct("study.datasets", study["datasets"])
-    for key, names in (("subject", [study["subject"]]), ("controls", study["controls"])):
-        _check_known(f"study.{key}", names, study["models"], "entry in study.models called")
-    if study["subject"] in study["controls"]:
-        raise InputError("study.controls: lists the subject itself. Remove it.")
+    if split.prune and len(split.prune.plain()) != 1:
+        raise InputError(f"{key}.prune: give either count or tolerance, or random.")

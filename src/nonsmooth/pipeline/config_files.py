@@ -1,5 +1,11 @@
-"""Reading YAML config files, with errors that name the line."""
+"""Reading and merging the YAML config files, with errors that name the line.
 
+Snakemake's `configfile:` reads 010 as 8 and 1e-5 as text, keeps the last of two equal keys, and
+stops with a traceback at a title such as 2024-13-45.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -7,13 +13,36 @@ import yaml
 
 from nonsmooth.data.specs import ORIGINS
 from nonsmooth.errors import InputError
+from nonsmooth.project import ROOT
 
 MAX_BYTES = 5_000_000
 _DEFINING_KEYS = ("kind", "dataset", *ORIGINS)
+_FILES = ("config/config.yaml", "config/study.yaml")
+_INTEGER = re.compile(r"[-+]?\d[\d_]*")
+_EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
+_TAG = "tag:yaml.org,2002:"
 
 
-class _UniqueKeys(yaml.SafeLoader):
-    """PyYAML keeps the last of two equal keys, which would drop a copied scenario silently."""
+class _Loader(yaml.SafeLoader):
+    """Numbers are decimal, and what looks like a date or a time of day is text."""
+
+    def resolve(self, kind: type, value: str, implicit: tuple[bool, bool]) -> str:
+        tag: str = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        if kind is not yaml.ScalarNode or not implicit[0]:
+            return tag
+        if _INTEGER.fullmatch(value) or _EXPONENT.fullmatch(value):
+            return "!number"
+        return f"{_TAG}str" if tag == f"{_TAG}timestamp" or ":" in value else tag
+
+    def construct_number(self, node: yaml.ScalarNode) -> float:
+        if _INTEGER.fullmatch(node.value):
+            return int(node.value.replace("_", ""))
+        number = float(node.value)
+        return int(number) if number.is_integer() else number
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        self.deep_construct = True  # Makes PyYAML refuse an anchor that contains itself.
+        return super().construct_document(node)  # type: ignore[no-untyped-call]
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -26,11 +55,14 @@ class _UniqueKeys(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+_Loader.add_constructor("!number", _Loader.construct_number)
+
+
 def read_yaml(path: str | Path) -> dict[str, Any]:
     if Path(path).stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: is larger than {MAX_BYTES:,} bytes. Is it a config file?")
     try:
-        content = yaml.load(Path(path).read_bytes(), _UniqueKeys)
+        content = yaml.load(Path(path).read_bytes(), _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
@@ -44,7 +76,23 @@ def read_yaml(path: str | Path) -> dict[str, Any]:
     return content
 
 
-def merged(base: dict[str, Any], update: dict[str, Any]) -> dict[str, Any]:
+def as_in_a_file(value: Any, *, in_params: bool = False) -> Any:
+    """A value of `--config`, in which Snakemake leaves all that is nested as text."""
+    if isinstance(value, Mapping):
+        return {
+            as_in_a_file(key) if in_params else key: item
+            if key == "title"
+            else as_in_a_file(item, in_params=in_params or key == "params")
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [as_in_a_file(item, in_params=in_params) for item in value]
+    if isinstance(value, str) and re.fullmatch(r"~|[-+]?[\w.][\w.+-]*", value):
+        return yaml.load(value, _Loader)
+    return value
+
+
+def merged(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]:
     """Merge mappings and replace all else; neither argument is changed.
 
     An entry that says what it is stands alone, or it would silently take on the settings of
@@ -58,8 +106,39 @@ def merged(base: dict[str, Any], update: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
-def read_project_config(main: Path, study: Path) -> dict[str, Any]:
+def overridden(config: Mapping[str, Any], *overrides: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(config)
+    for override in overrides:
+        if "default_models" in override:
+            result.pop("own_data_models", None)
+        result = merged(result, override)
+    return result
+
+
+def project_config(
+    folders: Iterable[Path], files: Iterable[str | Path] = (), entries: Mapping[str, Any] = {}
+) -> dict[str, Any]:
+    """The config of the first folder that has one, under `--configfile` and `--config`."""
+    found = (folder for folder in folders if any((folder / name).exists() for name in _FILES))
+    folder = next(found, None)
+    overrides = [*map(read_yaml, files), as_in_a_file(entries)]
+    if folder is None and not any(overrides):
+        raise InputError("config/config.yaml: is missing. Run `nonsmooth init .` to write it.")
+    return overridden(_read_folder(folder) if folder else {}, *overrides)
+
+
+def module_config(given: Mapping[str, Any]) -> dict[str, Any]:
+    """What another workflow gives this one, over the packaged config. Its scenarios stand alone."""
+    packaged = _read_folder(ROOT)
+    if "scenarios" in given:
+        del packaged["scenarios"]
+    # The parent's `configfile:` has left such numbers as 1e-5 as text.
+    return overridden(packaged, as_in_a_file(given))
+
+
+def _read_folder(folder: Path) -> dict[str, Any]:
     """The two files as one config. Either may be absent, if the command line gives the rest."""
+    main, study = (folder / name for name in _FILES)
     first, second = (read_yaml(path) if path.exists() else {} for path in (main, study))
     config, other_way = merged(first, second), merged(second, first)
     for section in (key for key in config if config[key] != other_way[key]):

@@ -2,7 +2,9 @@
 
 import ast
 import hashlib
+import sys
 from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,6 +12,12 @@ from pathlib import Path
 from nonsmooth.project import PACKAGE
 
 _NUMERIC_LIBRARIES = ("numpy", "scipy", "scikit-learn")
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+_RUNNER = ("errors.py", "files.py", "pipeline/job.py")
+TRAINING = ("core", "solvers", "optimality", "models", "experiment", "data/dataset.py", *_RUNNER)
+"""The parts of the package that splits and fits run."""
+READING = ("data", *_RUNNER)
+EVERYTHING = (".",)
 
 
 @cache
@@ -20,35 +28,47 @@ def fingerprint(*parts: str) -> str:
 
 @cache
 def fingerprint_of_import(path: str) -> str | None:
-    """For a classifier named by import path: the source behind it, or when its library came.
+    """For an estimator named by import path: the source behind it, or when its library came.
 
+    The user's own modules, wherever Python finds them, are followed into those that they import.
     None if there is no such module.
     """
     top = path.partition(".")[0]
+    if _find(top) is None:
+        return None
     files: set[Path] = set()
-    waiting = [top]
+    installed: list[str] = []
+    waiting, seen = {top}, {"__main__", *sys.stdlib_module_names}
     while waiting:
-        name = waiting.pop()
+        seen.add(name := waiting.pop())
+        if not (spec := _find(name)):
+            continue
+        origin = [Path(spec.origin)] if spec.has_location and spec.origin else []
+        folders = list(map(Path, spec.submodule_search_locations or ()))
         if name == "nonsmooth":
             files.update(_sources("."))
-        for file in {*Path().glob(f"{name}.py"), *Path(name).rglob("*.py")} - files:
-            files.add(file)
-            waiting += _imported_packages(file)
-    if files:
-        return _digest(files)
-    if (library := find_spec(top)) is None:
-        return None
-    # Installing another version writes this file anew; asking for the version would import it.
-    return (
-        str(Path(library.origin).stat().st_mtime_ns)
-        if library.has_location and library.origin
-        else top
-    )
+        elif any(_LIBRARY_FOLDERS.intersection(place.parts) for place in origin + folders):
+            # Installing another version writes this file anew; asking for it would import it.
+            installed += [f"{name} {place.stat().st_mtime_ns}" for place in origin or folders]
+        else:
+            own = {*origin, *(file for folder in folders for file in folder.rglob("*.py"))}
+            files |= own
+            waiting |= {name for file in own for name in _imported_packages(file)} - seen
+    return _digest(files, *sorted(installed))
+
+
+def _find(name: str) -> ModuleSpec | None:
+    """As a job would: on Python's path, and then in the working folder."""
+    return find_spec(name) or PathFinder.find_spec(name, [str(Path.cwd())])
 
 
 def _imported_packages(file: Path) -> set[str]:
-    names = set()
-    for node in ast.walk(ast.parse(file.read_bytes())):
+    names: set[str] = set()
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):  # A compiled module, or a mistake that its job will report.
+        return set()
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

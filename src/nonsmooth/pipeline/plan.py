@@ -1,215 +1,143 @@
 """Each job's own slice of the config. Snakemake reruns a job when its slice changes."""
 
-import json
 import re
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import yaml
+from msgspec.structs import replace
 
 from nonsmooth.data.specs import check_spec, source_state
 from nonsmooth.errors import InputError
-from nonsmooth.experiment.model_specs import is_seeded, paper_role
-from nonsmooth.experiment.splits import SPLIT_KEYS, is_random
-from nonsmooth.paper.published import published_for
-from nonsmooth.pipeline.config import Config, checked
-from nonsmooth.pipeline.config_files import merged, read_project_config, read_yaml
-from nonsmooth.pipeline.fingerprint import fingerprint, fingerprint_of_import
+from nonsmooth.experiment.model_specs import ModelSpec
+from nonsmooth.experiment.splits import Split
+from nonsmooth.paper.published import paper_role, published_for
+from nonsmooth.pipeline.config import check_known, checked, checked_extensions, checked_study
+from nonsmooth.pipeline.fingerprint import fingerprint_of_import
+from nonsmooth.report.scenario import NamedModel, Published, Scenario
+from nonsmooth.study.design import Study
 
-_EXPERIMENT = ("core", "solvers", "optimality", "models", "experiment", "data/dataset.py")
-# The parts of the package that each step runs. Any other step depends on all of it.
-_CODE = {
-    "dataset": ("data",),
-    **dict.fromkeys(("split", "fit", "score", "function_fit"), _EXPERIMENT),
-    "exact_optima": (*_EXPERIMENT, "paper/exact_optima.py"),
-    "study": (*_EXPERIMENT, "study/design.py"),
-}
 CONSTRUCTED_TABLE = 2
 
 
-def load_plan(
-    overrides: Config, override_files: Iterable[str | Path], targets: Iterable[str] = ()
-) -> "Plan":
-    """The project's config under the command line's, checked before any job starts.
-
-    `targets` holds the rules and files that the run asks for; other words do no harm.
-    """
-    for path in override_files:
-        read_yaml(path)  # Snakemake has read these, but it lets a repeated key pass.
-    project = read_project_config(Path("config/config.yaml"), Path("config/study.yaml"))
-    if not project and not overrides:
-        raise InputError("config/config.yaml: is missing. Run `nonsmooth init .` to write it.")
-    named = {target.removeprefix("results/").partition("/")[0] for target in targets}
-    plan = Plan(checked(merged(project, overrides), named))
-    plan.check_files(named)
-    return plan
-
-
-def job(step: str, state: object = None, **arguments: Any) -> str:
-    """What `nonsmooth-job` reads: a step, its arguments, and what else should rerun it."""
-    module = step.partition(":")[0]
-    code = fingerprint(f"pipeline/steps/{module}.py", *_CODE.get(module, ["."]))
-    slice_ = {"step": step, "arguments": arguments, "code": code, "state": state}
-    return json.dumps(slice_, sort_keys=True, default=str)
-
-
 class Plan:
-    """A `suite` is "" for the default target, or "literal/" or "extensions/"."""
+    """A `suite` is "" for the default target, or "literal/" or "extensions/".
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    Only the sections, files and modules that a run uses have to be there, so each is checked when
+    it is first asked for: while Snakemake plans, before any job starts.
+    """
 
-    def check_files(self, targets: set[str]) -> None:
-        """Only the data and modules that this run uses have to be there."""
-        datasets = self.datasets("")
-        models = [model for name in self.scenarios("") for model in self.models("", name)]
-        for section in targets & {"extensions", "study"}:
-            datasets += self.config[section].get("datasets", [])
-            models += self.config[section]["models"]
-        for name in filter(self.config["datasets"].__contains__, datasets):
-            check_spec(name, self.config["datasets"][name])
-        for name in models:
-            path = self.config["models"][name].get("import")
-            if path and not fingerprint_of_import(path):
-                raise InputError(
-                    f"models.{name}.import: there is no module {path.partition('.')[0]!r}. "
-                    "Correct the path, or install the package."
-                )
+    def __init__(self, written: Mapping[str, Any]) -> None:
+        self.written = written
+        self.config = checked(written)
+
+    @cached_property
+    def study(self) -> Study:
+        return checked_study(self.config)
 
     def pattern(self, section: str) -> str:
         """A regular expression for the names in a section."""
-        return "|".join(map(re.escape, self.config[section]))
-
-    def section(self, name: str) -> Config:
-        section: Config = self.config[name]
-        return section
+        return "|".join(map(re.escape, self.written[section]))
 
     def scenarios(self, suite: str) -> list[str]:
         """The other suites leave out scenarios that only mirror a published table."""
-        scenarios = self.config["scenarios"]
-        if "only" in self.config:
-            return list(self.config["only"])
-        return [name for name in scenarios if not (suite and "compare_with" in scenarios[name])]
+        entries = self.config.scenarios.items()
+        return self.config.only or [name for name, s in entries if not (suite and s.compare_with)]
 
     def models(self, suite: str, scenario: str) -> list[str]:
-        own = self.config["scenarios"][scenario].get("models", self.config["default_models"])
+        if suite == "extensions/":
+            return checked_extensions(self.config).models
+        names = self.config.scenarios[scenario].models or self._default_models(scenario)
         if suite == "literal/":
-            specs = self.config["models"].items()
-            literal = [name for name, spec in specs if spec.get("tie_break") == "solver"]
-            return list(dict.fromkeys(own + literal))
-        return list(self.section("extensions")["models"] if suite else own)
+            specs = self.config.models.items()
+            names = names + [n for n, spec in specs if spec.options.get("tie_break") == "solver"]
+        return list(dict.fromkeys(names))
+
+    def _default_models(self, scenario: str) -> list[str]:
+        config = self.config
+        if {"ucr", "sktime"} & set(config.datasets[self.dataset_of(scenario)]):
+            return config.default_models
+        check_known("own_data_models", config.own_data_models, config.models, "model")
+        return config.default_models + config.own_data_models
 
     def dataset_of(self, scenario: str) -> str:
-        return str(self.config["scenarios"][scenario]["dataset"])
+        return self.config.scenarios[scenario].dataset
 
     def datasets(self, suite: str) -> list[str]:
         return list(dict.fromkeys(map(self.dataset_of, self.scenarios(suite))))
 
+    def dataset(self, name: str) -> dict[str, Any]:
+        spec = self.config.datasets.get(name, {"ucr": name})
+        check_spec(name, spec)
+        return spec
+
+    def source_state(self, name: str) -> dict[str, Any]:
+        return source_state(self.dataset(name), self.config.sources)
+
+    def seed(self, scenario: str) -> int:
+        own = self.config.scenarios[scenario].seed
+        return self.config.seed if own is None else own
+
+    def split(self, scenario: str) -> Split:
+        split = self.config.splits[scenario]
+        return replace(split, seed=self.seed(scenario) if split.is_random else 0)
+
+    def model(self, name: str) -> ModelSpec:
+        return self.config.models[name]
+
+    def model_seed(self, model: str, scenario: str | None = None) -> int:
+        """Zero for a model that draws no random numbers, so that a new seed does not refit it."""
+        if not self.model(model).seeded:
+            return 0
+        return self.seed(scenario) if scenario else self.config.seed
+
+    def imported_code(self, model: str) -> str | None:
+        if not (rival := self.model(model).rival):
+            return None
+        if not (code := fingerprint_of_import(rival.path)):
+            raise InputError(
+                f"models.{model}.import: there is no module {rival.path.partition('.')[0]!r}. "
+                "Correct the path, or install the package."
+            )
+        return code
+
+    def scenario(self, suite: str, name: str) -> Scenario:
+        entry, models = self.config.scenarios[name], self.models(suite, name)
+        return Scenario(
+            name=name,
+            title=entry.title,
+            dataset=entry.dataset,
+            split=self.split(name),
+            sort_test_labels=entry.sort_test_labels,
+            published=self.published(name),
+            models=list(map(self._named, models)),
+            config=self.excerpt(datasets=[entry.dataset], models=models, scenarios=[name]),
+        )
+
+    def _named(self, model: str) -> NamedModel:
+        title, spec = self.written["models"][model].get("title", model), self.model(model)
+        return NamedModel(model, title, spec, paper_role(spec))
+
+    def published(self, scenario: str) -> Published | None:
+        entry = self.config.scenarios[scenario]
+        dataset = self.config.datasets[entry.dataset]
+        return published_for(scenario, self.split(scenario), dataset, entry.compare_with)
+
     def constructed(self, suite: str) -> list[str]:
         """The scenario, if it runs, on which other exact optima are constructed."""
-        published = {name: self._published(name) for name in self.scenarios(suite)}
         return [
             name
-            for name, table in published.items()
-            if table and table["replicated"] and table["number"] == CONSTRUCTED_TABLE
+            for name in self.scenarios(suite)
+            if (table := self.published(name))
+            and (table.replicated and table.number == CONSTRUCTED_TABLE)
         ][:1]
 
-    def dataset_job(self, name: str) -> str:
-        spec = self.config["datasets"].get(name, {"ucr": name})
-        sources = self.config["sources"]
-        # Only what `source_state` finds relevant triggers a rerun; `sources_text` carries the rest.
-        return job("dataset:prepare", state=source_state(spec, sources), name=name, spec=spec)
-
-    def sources_text(self) -> str:
-        return json.dumps(self.config["sources"])
-
-    def split_job(self, scenario: str) -> str:
-        return job("split:scenario", name=scenario, split=self._split(scenario))
-
-    def fit_job(self, scenario: str, model: str) -> str:
-        subject = f"scenario {scenario}, model {model}"
-        return self._training_job("fit:scenario", model, self._seed(scenario), subject=subject)
-
-    def score_job(self, suite: str, scenario: str) -> str:
-        return job("score:scenario", models=self.models(suite, scenario))
-
-    def table_job(self, suite: str, scenario: str) -> str:
-        return job("tables:table", about=self.about(suite, scenario))
-
-    def summary_job(self, suite: str) -> str:
-        return job("tables:summary", abouts=self._abouts(suite))
-
-    def report_job(self, suite: str) -> str:
-        abouts = self._abouts(suite)
-        config = {
-            "seed": self.config["seed"],
-            "datasets": {name: self.config["datasets"][name] for name in self.datasets(suite)},
-            "models": {m["name"]: m["spec"] for about in abouts for m in about["models"]},
-            "scenarios": {name: self.config["scenarios"][name] for name in self.scenarios(suite)},
+    def excerpt(self, **entries: Iterable[str]) -> str:
+        """The seed, and the named entries of each section, as YAML."""
+        sections = {
+            section: {name: self.written[section][name] for name in names}
+            for section, names in entries.items()
         }
-        return job("report:replication", abouts=abouts, config=config)
-
-    def function_job(self, function: str, loss: str) -> str:
-        arguments = {"function": function, "loss": loss, "seed": self.config["seed"]}
-        return job("function_fit:fit", **arguments)
-
-    def study_split_job(self, dataset: str) -> str:
-        keys = ("values", "sizes", "minority_shares", "label_noise", "resamples")
-        grid = {key: self.section("study")[key] for key in keys}
-        return job("study:split", name=dataset, grid=grid, seed=self.config["seed"])
-
-    def study_fit_job(self, dataset: str, model: str) -> str:
-        subject = f"study, data set {dataset}, model {model}"
-        return self._training_job("study:fit", model, self.config["seed"], subject=subject)
-
-    def study_score_job(self, dataset: str) -> str:
-        return job("study_score:score", name=dataset, models=self.section("study")["models"])
-
-    def study_report_job(self) -> str:
-        study = self.section("study")
-        models = {name: self._spec(name) for name in study["models"]}
-        config = {"seed": self.config["seed"], "study": study, "models": models}
-        return job("study_report:report", config=config)
-
-    def _training_job(self, step: str, model: str, seed: int, subject: str) -> str:
-        spec = {key: value for key, value in self._spec(model).items() if key != "title"}
-        state = fingerprint_of_import(spec["import"]) if "import" in spec else None
-        seed = seed if is_seeded(spec) else 0
-        return job(step, state=state, spec=spec, seed=seed, subject=subject)
-
-    def _spec(self, model: str) -> Config:
-        """With `params` as YAML text, since JSON would turn keys such as class labels into text."""
-        spec: Config = self.config["models"][model]
-        if "params" not in spec:
-            return spec
-        return spec | {"params": yaml.safe_dump(spec["params"], default_flow_style=True).strip()}
-
-    def _seed(self, scenario: str) -> int:
-        return int(self.config["scenarios"][scenario].get("seed", self.config["seed"]))
-
-    def _split(self, scenario: str) -> Config:
-        split = {k: v for k, v in self.config["scenarios"][scenario].items() if k in SPLIT_KEYS}
-        return split | {"seed": self._seed(scenario)} if is_random(split) else split
-
-    def _published(self, scenario: str) -> Config | None:
-        dataset = self.config["datasets"][self.dataset_of(scenario)]
-        compare_with = self.config["scenarios"][scenario].get("compare_with")
-        return published_for(scenario, self._split(scenario), dataset, compare_with)
-
-    def about(self, suite: str, scenario: str) -> Config:
-        specs = {name: self._spec(name) for name in self.models(suite, scenario)}
-        return {
-            "name": scenario,
-            "title": self.config["scenarios"][scenario].get("title"),
-            "dataset": self.dataset_of(scenario),
-            "split": self._split(scenario),
-            "published": self._published(scenario),
-            "models": [
-                {"name": name, "spec": spec, "role": paper_role(spec)}
-                for name, spec in specs.items()
-            ],
-        }
-
-    def _abouts(self, suite: str) -> list[Config]:
-        return [self.about(suite, scenario) for scenario in self.scenarios(suite)]
+        config = {"seed": self.config.seed, **sections}
+        return yaml.safe_dump(config, default_flow_style=None, allow_unicode=True, sort_keys=False)

@@ -1,15 +1,16 @@
 """Checking the config against its schema, with one line for the first thing that is wrong."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
 import yaml
-from jsonschema import Draft202012Validator, ValidationError
+from jsonschema import Draft202012Validator, ValidationError, validators
+from referencing import Registry
+from referencing.jsonschema import DRAFT202012
 
 from nonsmooth.errors import InputError
-from nonsmooth.files import NUMBER
 from nonsmooth.project import WORKFLOW
 
 _TYPE_NAMES = {
@@ -42,15 +43,38 @@ _PATTERN_FIXES = {
 _NAME_FIX = "Use up to 64 letters, digits, _ and -, starting with a letter or digit."
 
 
-def validated(config: dict[str, Any]) -> dict[str, Any]:
-    """The config with numbers read as typed, or an `InputError` that names the key and the fix."""
-    schema = _load_schema("config.schema.yaml")
-    typed: dict[str, Any] = _typed(config, schema)
-    errors = list(Draft202012Validator(schema).iter_errors(typed))
+# JSON Schema would let 2.0 pass for a whole number, and it knows no NaN.
+_Validator = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator,
+    type_checker=Draft202012Validator.TYPE_CHECKER.redefine_many(
+        {
+            "integer": lambda _, value: type(value) is int,
+            "number": lambda _, value: type(value) in (int, float) and abs(value) < math.inf,
+        }
+    ),
+)
+
+
+def schemas() -> dict[str, Any]:
+    """The schema of the config and those that it refers to, by name."""
+    files = (WORKFLOW / "schemas").glob("*.yaml")
+    return {file.name: yaml.safe_load(file.read_bytes()) for file in files}
+
+
+def validate(config: Mapping[str, Any]) -> None:
+    """Raise an `InputError` that names the key and the fix, if the config breaks its schema."""
+    # A schema that names its draft would be checked by that draft's plain validator.
+    parts = {
+        name: {key: value for key, value in schema.items() if key != "$schema"}
+        for name, schema in schemas().items()
+    }
+    registry: Registry[Any] = Registry().with_contents(
+        parts.items(), default_specification=DRAFT202012
+    )
+    errors = list(_Validator(parts["config.schema.yaml"], registry=registry).iter_errors(config))
     if errors:
         # A misspelt key also looks like a missing one; the misspelling is the cause.
         raise InputError(_message(min(errors, key=lambda e: e.validator != "additionalProperties")))
-    return typed
 
 
 def suggestion(wrong: object, known: Iterable[object]) -> str:
@@ -59,42 +83,6 @@ def suggestion(wrong: object, known: Iterable[object]) -> str:
     if close := get_close_matches(str(wrong).lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[close[0]]!r}?"
     return f"Use one of: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
-
-
-def _load_schema(name: str) -> Any:
-    def inlined(node: Any) -> Any:
-        if not isinstance(node, dict):
-            return node
-        if "$ref" in node:
-            return _load_schema(node["$ref"])
-        return {key: inlined(value) for key, value in node.items()}
-
-    return inlined(yaml.safe_load((WORKFLOW / "schemas" / name).read_bytes()))
-
-
-def _typed(value: Any, schema: Any) -> Any:
-    """YAML reads `1e-5` as text, and `--config` passes every nested value as text."""
-    schema = schema if isinstance(schema, dict) else {}
-    if isinstance(value, dict):
-        known, other = schema.get("properties", {}), schema.get("additionalProperties")
-        return {key: _typed(item, known.get(key, other)) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_typed(item, schema.get("items")) for item in value]
-    wanted = schema.get("type")
-    if isinstance(value, str):
-        if wanted == "boolean":
-            return {"true": True, "false": False}.get(value.lower(), value)
-        free_form = not schema and "e" in value.lower()
-        if (wanted in ("number", "integer") or free_form) and NUMBER.fullmatch(value):
-            value = float(value)
-            if free_form and value.is_integer():
-                return int(value)
-    if isinstance(value, float) and schema:
-        if not math.isfinite(value):
-            return str(value)
-        if "integer" in (wanted or ()) and value.is_integer():
-            return int(value)
-    return value
 
 
 def _message(error: ValidationError) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nonsmooth.report.escape import csv_text, markdown_text
-from nonsmooth.report.table import Matrix, Row, Table
+from nonsmooth.report.scenario import Matrix
+from nonsmooth.report.table import Row, Table
 from nonsmooth.report.templating import render
 
 HEADINGS = {

@@ -5,50 +5,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, MaxNLocator
 
 from nonsmooth.data.dataset import Dataset
-from nonsmooth.paper.comparison import BY_CHANCE, INSIDE, OUTSIDE, Comparison
 from nonsmooth.report.figures import COLOURS, styled
 
 EXAMPLES_PER_CLASS = 5
 MAX_CLASSES_SHOWN = 6
 MAX_POINTS_SHOWN = 600
-_VERDICT_STYLES = {
-    INSIDE: {"marker": "o", "color": "k", "ms": 5},
-    BY_CHANCE: {"marker": "o", "color": COLOURS[1], "mfc": "white", "ms": 6},
-    OUTSIDE: {"marker": "X", "color": COLOURS[1], "ms": 7},
-}
-
-
-@styled
-def ranges_figure(comparisons: list[Comparison]) -> Figure:
-    methods = list(dict.fromkeys(each.method for each in comparisons))
-    numbers = sorted({each.number for each in comparisons})
-    figure = Figure(figsize=(6.4, 1.8 + 0.3 * len(numbers)))
-    panels = figure.subplots(1, len(methods), sharex=True, sharey=True, squeeze=False)[0]
-    for axes, method in zip(panels, methods, strict=True):
-        found = [each for each in comparisons if each.method == method]
-        places = np.array([numbers.index(each.number) for each in found])
-        lows, highs = zip(*(each.range for each in found), strict=True)
-        axes.hlines(places, lows, highs, color="0.9", lw=7)
-        for untrained, colour, label in (
-            (False, COLOURS[0], "our fits"),
-            (True, "0.6", "untrained"),
-        ):
-            fits = [each.accuracies(untrained=untrained) for each in found]
-            heights = np.repeat(places, [len(accuracies) for accuracies in fits])
-            axes.plot(np.concatenate(fits), heights, "|", color=colour, ms=7, label=label)
-        published = np.array([each.published for each in found])
-        for verdict, style in _VERDICT_STYLES.items():
-            chosen = [each.verdict == verdict for each in found]
-            axes.plot(
-                published[chosen], places[chosen], ls="", label=f"published: {verdict}", **style
-            )
-        axes.set(title=method.capitalize(), xlabel="Test accuracy (%)")
-        axes.grid(axis="x", alpha=0.3)
-    panels[0].set_yticks(range(len(numbers)), [f"Table {number}" for number in numbers])
-    panels[0].set_ylim(len(numbers) - 0.5, -0.5)
-    handles, labels = panels[0].get_legend_handles_labels()
-    figure.legend(handles[::-1], labels[::-1], loc="outside lower center", ncols=2)
-    return figure
 
 
 @styled

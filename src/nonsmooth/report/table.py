@@ -3,10 +3,9 @@
 import statistics
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
-Matrix = list[list[float]]
-Record = dict[str, Any]
+from nonsmooth.experiment.scoring import Score, Scores
+from nonsmooth.report.scenario import Matrix, Published, Scenario
 
 _STOPS = {
     "max_iter": "reached max_iter before converging",
@@ -25,7 +24,7 @@ class Row:
     method: str
     role: str | None
     """The paper's method that it stands for."""
-    fits: list[Record]
+    fits: list[Score]
     published: float | None
     published_confusion: Matrix | None
 
@@ -34,7 +33,7 @@ class Row:
         return len({fit["draw"] for fit in self.fits}) > 1
 
     @property
-    def shown(self) -> list[Record]:
+    def shown(self) -> list[Score]:
         """The fits that the row averages: every draw, or else the median seed."""
         if self.over_draws:
             return self.fits
@@ -50,10 +49,7 @@ class Row:
 
     @property
     def confusion(self) -> Matrix:
-        return self.mean_matrix("confusion")
-
-    def mean_matrix(self, key: str) -> Matrix:
-        rows = zip(*(fit[key] for fit in self.shown), strict=True)
+        rows = zip(*(fit["confusion"] for fit in self.shown), strict=True)
         means = [[statistics.fmean(cell) for cell in zip(*row, strict=True)] for row in rows]
         return [[int(x) if x.is_integer() else round(x, 1) for x in row] for row in means]
 
@@ -92,37 +88,34 @@ class Table:
     notes: list[str]
     warnings: list[str]
     """About the data; they are among the notes too."""
-    published: Record | None
+    published: Published | None
     """The paper's table that stands beside this one."""
     train_counts: list[list[int]]
     """For each draw, the training rows of each class."""
 
     @property
     def replicates(self) -> bool:
-        return bool(self.published and self.published["replicated"])
+        return bool(self.published and self.published.replicated)
 
 
-def build_table(scores: Record, about: Record) -> Table:
-    """`scores` is what the score step stored; `about` is the scenario's part of the config."""
-    published = about["published"]
+def build_table(scores: Scores, scenario: Scenario) -> Table:
+    published = scenario.published
     rows = []
-    for model in about["models"]:
-        theirs = (published or {}).get(model["role"], {})
-        method = model["spec"].get("title", model["name"])
-        fits = scores["fits"][model["name"]]
-        numbers = theirs.get("accuracy"), theirs.get("confusion")
-        rows.append(Row(model["name"], method, model["role"], fits, *numbers))
-    default = f"Table {published['number']}" if published and published["replicated"] else None
+    for model in scenario.models:
+        theirs = published.results.get(model.role or "") if published else None
+        numbers = (theirs.accuracy, theirs.confusion) if theirs else (None, None)
+        rows.append(Row(model.name, model.title, model.role, scores.fits[model.name], *numbers))
+    default = f"Table {published.number}" if published and published.replicated else scenario.name
     return Table(
-        scenario=about["name"],
-        title=about["title"] or default or about["name"],
-        description=_description(scores, about),
-        classes=scores["classes"],
+        scenario=scenario.name,
+        title=scenario.title or default,
+        description=_description(scores, scenario),
+        classes=scores.classes,
         rows=rows,
-        notes=_notes(rows, scores, about),
-        warnings=scores["provenance"]["warnings"],
+        notes=_notes(rows, scores, scenario),
+        warnings=scores.provenance.warnings,
         published=published,
-        train_counts=scores["train_counts"],
+        train_counts=scores.train_counts,
     )
 
 
@@ -130,45 +123,46 @@ def _span(values: list[int]) -> str:
     return str(values[0]) if min(values) == max(values) else f"{min(values)} to {max(values)}"
 
 
-def _description(scores: Record, about: Record) -> str:
-    split, counts = about["split"], scores["train_counts"]
-    origin = (
-        "both parts"
-        if split.get("pool")
-        else f"the {'test' if split.get('swap') else 'training'} part"
-    )
+def _description(scores: Scores, scenario: Scenario) -> str:
+    split, counts = scenario.split, scores.train_counts
+    origin = "both parts" if split.pool else f"the {'test' if split.swap else 'training'} part"
     steps = [f"from {origin}"]
-    if "first_per_class" in split:
+    if split.first_per_class:
         steps.append("the first of each class")
-    if "random" in split or "random_per_class" in split:
+    if split.random or split.random_per_class:
         steps.append("at random")
-    if split.get("label_noise"):
-        steps.append(f"{100 * split['label_noise']:g}% mislabelled")
-    if "count" in split.get("prune", {}):
-        steps.append(f"{split['prune']['count']} outliers removed")
-    if "tolerance" in split.get("prune", {}):
-        steps.append(f"those within {split['prune']['tolerance']:g} of the worst deviation removed")
+    if split.label_noise:
+        steps.append(f"{100 * split.label_noise:g}% mislabelled")
+    if prune := split.prune:
+        if prune.count is not None:
+            steps.append(f"{prune.count} outliers removed")
+        elif prune.random is not None:
+            steps.append(f"{prune.random} removed at random")
+        else:
+            steps.append(f"those within {prune.tolerance:g} of the worst deviation removed")
     by_class = " + ".join(_span(list(column)) for column in zip(*counts, strict=True))
     return (
-        f"{about['dataset']}: {_span([sum(draw) for draw in counts])} training rows ({by_class}) "
-        f"{', '.join(steps)}; {_span(scores['test_sizes'])} test rows."
+        f"{scenario.dataset}: {_span([sum(draw) for draw in counts])} training rows ({by_class}) "
+        f"{', '.join(steps)}; {_span(scores.test_sizes)} test rows."
     )
 
 
-def _notes(rows: list[Row], scores: Record, about: Record) -> list[str]:
-    labels = ", ".join(scores["classes"])
+def _notes(rows: list[Row], scores: Scores, scenario: Scenario) -> list[str]:
+    labels = ", ".join(scores.classes)
     notes = [f"Confusion matrices have actual classes in rows, in the order of labels {labels}."]
     if rows[0].over_draws:
         notes.append("Accuracy, matrix and loss are means over the draws.")
     elif any(len(row.fits) > 1 for row in rows):
         notes.append("A model with several seeds shows its median run.")
-    if about["published"] and not about["published"]["replicated"]:
-        number = about["published"]["number"]
+    if scenario.sort_test_labels:
+        notes.append(
+            "The test labels were sorted before scoring, which parts them from their rows."
+        )
+    if scenario.published and not scenario.published.replicated:
+        number = scenario.published.number
         notes.append(f"The published values are those of Table {number}, whose split differs.")
 
-    for label, counts in zip(
-        scores["classes"], zip(*scores["train_counts"], strict=True), strict=True
-    ):
+    for label, counts in zip(scores.classes, zip(*scores.train_counts, strict=True), strict=True):
         if absent := counts.count(0):
             notes.append(
                 f"Class {label} has no training row in {absent} of {len(counts)} draws, and is "
@@ -176,10 +170,10 @@ def _notes(rows: list[Row], scores: Record, about: Record) -> list[str]:
             )
 
     linear = [
-        (model["spec"]["kind"], all(fit["zero_loss"] for fit in row.fits))
-        for model, row in zip(about["models"], rows, strict=True)
-        if model["spec"]["kind"] in ("uniform", "manhattan")
-        and not model["spec"].get("hidden_units")
+        (model.spec.kind, all(fit["zero_loss"] for fit in row.fits))
+        for model, row in zip(scenario.models, rows, strict=True)
+        if model.spec.kind in ("uniform", "manhattan")
+        and not model.spec.options.get("hidden_units")
     ]
     exact = {kind for kind, _ in linear} if all(zero for _, zero in linear) else set()
     if len(exact) == 2:
@@ -206,4 +200,4 @@ def _notes(rows: list[Row], scores: Record, about: Record) -> list[str]:
         ]
     if any(fit.get("collapsed") for row in rows for fit in row.fits):
         notes.append("For classes that overlap, try a model of kind regularized_uniform.")
-    return notes + list(scores["provenance"]["warnings"])
+    return notes + scores.provenance.warnings

@@ -1,26 +1,66 @@
 """The study's grid. Each cell is an ordinary split: random rows per class from the pooled data."""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from nonsmooth.arrays import Floats, Labels
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
-from nonsmooth.experiment.splits import distinct_rows, make_draws
-
-Cell = dict[str, Any]
+from nonsmooth.experiment.records import Record
+from nonsmooth.experiment.scoring import Provenance
+from nonsmooth.experiment.splits import Split, distinct_rows, make_draws
 
 MIN_TEST_ROWS = 2
 """Of each class."""
 
 
-def design(
-    dataset: Dataset, name: str, grid: dict[str, Any], seed: int
-) -> tuple[list[Cell], list[Draw]]:
-    """The cells, each with its `draws` (a range in the list) or with why it is `skipped`."""
+class Grid(Record, frozen=True):
+    """The keys of the config's `study` that decide its rows."""
+
+    values: list[int | str]
+    sizes: list[int]
+    minority_shares: list[float]
+    label_noise: list[int | float]
+    resamples: int
+
+
+class Study(Grid, frozen=True):
+    """The config's `study`."""
+
+    datasets: list[str]
+    models: list[str]
+    subject: str
+    controls: list[str]
+    development: list[str] = []  # noqa: RUF012 (msgspec copies it)
+
+    @property
+    def grid(self) -> Grid:
+        return Grid.of(self.plain())
+
+
+class Cell(Record, frozen=True):
+    values: int | str
+    n_train: int
+    minority_share: float
+    rare: int | None
+    """The rare class, by position; None if the classes are balanced."""
+    label_noise: int | float
+    draws: tuple[int, int] | None = None
+    """Its range in the data set's list of draws."""
+    skipped: str = ""
+    """Why it has none."""
+
+
+class Design(Record, frozen=True):
+    dataset: str
+    provenance: Provenance
+    cells: list[Cell]
+
+
+def design(dataset: Dataset, name: str, grid: Grid, seed: int) -> tuple[list[Cell], list[Draw]]:
     classes, available = np.unique(dataset.y[distinct_rows(dataset.X)], return_counts=True)
     if len(classes) != 2:
         raise InputError(
@@ -28,22 +68,29 @@ def design(
         )
     cells: list[Cell] = []
     draws: list[Draw] = []
-    for size, share, noise in product(grid["sizes"], grid["minority_shares"], grid["label_noise"]):
+    for size, share, noise in product(grid.sizes, grid.minority_shares, grid.label_noise):
         for rare in [None] if share == 0.5 else [0, 1]:
-            minority = int(share * size + 1e-9)
+            minority = int(round(share * size, 9))
             counts = [size - minority, minority] if rare == 1 else [minority, size - minority]
-            cell = {"n_train": size, "minority_share": share, "rare": rare, "label_noise": noise}
-            outcome: Cell = {"skipped": _shortfall(counts, available.tolist(), classes)}
-            if not outcome["skipped"]:
-                split = {"pool": True, "random_per_class": counts, "label_noise": noise}
-                split |= {"repeats": grid["resamples"], "seed": seed}
+            skipped = _shortfall(counts, available.tolist(), classes)
+            cell = Cell("all", size, share, rare, noise, skipped=skipped)
+            if not skipped:
+                split = Split(
+                    pool=True,
+                    random_per_class=counts,
+                    label_noise=noise,
+                    repeats=grid.resamples,
+                    seed=seed,
+                )
+                cell = replace(cell, draws=(len(draws), len(draws) + grid.resamples))
                 # Named without the noise, so that clean and noisy cells hold the same rows.
                 draws += make_draws(dataset, f"{name} {counts}", split)
-                outcome = {"draws": [len(draws) - grid["resamples"], len(draws)]}
-            for values in grid["values"]:
-                too_short = values != "all" and values > dataset.X.shape[1]
-                short = {"skipped": f"its rows have only {dataset.X.shape[1]} values"}
-                cells.append({"values": values, **cell, **(short if too_short else outcome)})
+            for values in grid.values:
+                if isinstance(values, int) and values > dataset.X.shape[1]:
+                    too_short = f"its rows have only {dataset.X.shape[1]} values"
+                    cells.append(replace(cell, values=values, draws=None, skipped=too_short))
+                else:
+                    cells.append(replace(cell, values=values))
     return cells, draws
 
 
@@ -57,7 +104,7 @@ def _shortfall(counts: list[int], available: list[int], classes: Labels) -> str:
 
 
 def filled(cells: list[Cell], draws: list[Draw]) -> list[tuple[Cell, list[Draw]]]:
-    return [(cell, draws[slice(*cell["draws"])]) for cell in cells if "draws" in cell]
+    return [(cell, draws[slice(*cell.draws)]) for cell in cells if cell.draws]
 
 
 def averaged(X: Floats, values: int | str) -> Floats:

@@ -2,9 +2,8 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from scikit_posthocs import critical_difference_diagram
 
-from nonsmooth.experiment.statistics import ALPHA, Ranking
+from nonsmooth.experiment.statistics import Ranking
 from nonsmooth.report.figures import COLOURS, styled
 from nonsmooth.study.hypothesis import CONDITIONS, REGIMES, Test
 
@@ -37,17 +36,22 @@ def hypothesis_figure(tests: dict[str, list[Test]], subject: str) -> Figure:
 
 @styled
 def ranking_figure(ranking: Ranking) -> Figure:
-    """A bar joins models that the corrected Wilcoxon test cannot tell apart."""
-    figure = Figure(figsize=(6.8, 1.1 + 0.2 * len(ranking.ranks)))
-    critical_difference_diagram(
-        ranking.ranks,
-        ranking.p_values,
-        ax=figure.subplots(),
-        alpha=ALPHA,
-        label_fmt_left="{label} ({rank:.1f}) ",
-        label_fmt_right=" ({rank:.1f}) {label}",
-        elbow_props={"color": COLOURS[0], "lw": 1},
-        label_props={"fontsize": 9},
-        crossbar_props={"gid": "bar", "linewidth": 3},
-    )
+    """A critical-difference diagram with a line for each model, best first.
+
+    A bar spans the lines of models of which no two differ, so it never covers one that does.
+    """
+    ranks = ranking.ranks.sort_values(kind="stable")
+    line = {model: position for position, model in enumerate(ranks.index)}
+    figure = Figure(figsize=(6.8, 0.9 + 0.28 * len(ranks)))
+    axes, bars = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
+    axes.plot(ranks.to_numpy(), range(len(ranks)), "o")
+    axes.set_yticks(range(len(ranks)), [f"{model} ({rank:.1f})" for model, rank in ranks.items()])
+    axes.set(xlim=(0.8, len(ranks) + 0.2), ylim=(len(ranks) - 0.5, -0.5), xlabel="Mean rank")
+    axes.set_xticks(range(1, len(ranks) + 1))
+    axes.grid(alpha=0.3)
+    cliques = ranking.cliques()
+    for column, clique in enumerate(cliques):
+        bars.plot([column] * len(clique), [line[m] for m in clique], "o-k", lw=3, gid="bar")
+    bars.set_xlim(-0.5, max(len(cliques), 4) - 0.5)
+    bars.set_axis_off()
     return figure

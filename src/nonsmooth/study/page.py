@@ -2,21 +2,22 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import yaml
 
+from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.statistics import Difference, difference, rank_models
 from nonsmooth.report.figures import as_data_uri
 from nonsmooth.report.formats import markdown_grid
 from nonsmooth.report.provenance import software
 from nonsmooth.report.templating import render
+from nonsmooth.study.design import Design, Study
 from nonsmooth.study.figures import hypothesis_figure, ranking_figure
 from nonsmooth.study.hypothesis import REGIMES, Test, dataset_means, judge
 
-Grid = tuple[list[str], list[list[str]]]
+TextGrid = tuple[list[str], list[list[str]]]
 
 FACTORS = {
     "values": "{} values",
@@ -41,37 +42,44 @@ def _p(value: float) -> str:
     return "not defined" if np.isnan(value) else f"{value:.2g}"
 
 
+@dataclass(frozen=True)
+class Group:
+    """The comparison of all models on a part of the scores."""
+
+    title: str
+    n_datasets: int
+    friedman: str
+    diagram: str
+    models: TextGrid
+    best: str
+    against_best: list[list[str]]
+
+
 @dataclass(frozen=True, eq=False)
 class StudyReport:
     scores: pd.DataFrame
-    designs: list[dict[str, Any]]
-    config: dict[str, Any]
-    tests: dict[str, list[Test]]
-    """Against each control."""
+    designs: list[Design]
+    study: Study
 
-    @classmethod
-    def of(cls, scores: pd.DataFrame, designs: list[Any], config: dict[str, Any]) -> "StudyReport":
-        study = config["study"]
-        tests = {name: judge(scores, study["subject"], name) for name in study["controls"]}
-        return cls(scores, designs, config, tests)
+    @cached_property
+    def tests(self) -> dict[str, list[Test]]:
+        """Against each control."""
+        return {name: judge(self.scores, self.subject, name) for name in self.study.controls}
 
     @property
     def subject(self) -> str:
-        return str(self.config["study"]["subject"])
+        return self.study.subject
 
     def overview(self) -> str:
         parts = [
             f"Gain of {self.subject} over {control} in balanced accuracy (points):\n\n"
-            + markdown_grid(*_tests_grid(tests))
+            + markdown_grid(*_answers(tests))
             for control, tests in self.tests.items()
         ]
-        parts += [
-            f"{title}, means over data sets:\n\n{markdown_grid(*self._models_grid(part))}"
-            for title, part in self._halves().items()
-        ]
+        parts.append(f"Means over data sets:\n\n{markdown_grid(*self._models_grid(self.scores))}")
         return "\n".join(parts)
 
-    def page(self) -> str:
+    def page(self, specs: dict[str, ModelSpec], seed: int, config: str) -> str:
         by_values = {
             "Whole series" if values == "all" else f"Series averaged to {values} values": part
             for values, part in self.scores.groupby("values", sort=False)
@@ -79,7 +87,11 @@ class StudyReport:
         by_dataset = dataset_means(self.scores)
         return render(
             "study.html",
-            study=self.config["study"],
+            study=self.study,
+            max_norm=specs[self.subject].kind == "uniform",
+            squared_controls=all(
+                specs[name].kind in ("least_squares", "mse") for name in self.study.controls
+            ),
             n_fits=len(self.scores),
             answers={control: _answers(tests) for control, tests in self.tests.items()},
             hypothesis=as_data_uri(hypothesis_figure(self.tests, self.subject)),
@@ -91,29 +103,29 @@ class StudyReport:
                 [[name, *map(_percent, row)] for name, row in by_dataset.iterrows()],
             ),
             skipped=self._skipped(),
-            sources=[[each["dataset"], each["provenance"]] for each in self.designs],
+            sources=[[each.dataset, each.provenance] for each in self.designs],
             software=software(),
-            seed=self.config["seed"],
-            config=yaml.safe_dump(self.config, default_flow_style=None, allow_unicode=True),
+            seed=seed,
+            config=config,
         )
 
     def _halves(self) -> dict[str, pd.DataFrame]:
-        seen = self.scores["dataset"].isin(self.config["study"].get("development", []))
+        seen = self.scores["dataset"].isin(self.study.development)
         halves = {"Development sets": self.scores[seen], "Held-apart sets": self.scores[~seen]}
         return {"All data sets": self.scores} | (halves if 0 < seen.sum() < len(seen) else {})
 
-    def _group(self, title: str, scores: pd.DataFrame) -> dict[str, Any]:
+    def _group(self, title: str, scores: pd.DataFrame) -> Group:
         means = dataset_means(scores)
         ranking = rank_models(means)
         best = ranking.ranks.idxmin()
-        return {
-            "title": title,
-            "n_datasets": len(means),
-            "friedman": _p(ranking.friedman_p),
-            "diagram": as_data_uri(ranking_figure(ranking)),
-            "models": self._models_grid(scores),
-            "best": best,
-            "against_best": [
+        return Group(
+            title=title,
+            n_datasets=len(means),
+            friedman=_p(ranking.friedman_p),
+            diagram=as_data_uri(ranking_figure(ranking)),
+            models=self._models_grid(scores),
+            best=best,
+            against_best=[
                 [
                     model,
                     _interval(difference((means[model] - means[best]).to_numpy())),
@@ -122,9 +134,9 @@ class StudyReport:
                 for model in ranking.ranks.sort_values().index[1:]
                 if model != best
             ],
-        }
+        )
 
-    def _models_grid(self, scores: pd.DataFrame) -> Grid:
+    def _models_grid(self, scores: pd.DataFrame) -> TextGrid:
         balanced = dataset_means(scores)
         scores = scores.assign(unconverged=scores["status"] != "converged")
         shares = ("accuracy", "minority_recall", "collapsed", "one_class", "unconverged")
@@ -147,8 +159,8 @@ class StudyReport:
             for model, mean in balanced.mean().sort_values(ascending=False).items()
         ]
 
-    def _factors_grid(self) -> Grid:
-        models = self.config["study"]["models"]
+    def _factors_grid(self) -> TextGrid:
+        models = self.study.models
         return ["Cells with", *models], [
             [form.format(level), *map(_percent, dataset_means(part).mean()[models])]
             for factor, form in FACTORS.items()
@@ -158,17 +170,15 @@ class StudyReport:
     def _skipped(self) -> list[list[str]]:
         counts: dict[tuple[str, int, float, str], int] = defaultdict(int)
         for each in self.designs:
-            for cell in (cell for cell in each["cells"] if "skipped" in cell):
-                counts[
-                    each["dataset"], cell["n_train"], cell["minority_share"], cell["skipped"]
-                ] += 1
+            for cell in (cell for cell in each.cells if cell.skipped):
+                counts[each.dataset, cell.n_train, cell.minority_share, cell.skipped] += 1
         return [
             [name, str(size), f"{share:.0%}", str(count), reason]
             for (name, size, share, reason), count in counts.items()
         ]
 
 
-def _tests_grid(tests: list[Test]) -> Grid:
+def _tests_grid(tests: list[Test]) -> TextGrid:
     header = ["Fits", "Condition", "Verdict", "Gain (95% interval)", "Sets ahead / behind / all"]
     return [*header, "Holm's p", "Gain less the gain without it"], [
         [
@@ -184,7 +194,7 @@ def _tests_grid(tests: list[Test]) -> Grid:
     ]
 
 
-def _answers(tests: list[Test]) -> Grid:
+def _answers(tests: list[Test]) -> TextGrid:
     """The verdicts alone: a row for each condition, a column for each regime."""
     rows: dict[str, list[str]] = defaultdict(list)
     for test in tests:

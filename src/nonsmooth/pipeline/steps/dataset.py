@@ -1,6 +1,5 @@
 """Fetch, verify and store one data set."""
 
-import json
 import logging
 from typing import Any
 
@@ -9,9 +8,9 @@ from nonsmooth.data.loading import load_dataset
 logger = logging.getLogger("nonsmooth")
 
 
-def prepare(out: str, where: str, name: str, spec: dict[str, Any]) -> None:
-    dataset = load_dataset(name, spec, json.loads(where))
-    logger.info("%s came from %s.", name, dataset.provenance["source"])
-    for warning in dataset.provenance["warnings"]:
+def prepare(dataset: str, name: str, spec: dict[str, Any], sources: dict[str, Any]) -> None:
+    loaded = load_dataset(name, spec, sources)
+    logger.info("%s came from %s.", name, loaded.provenance["source"])
+    for warning in loaded.provenance["warnings"]:
         logger.warning("%s", warning)
-    dataset.save(out)
+    loaded.save(dataset)

@@ -6,5 +6,5 @@ from nonsmooth.files import write_json
 from nonsmooth.paper.exact_optima import construct_exact_optima
 
 
-def construct(dataset: str, split: str, out: str) -> None:
-    write_json(out, construct_exact_optima(Dataset.load(dataset), load_draws(split)[0]))
+def construct(dataset: str, split: str, optima: str) -> None:
+    write_json(optima, construct_exact_optima(Dataset.load(dataset), load_draws(split)[0]))

@@ -6,20 +6,21 @@ import numpy as np
 
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.draws import load_draws
-from nonsmooth.experiment.fits import run_fits, save_fits
-from nonsmooth.experiment.model_specs import Spec
+from nonsmooth.experiment.fits import save_fits
+from nonsmooth.experiment.model_specs import ModelSpec
+from nonsmooth.experiment.training import run_fits
 from nonsmooth.files import atomic_path
 from nonsmooth.models.store import save_model
 
 
-def scenario(dataset: str, split: str, out: str, folder: str, spec: Spec, seed: int) -> None:
+def scenario(dataset: str, split: str, fits: str, models: str, spec: ModelSpec, seed: int) -> None:
     data = Dataset.load(dataset)
-    fits = []
-    with atomic_path(folder) as scratch:
+    kept = []
+    with atomic_path(models) as scratch:
         scratch.mkdir()
         for fit, model in run_fits(data.X, np.unique(data.y), load_draws(split), spec, seed):
-            fits.append(fit)
+            kept.append(fit)
             if model is not None:
                 name = f"draw{fit.record['draw']}_seed{fit.record['seed']}.json"
                 save_model(replace(model, inputs=data.inputs), scratch / name)
-    save_fits(fits, out)
+    save_fits(kept, fits)

@@ -8,7 +8,7 @@ from nonsmooth.models.settings import Settings
 from nonsmooth.models.store import save_model
 
 
-def fit(out: str, function: str, loss: str, seed: int) -> None:
+def fit(model: str, function: str, loss: str, seed: int) -> None:
     problem = FUNCTIONS[function]
-    model = fit_regressor(*problem.grid(), Settings(loss, hidden_units=problem.units, seed=seed))
-    save_model(replace(model, inputs={"function": function}), out)
+    fitted = fit_regressor(*problem.grid(), Settings(loss, hidden_units=problem.units, seed=seed))
+    save_model(replace(fitted, inputs={"function": function}), model)

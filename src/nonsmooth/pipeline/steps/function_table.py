@@ -8,8 +8,8 @@ from nonsmooth.report.figures import as_svg
 from nonsmooth.report.functions import Approximation, errors_figure, formatted_approximations
 
 
-def table(models: list[str], outs: list[str], figure: str) -> None:
+def table(models: list[str], tables: list[str], figure: str) -> None:
     approximations = [Approximation.of(load_model(path)) for path in models]
     write_text(figure, as_svg(errors_figure(approximations)))
-    for path in outs:
+    for path in tables:
         write_text(path, formatted_approximations(approximations, path, Path(figure).name))

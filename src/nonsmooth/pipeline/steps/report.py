@@ -2,20 +2,28 @@
 
 from pathlib import Path
 
+import yaml
+
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.files import read_json, write_text
 from nonsmooth.paper.page import replication_page
-from nonsmooth.report.table import Record, build_table
+from nonsmooth.pipeline.steps.tables import load_scores
+from nonsmooth.report.table import build_table
 
 
-def replication(
-    scores: list[str],
-    datasets: list[str],
-    constructions: list[str],
-    out: str,
-    abouts: list[Record],
-    config: Record,
-) -> None:
-    tables = list(map(build_table, map(read_json, scores), abouts))
-    data = ((Path(path).stem, Dataset.load(path)) for path in datasets)
-    write_text(out, replication_page(tables, data, list(map(read_json, constructions)), config))
+def replication(scores: list[str], datasets: list[str], optima: list[str], page: str) -> None:
+    stored = list(map(load_scores, scores))
+    excerpts = [yaml.safe_load(scenario.config) for _, scenario in stored]
+    config = {"seed": excerpts[0]["seed"]} | {
+        section: {name: entry for each in excerpts for name, entry in each[section].items()}
+        for section in ("datasets", "models", "scenarios")
+    }
+    text = replication_page(
+        tables=[build_table(*each) for each in stored],
+        datasets=((Path(path).stem, Dataset.load(path)) for path in datasets),
+        constructions=list(map(read_json, optima)),
+        specs={model.name: model.spec for _, scenario in stored for model in scenario.models},
+        seed=config["seed"],
+        config=yaml.safe_dump(config, default_flow_style=None, allow_unicode=True, sort_keys=False),
+    )
+    write_text(page, text)

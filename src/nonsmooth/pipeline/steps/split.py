@@ -6,10 +6,10 @@ from nonsmooth.experiment.draws import save_draws
 from nonsmooth.experiment.splits import Split, make_draws
 
 
-def scenario(dataset: str, out: str, name: str, split: Split) -> None:
+def scenario(dataset: str, split: str, name: str, rows: Split) -> None:
     data = Dataset.load(dataset)
     try:
-        draws = make_draws(data, name, split)
+        draws = make_draws(data, name, rows)
     except InputError as error:
         raise InputError(f"scenarios.{name}.{error}") from error
-    save_draws(draws, out)
+    save_draws(draws, split)

@@ -4,6 +4,7 @@ import json
 from itertools import islice
 
 import numpy as np
+from msgspec.structs import asdict
 
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.draws import load_draws
@@ -12,7 +13,7 @@ from nonsmooth.experiment.scores import recalls
 from nonsmooth.experiment.scoring import score_fits
 from nonsmooth.files import read_json, write_text
 from nonsmooth.report.formats import csv_grid
-from nonsmooth.study.design import filled
+from nonsmooth.study.design import Design, filled
 
 COLUMNS = (
     *("dataset", "values", "n_train", "minority_share", "rare_class", "label_noise"),
@@ -31,21 +32,27 @@ COLUMNS = (
 
 
 def score(
-    dataset: str, split: str, design: str, fits: list[str], out: str, name: str, models: list[str]
+    dataset: str,
+    split: str,
+    design: str,
+    fits: list[str],
+    scores: str,
+    name: str,
+    models: list[str],
 ) -> None:
     y = Dataset.load(dataset).y
     classes = np.unique(y)
-    cells = filled(read_json(design)["cells"], load_draws(split))
+    cells = filled(Design.of(read_json(design)).cells, load_draws(split))
     rows = []
     for model, path in zip(models, fits, strict=True):
         remaining = iter(load_fits(path))
         for cell, draws in cells:
             for fit in score_fits(y, draws, list(islice(remaining, len(draws)))):
-                row = cell | fit | {"dataset": name, "model": model}
-                if cell["rare"] is not None:
-                    row["rare_class"] = str(classes[cell["rare"]])
-                    row["minority_recall"] = recalls(np.array(fit["confusion"]))[cell["rare"]]
+                row = {**asdict(cell), **fit, "dataset": name, "model": model}
+                if cell.rare is not None:
+                    row["rare_class"] = str(classes[cell.rare])
+                    row["minority_recall"] = recalls(np.array(fit["confusion"]))[cell.rare]
                 row["one_class"] = np.count_nonzero(np.sum(fit["confusion"], axis=0)) == 1
                 row["confusion"] = json.dumps(fit["confusion"])
                 rows.append([row.get(column) for column in COLUMNS])
-    write_text(out, csv_grid(COLUMNS, rows))
+    write_text(scores, csv_grid(COLUMNS, rows))

@@ -1,15 +1,15 @@
-import json
 from pathlib import Path
 
 import numpy as np
 import pytest
-import yaml
+from snakemake.cli import parse_config
 
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.rivals import build_estimator, fit_estimator
-from nonsmooth.pipeline.config_files import read_yaml
-from nonsmooth.pipeline.plan import load_plan
-from nonsmooth.project import ROOT, WORKFLOW, init
+from nonsmooth.pipeline.config_files import module_config, project_config, read_yaml
+from nonsmooth.pipeline.plan import Plan
+from nonsmooth.pipeline.schema import schemas
+from nonsmooth.project import ROOT, init
 
 
 @pytest.fixture(autouse=True)
@@ -18,8 +18,16 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def plan(text, targets=("study", "extensions")):
-    return load_plan(yaml.safe_load(text), [], targets)
+def plan(text="seed: 0", **entries):
+    Path("override.yaml").write_text(text)
+    return Plan(project_config([Path()], ["override.yaml"], entries))
+
+
+def use_all_of(plan):
+    assert plan.study
+    plan.dataset("HandOutlines")
+    for model in plan.models("extensions/", "table_01"):
+        plan.imported_code(model)
 
 
 def scenario(settings):
@@ -73,7 +81,7 @@ def scenario(settings):
 )
 def test_one_line_names_the_key_and_the_fix(text, message):
     with pytest.raises(InputError) as raised:
-        plan(text)
+        use_all_of(plan(text))
     assert message in str(raised.value)
     assert "\n" not in str(raised.value)
 
@@ -81,19 +89,30 @@ def test_one_line_names_the_key_and_the_fix(text, message):
 def test_too_many_scenarios_are_refused():
     many = {f"s{number}": {"dataset": "HandOutlines"} for number in range(2001)}
     with pytest.raises(InputError, match="at most 2000"):
-        load_plan({"scenarios": many}, [])
+        plan(scenarios=many)
 
 
-def test_numbers_work_as_typed_and_from_the_command_line():
-    config = plan(
-        "models: {m: {kind: uniform, tolerance: 1e-5}, "
-        "n: {kind: estimator, import: a.B, params: {tol: 1e-3, name: '12'}}}\n"
-        + scenario("random: '20', swap: 'False', title: '1e5'")
-    ).config
-    assert config["models"]["m"]["tolerance"] == 1e-5
-    assert config["models"]["n"]["params"] == {"tol": 1e-3, "name": "12"}
-    expected = {"dataset": "HandOutlines", "random": 20, "swap": False, "title": "1e5"}
-    assert config["scenarios"]["s"] == expected
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("[010, 012, 08, 1_000]", [10, 12, 8, 1000]),
+        ("[1e-5, 1e3, 1.0, '12']", [1e-5, 1000, 1.0, "12"]),
+        ("[2024-13-45, 2024-01-02, 12:30, no]", ["2024-13-45", "2024-01-02", "12:30", False]),
+    ],
+)
+def test_values_are_read_as_typed(typed, meant):
+    Path("x.yaml").write_text(f"key: {typed}")
+    assert repr(read_yaml("x.yaml")["key"]) == repr(meant)
+
+
+def test_the_command_line_gives_what_a_file_does():
+    model = (
+        "{m: {kind: estimator, import: a.B, title: '1e5', "
+        "params: {dummy: false, C: 10, tol: 1e-3, weights: {1: 5}, none: null, name: l2}}}"
+    )
+    split = "{s: {dataset: HandOutlines, first_per_class: [010, 12], swap: False}}"
+    entries = parse_config([f"models={model}", f"scenarios={split}"])
+    assert plan(**entries).written == plan(f"models: {model}\nscenarios: {split}").written
 
 
 @pytest.mark.parametrize(
@@ -102,6 +121,7 @@ def test_numbers_work_as_typed_and_from_the_command_line():
         (b"a: 1\nb:\n  c: 1\n  c: 2\n", "line 4: the key 'c' appears twice"),
         (b"a:\n\tb: 1\n", "line 2"),
         ("title: café".encode("cp1252"), "Save it as UTF-8"),
+        (b"a: &a\n  b: [*a]\n", "line 1: .*recursive"),
         (b"", "holds no settings"),
     ],
 )
@@ -123,16 +143,16 @@ def test_the_two_files_cannot_disagree():
     with Path("config/study.yaml").open("a") as file:
         file.write("  mse: {kind: uniform}\n")
     with pytest.raises(InputError, match=r"models\.mse: is set differently"):
-        plan("{}")
+        plan()
 
 
 def test_an_entry_never_takes_on_the_settings_of_its_namesake():
     own = {"kind": "estimator", "import": "sklearn.linear_model.LogisticRegression"}
-    assert load_plan({"models": {"logistic": own}}, []).config["models"]["logistic"] == own
+    assert plan(models={"logistic": own}).written["models"]["logistic"] == own
     path = Path("config/config.yaml")
     path.write_text(path.read_text().replace("\nmodels:\n", f"\nmodels:\n  logistic: {own}\n"))
     with pytest.raises(InputError, match=r"models\.logistic: is set differently"):
-        plan("{}")
+        plan()
 
 
 def test_what_a_run_does_not_use_need_not_be_there():
@@ -140,17 +160,16 @@ def test_what_a_run_does_not_use_need_not_be_there():
         "datasets: {d: {sktime: GunPoint}, absent: {train: a.csv, test: b.csv}}\n"
         "models: {mse: {kind: mse}}\ndefault_models: [mse]\nscenarios: {s: {dataset: d}}"
     )
-    assert plan("{}", targets=()).scenarios("") == ["s"]
+    assert plan().scenarios("") == ["s"]
     with pytest.raises(InputError, match=r"study\.models: there is no model"):
-        plan("{}", targets=["results/study/report.html"])
+        use_all_of(plan())
 
 
 def test_params_reach_the_estimator_as_written():
     model = (
         "{kind: estimator, import: sklearn.svm.SVC, params: {class_weight: {1: 5}, max_iter: 1e0}}"
     )
-    job = plan(f"models: {{m: {model}}}").fit_job("table_01", "m")
-    estimator = build_estimator(json.loads(job)["arguments"]["spec"], seed=3)
+    estimator = build_estimator(plan(f"models: {{m: {model}}}").model("m").rival, seed=3)
     assert (estimator.class_weight, estimator.random_state) == ({1: 5}, 3)
     X = np.random.default_rng(0).normal(size=(30, 2))
     assert fit_estimator(estimator, X, np.arange(30) % 2) == "warned"
@@ -158,12 +177,25 @@ def test_params_reach_the_estimator_as_written():
 
 def test_published_values_stand_only_beside_the_papers_split():
     def published(text, name):
-        return json.loads(plan(text).table_job("", name))["arguments"]["about"]["published"]
+        return plan(text).published(name)
 
-    assert published("{}", "table_04")["replicated"]
-    assert not published("{}", "table_04_reversed")["replicated"]
+    assert published("seed: 0", "table_04").replicated
+    assert not published("seed: 0", "table_04_reversed").replicated
     assert published("scenarios: {table_04: {first_per_class: [30, 10]}}", "table_04") is None
     assert published("datasets: {HandOutlines: {ucr: Coffee}}", "table_01") is None
+
+
+def test_own_files_get_a_model_for_overlapping_classes_by_default():
+    own = "datasets: {d: {train: a.csv, test: b.csv}}\nscenarios: {s: {dataset: d}}\n"
+    assert "regularized_uniform" in plan(own).models("", "s")
+    assert "regularized_uniform" not in plan(own).models("", "table_01")
+    assert plan(own + "default_models: [mse]").models("", "s") == ["mse"]
+
+
+def test_a_module_runs_only_the_scenarios_that_it_is_given():
+    given = {"scenarios": {"s": {"dataset": "HandOutlines", "prune": {"tolerance": "1e-5"}}}}
+    assert Plan(module_config(given)).scenarios("") == ["s"]
+    assert "table_01" in Plan(module_config({})).scenarios("")
 
 
 def test_init_keeps_the_users_files(tmp_path):
@@ -181,6 +213,6 @@ def test_every_key_is_documented():
                 yield from keys(child)
 
     manual = (ROOT / "config/README.md").read_text("utf-8")
-    for schema in (WORKFLOW / "schemas").glob("*.yaml"):
-        for key in keys(yaml.safe_load(schema.read_bytes())):
+    for schema in schemas().values():
+        for key in keys(schema):
             assert f"`{key}`" in manual, key

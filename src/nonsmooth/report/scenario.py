@@ -1,0 +1,43 @@
+"""What a table needs to know of its scenario, beside the scores."""
+
+from nonsmooth.experiment.model_specs import ModelSpec
+from nonsmooth.experiment.records import Record
+from nonsmooth.experiment.splits import Split
+
+Matrix = list[list[int | float]]
+
+
+class PublishedResult(Record, frozen=True):
+    accuracy: int | float
+    """A percentage, as printed."""
+    confusion: Matrix | None = None
+
+
+class Published(Record, frozen=True):
+    """The published table that stands beside one of ours."""
+
+    number: int
+    replicated: bool
+    """Whether our scenario has its data and its split."""
+    results: dict[str, PublishedResult]
+    """By role."""
+
+
+class NamedModel(Record, frozen=True):
+    name: str
+    title: str
+    spec: ModelSpec
+    role: str | None = None
+    """The published method that it stands for."""
+
+
+class Scenario(Record, frozen=True):
+    name: str
+    dataset: str
+    split: Split
+    models: list[NamedModel]
+    title: str = ""
+    sort_test_labels: bool = False
+    published: Published | None = None
+    config: str = ""
+    """Its part of the config as YAML, for the report's provenance."""
