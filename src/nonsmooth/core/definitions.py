@@ -1,0 +1,74 @@
+"""A setting is one dataclass field. Checks, schemas and command-line options follow from it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from os import PathLike
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import msgspec
+
+from nonsmooth.errors import InputError
+
+
+def setting(accepts: Any, help: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"accepts": accepts, "help": help})
+
+
+def number(**bounds: Any) -> Any:
+    return Annotated[float, msgspec.Meta(**bounds)]
+
+
+def whole(**bounds: Any) -> Any:
+    return Annotated[int, msgspec.Meta(**bounds)]
+
+
+def one_of(names: Iterable[str]) -> Any:
+    return Literal[tuple(names)]
+
+
+@dataclass(frozen=True)
+class Definition:
+    default: Any
+    accepts: Any
+    """A type with its range, as msgspec validates it."""
+    help: str
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return get_args(self.accepts) if get_origin(self.accepts) is Literal else ()
+
+    @property
+    def is_list(self) -> bool:
+        return get_origin(self.accepts) is list
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        schema = msgspec.json.schema(self.accepts) | {"description": self.help}
+        # A list of types gives a plainer error than alternatives do.
+        for part in (schema, schema.get("items", {})):
+            if "anyOf" in part:
+                part["type"] = [choice["type"] for choice in part.pop("anyOf")]
+        return schema
+
+    def checked(self, value: Any, name: str, *, from_text: bool = False) -> Any:
+        """`value` as a plain Python value of the right type. The error calls the setting `name`."""
+        try:
+            return msgspec.convert(_plain(value), self.accepts, strict=not from_text)
+        except msgspec.ValidationError as error:
+            shown = [each if each.isalpha() or "_" in each else repr(each) for each in self.choices]
+            remedy = f"Use one of {', '.join(shown)}" if shown else error
+            raise InputError(f"{name} is {value!r:.80}. {remedy}.") from None
+
+
+def definitions(record: Any) -> dict[str, Definition]:
+    """The settings of a dataclass, by name."""
+    return {each.name: Definition(each.default, **each.metadata) for each in fields(record)}
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's scalars and arrays, ranges and paths, as numbers, lists and text."""
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, PathLike):
+        return str(value)
+    return value.tolist() if hasattr(value, "tolist") else value
