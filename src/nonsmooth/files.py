@@ -1,9 +1,11 @@
 """Writing files so that no reader ever sees half of one, and reading them."""
 
 import json
+import os
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,12 +16,20 @@ NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 @contextmanager
 def atomic_path(path: str | Path) -> Iterator[Path]:
-    """Yield a scratch path of the same name, and move it to `path` if the block succeeds."""
-    path = Path(path)
+    """Yield a scratch path of the same name, and move it to `path` if the block succeeds.
+
+    A link at `path` is followed, and what is replaced hands on its permissions.
+    """
+    name, path = Path(path).name, Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
-        scratch = Path(folder, path.name)
+        scratch = Path(folder, name)
         yield scratch
+        if path.exists():
+            shutil.copymode(path, scratch)
+            # The same mode under another group would let other people in.
+            with suppress(OSError, AttributeError):
+                shutil.chown(scratch, group=path.stat().st_gid)
         scratch.replace(path)
 
 

@@ -35,7 +35,7 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def test_fit_prints_scores_and_the_verdict(run):
-    out, err = run("fit train.csv --test test.csv --out m.json", test_csv=TEST)
+    out, err = run("fit train.csv --kind uniform --test test.csv --out m.json", test_csv=TEST)
     assert "Optimality: global optimum" in out and "Training accuracy: 100.00%" in out
     assert "Test accuracy: 66.67% (balanced 75.00%, 3 rows)" in out
     assert err.startswith("nonsmooth: warning: train.csv: left out column 'id'")
@@ -49,7 +49,7 @@ def test_fit_prints_scores_and_the_verdict(run):
         ("--kind manhattan", "manhattan", "identity"),
         ("--kind regularized_uniform", "regularized_uniform", "identity"),
         ("--kind least_squares", "least_squares", "identity"),
-        ("--kind mse --seed 3", "mse", "sigmoid"),
+        ("--kind mse --seed 3", "mse", "tanh"),
         ("--hidden-units 2", "uniform", "tanh"),
     ],
 )
@@ -61,7 +61,10 @@ def test_model_options(run, options, kind, activation):
 
 def test_a_fit_that_is_only_a_constant_is_flagged(run):
     overlapping = "a,label\n0.5,u\n1.5,v\n2.5,u\n3.5,v\n"
-    assert "no better than a constant" in run("fit train.csv", train_csv=overlapping).err
+    assert (
+        "no better than a constant"
+        in run("fit train.csv --kind uniform", train_csv=overlapping).err
+    )
 
 
 @pytest.mark.parametrize(
@@ -114,11 +117,9 @@ def test_predict_with_a_model_saved_from_python(run):
     [
         ("fit absent.csv", "absent.csv: there is no such file"),
         ("fit train.csv --out ./train.csv", "is one of the input files"),
-        ("fit train.csv --out new.csv", "exists and is not a .json file"),
+        ("fit train.csv --out new.csv", "does not hold a nonsmooth model"),
         ("fit train.csv --out .", "is a folder"),
-        ("fit train.csv --activation relu6", "Unknown activation 'relu6'"),
         ("fit train.csv --kind mse --tie-break basic", "--tie-break has no effect"),
-        ("fit train.csv --hidden-units 100000", "past the limit"),
         ("fit train.csv --label lable", "--label names 'lable'"),
         ("fit train.csv --test new.csv", "has no column 'label'"),
         ("predict m.json new.csv --out new.csv", "is one of the input files"),
@@ -128,7 +129,7 @@ def test_predict_with_a_model_saved_from_python(run):
         ("predict m.json train.csv --out new.csv/p.csv", "new.csv"),
         ("predict absent.json new.csv", "absent.json"),
         ("predict train.csv new.csv", "not a whole nonsmooth model"),
-        ("predict damaged.json new.csv", "damaged"),
+        ("predict damaged.json new.csv", "has changed since it was saved"),
     ],
 )
 def test_an_error_is_one_line_and_changes_no_file(run, tmp_path, line, message):

@@ -10,6 +10,7 @@ from nonsmooth import (
     RegularizedUniformClassifier,
     UniformClassifier,
     UniformRegressor,
+    check_optimality,
 )
 from nonsmooth.errors import InputError
 
@@ -68,7 +69,7 @@ def test_bad_new_rows(make):
 
 def test_an_unseen_label_cannot_be_checked():
     with pytest.raises(InputError, match="Label 5"):
-        UniformClassifier().fit(X, Y).optimality_problem(X, [0, 5, 1])
+        check_optimality(UniformClassifier().fit(X, Y), X, [0, 5, 1])
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_several_outputs_are_fitted_separately(make):
     assert set(model.support_) == {*alone[0].support_, *alone[1].support_}
     assert make().fit(X, Y[:, :1]).predict(X).shape == (60, 1)
     with pytest.raises(InputError, match="1 columns, but the model has 2"):
-        model.optimality_problem(X, y)
+        check_optimality(model, X, y)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-8, 0), (1e8, 0), (-3, 1e4)])
@@ -175,8 +175,8 @@ def test_a_collapsed_classifier_predicts_the_majority(common, rare):
 
 def test_one_collapsed_class_leaves_the_others_alone():
     X, y = [[0], [1], [5], [6], [10], [11]], ["low", "low", "mid", "mid", "top", "top"]
-    with pytest.warns(CollapseWarning, match=r"\['mid'\]"):
-        model = UniformClassifier().fit(X, y)
+    with pytest.warns(CollapseWarning, match="'mid' against the rest"):
+        model = UniformClassifier(multiclass="one_vs_rest").fit(X, y)
     assert model.collapsed_
     assert model.predict(X).tolist() == y
 

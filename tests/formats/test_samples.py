@@ -30,7 +30,9 @@ def test_a_model_predicts_what_it_did(name, capsys):
     data, draw = Dataset.load("dataset.npz"), load_draws("split.npz")[0]
     model, fit = load_model(f"{name}.json"), load_fits(f"{name}.npz")[0]
     assert model.predict(data.X[draw.test]).tolist() == np.unique(data.y)[fit.predictions].tolist()
-    errors = np.abs(model.outputs(data.X[draw.train]) - model.targets(data.y[draw.train]))
+    errors = np.abs(
+        [p.residuals(n) for n, p in model.problems(data.X[draw.train], data.y[draw.train])]
+    )
     loss = errors.max() if name == "linear" else errors.sum()
     assert loss == pytest.approx(fit.record["train_loss"], abs=1e-8)
     assert main(["predict", f"{name}.json", "rows.csv"]) == 0

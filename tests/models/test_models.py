@@ -27,7 +27,7 @@ def test_the_threshold_itself_is_the_second_class():
 
 
 def test_a_collapsed_output_takes_only_unclaimed_rows():
-    model = fit_classifier(X, THREE, Settings())
+    model = fit_classifier(X, THREE, Settings(multiclass="one_vs_rest"))
     assert model.collapsed == (False, False, True)
     assert (model.predict(X) == THREE).all()
 

@@ -17,7 +17,8 @@ _SETTING = re.compile(rf"`({'|'.join([*NAMES, 'unseen_labels', 'no_label'])})(?:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    options = _parser(fitting="fit" in arguments[:1]).parse_args(arguments)
     try:
         _run(options)
         sys.stdout.flush()
@@ -61,7 +62,7 @@ def _tell(level: str, message: str) -> None:
     print(f"nonsmooth: {level}: {' '.join(message.splitlines())}", file=sys.stderr)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(*, fitting: bool) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="nonsmooth", description="Certified max-norm and L1 fitting."
     )
@@ -75,10 +76,16 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("folder", metavar="DIR", type=Path, help="existing files are kept")
 
     fit = add("fit", "fit a classifier, and print its scores and the optimality verdict")
-    fit.add_argument("train", metavar="TRAIN", help="a .csv, .tsv, .txt, .ts, .arff or .xlsx file")
+    fit.add_argument(
+        "train", metavar="TRAIN", help="a .csv, .tsv, .txt, .ts, .arff or .xlsx file, or -"
+    )
     fit.add_argument("--test", help="a file of rows to score the model on")
-    fit.add_argument("--out", metavar="MODEL", type=Path, help="save the model as this JSON file")
-    _add_model_options(fit)
+    _add_output_options(fit, "MODEL", "save the model as this JSON file")
+    if fitting:
+        # The settings' definitions import NumPy, which the other commands need not wait for.
+        from nonsmooth.cli.model_options import add_model_options
+
+        add_model_options(fit)
     reading = _add_reading_options(fit)
     reading.add_argument(
         "--keep",
@@ -96,32 +103,20 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     predict = add("predict", "write a saved model's prediction for each row of a file, as CSV")
-    predict.add_argument("model", metavar="MODEL", type=Path, help="a saved model")
+    predict.add_argument("model", metavar="MODEL", help="a saved model")
     predict.add_argument("new", metavar="NEW", help="the rows, with or without their labels")
-    predict.add_argument("--out", type=Path, help="write to this file, not to standard output")
+    _add_output_options(predict, "FILE", "write to this file")
     _add_reading_options(predict).add_argument(
         "--no-label", action="store_true", help="NEW has neither a header nor a label column"
     )
     return parser
 
 
-def _add_model_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("model").add_argument
-    add(
-        "--kind",
-        choices=("uniform", "manhattan", "regularized_uniform", "least_squares", "mse"),
-        default="uniform",
-        help="the loss: uniform is the max-norm (default), manhattan is L1",
+def _add_output_options(parser: argparse.ArgumentParser, metavar: str, summary: str) -> None:
+    parser.add_argument("--out", metavar=metavar, help=f"{summary}; - is standard output")
+    parser.add_argument(
+        "--force", action="store_true", help="let --out replace a file of another kind"
     )
-    add("--activation", metavar="NAME", help="such as identity, leaky_relu, sigmoid or tanh")
-    add(
-        "--tie-break",
-        choices=("min_norm", "basic", "solver"),
-        help="which of several optima to take (default: min_norm)",
-    )
-    add("--hidden-units", type=_count, metavar="N", help="the size of a hidden layer (default: 0)")
-    add("--seed", type=_count, metavar="N", help="fixes random starts (default: 0)")
-    add("--time-limit", type=_count, metavar="SECONDS", help="stop with the best fit so far")
 
 
 def _add_reading_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":

@@ -2,9 +2,10 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
@@ -13,12 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from nonsmooth.arrays import Floats, Ints, Labels
 from nonsmooth.core.network import Network
+from nonsmooth.core.precision import Precision
 from nonsmooth.estimators.checks import (
-    check_parameters,
     checked_inputs,
     checked_rows,
     rcond_of_rounding,
 )
+from nonsmooth.estimators.parameters import settings_of
+from nonsmooth.models.coding import ALL_ROWS, Rows
+from nonsmooth.models.collapse import collapse_note
 from nonsmooth.models.fitting import fit_classifier, fit_regressor
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
@@ -32,30 +36,28 @@ _WHY_STOPPED = {
 
 
 class CollapseWarning(UserWarning):
-    """A classifier's fit is no better than a constant."""
+    """An output of a classifier is no better than a constant."""
 
 
 class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     """The fitted attributes are views of `model_`, so that none outlives a refit."""
 
+    _kind: ClassVar[str]
     model_: Model
 
     @abstractmethod
-    def _settings(self) -> Settings: ...
-
-    @abstractmethod
-    def _fit(self, X: Floats, y: Labels, settings: Settings) -> Model: ...
+    def _fit(self, X: Floats, y: Labels, settings: Settings, precision: Precision) -> Model: ...
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the rows of `X` to `y`, and return the estimator."""
         # A failed refit must not leave the old weights beside the new columns.
         self.__dict__.pop("model_", None)
-        check_parameters(self)
+        settings = settings_of(self, self._kind)
         inputs, y = checked_rows(self, X, y, reset=True)
-        settings = self._settings()
         if settings.rcond is None and (rcond := rcond_of_rounding(X, inputs)):
             settings = replace(settings, rcond=rcond)
-        model = self.model_ = self._fit(inputs, y, settings)
+        self._n_rows = len(inputs)
+        model = self.model_ = self._fit(inputs, y, settings, Precision.of(X))
         if model.status != "converged":
             warnings.warn(
                 f"{type(self).__name__} {_WHY_STOPPED[model.status]}. It keeps the best weights "
@@ -113,27 +115,43 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     def lower_bound_(self) -> float:
         return self._fitted.lower_bound
 
+    def _multipliers(self) -> Iterator[tuple[Rows, Floats]]:
+        """Each output's training rows, and their multipliers."""
+        return ((ALL_ROWS, solution.multipliers) for solution in self._fitted.solutions)
+
     @property
     def multipliers_(self) -> Floats:
-        return np.asarray(self._of_each_output("multipliers"))
+        table = np.zeros((len(self._fitted.solutions), self._n_rows))
+        for line, (rows, multipliers) in zip(table, self._multipliers(), strict=True):
+            line[rows] = multipliers
+        return table if len(table) > 1 else table[0]
 
     @property
     def support_(self) -> Ints:
-        return np.unique(np.concatenate([solution.support for solution in self._fitted.solutions]))
+        outputs = self._multipliers()
+        supported = np.zeros(self._n_rows, dtype=bool)
+        for rows, multipliers in outputs:
+            supported[rows] |= multipliers != 0
+        return np.flatnonzero(supported)
 
     @property
     def n_iter_(self) -> int:
         return sum(solution.n_iter for solution in self._fitted.solutions)
 
     @property
+    def n_dropped_(self) -> int:
+        return self._fitted.n_dropped
+
+    @property
     def rank_(self) -> int | None:
-        return self._fitted.solutions[0].rank
+        ranks = [solution.rank for solution in self._fitted.solutions]
+        return max((rank for rank in ranks if rank is not None), default=None)
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
-    def _fit(self, X: Floats, y: Labels, settings: Settings) -> Model:
+    def _fit(self, X: Floats, y: Labels, settings: Settings, precision: Precision) -> Model:
         self._flat_targets = y.ndim == 1
-        return fit_regressor(X, y, settings)
+        return fit_regressor(X, y, settings, precision)
 
     def predict(self, X: Any) -> Floats:
         """One value for each row, or one row of values if `y` had columns."""
@@ -152,32 +170,24 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[mi
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
-    _collapse_remedy: str
-
-    def _fit(self, X: Floats, y: Labels, settings: Settings) -> Model:
-        model = fit_classifier(X, y, settings)
-        assert model.coding is not None
-        if any(model.collapsed):
-            classes = model.coding.classes
-            effect = (
-                "it predicts the most frequent class"
-                if all(model.collapsed)
-                else f"it predicts {classes[list(model.collapsed)].tolist()} only for rows that "
-                "no other class claims, and then the most frequent of them"
-            )
-            warnings.warn(
-                f"{type(self).__name__} collapsed to a constant, so {effect}. "
-                f"{self._collapse_remedy}",
-                CollapseWarning,
-                stacklevel=3,
-            )
+    def _fit(self, X: Floats, y: Labels, settings: Settings, precision: Precision) -> Model:
+        model = fit_classifier(X, y, settings, precision)
+        self._labels = y.copy() if model.coding and model.coding.in_pairs else None
+        if note := collapse_note(model, "RegularizedUniformClassifier"):
+            warnings.warn(note, CollapseWarning, stacklevel=3)
         return model
 
-    def decision_function(self, X: Any) -> Floats:
-        """Each output less the threshold, half-way between the two class targets.
+    def _multipliers(self) -> Iterator[tuple[Rows, Floats]]:
+        if not self.__sklearn_is_fitted__() or self._labels is None:
+            return super()._multipliers()
+        pairs = zip(self.model_.targets(self._labels), self.model_.solutions, strict=True)
+        return ((rows, solution.multipliers) for (rows, _), solution in pairs)
 
-        With two classes there is one value for each row, positive for `classes_[1]`. With more
-        there is a column for each class, and the largest wins.
+    def decision_function(self, X: Any) -> Floats:
+        """With two classes, the output less the value half-way between the class targets.
+
+        It is positive for `classes_[1]`. With more classes there is a column for each, and the
+        largest wins: its votes, or with `multiclass="one_vs_rest"` its output less that value.
         """
         margins = self._fitted.margins(checked_inputs(self, X))
         return margins[:, 0] if margins.shape[1] == 1 else margins

@@ -1,8 +1,7 @@
-"""Checks of the arrays and parameters that users hand to an estimator."""
+"""Checks of the arrays that users hand to an estimator."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -12,50 +11,11 @@ from sklearn.utils.validation import validate_data
 
 from nonsmooth.arrays import Floats, Labels
 from nonsmooth.errors import InputError
-from nonsmooth.solvers.uniform.fit import TIE_BREAKS
 
 _AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False}
 
 _LARGEST_OFFSET = 1e3
 """In standard deviations. One column far from zero must not cost the others their rank."""
-
-_Rule = tuple[Callable[[Any], bool], str]
-
-
-def _whole(least: int) -> _Rule:
-    return lambda v: isinstance(v, Integral) and int(v) >= least, f"a whole number ≥ {least}"
-
-
-def _real(accepts: Callable[[float], bool], wording: str) -> _Rule:
-    return lambda v: isinstance(v, Real) and accepts(float(v)), f"a number {wording}"
-
-
-def _or_none(rule: _Rule) -> _Rule:
-    return lambda v: v is None or rule[0](v), f"{rule[1]}, or None"
-
-
-_POSITIVE = _real(lambda v: 0 < v < np.inf, "above 0")
-_RULES: dict[str, _Rule] = {
-    "tie_break": (lambda v: v in TIE_BREAKS, f"one of {', '.join(TIE_BREAKS)}"),
-    "hidden_units": _whole(0),
-    "n_starts": _or_none(_whole(1)),
-    "random_state": (
-        lambda v: v is None or isinstance(v, np.random.RandomState) or _whole(0)[0](v),
-        "a whole number ≥ 0, a numpy RandomState, or None",
-    ),
-    "tol": _or_none(_POSITIVE),
-    "rcond": _or_none(_real(lambda v: 0 <= v < 1, "from 0 to below 1")),
-    "max_iter": _or_none(_whole(0)),
-    "time_limit": _or_none(_real(lambda v: v >= 0, "of seconds ≥ 0")),
-    "penalty": _or_none(_POSITIVE),
-    "tail_share": _or_none(_real(lambda v: 0 <= v <= 1, "from 0 to 1")),
-}
-
-
-def check_parameters(estimator: BaseEstimator) -> None:
-    for name, value in vars(estimator).items():
-        if name in _RULES and not _RULES[name][0](value):
-            raise InputError(f"{name} is {value!r}, but must be {_RULES[name][1]}.")
 
 
 def checked_inputs(estimator: BaseEstimator, X: Any) -> Floats:

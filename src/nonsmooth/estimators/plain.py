@@ -1,50 +1,21 @@
 """The estimators that minimise the uniform or the Manhattan loss and nothing else."""
 
-from numbers import Integral
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 
-from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import Activation
 from nonsmooth.core.network import Network
-from nonsmooth.errors import InputError
+from nonsmooth.core.problem import Problem
 from nonsmooth.estimators.base import Classifier, Estimator, Regressor
 from nonsmooth.estimators.checks import checked_rows
+from nonsmooth.estimators.parameters import documented
 from nonsmooth.models.settings import Settings
 
-_REFERENCE = """
-    Parameters
-    ----------
-    activation : str, Activation or None
-        identity, leaky_relu, relu, sigmoid, tanh, softplus, or your own monotone function. None
-        is tanh with a hidden layer, else leaky_relu for UniformClassifier and identity otherwise.
-    tie_break : {"min_norm", "basic", "solver"}
-        Which optimum to return when there are many: the smallest weights, few nonzero weights,
-        or (uniform loss only) the one that the paper's literal procedure ends at. It applies to
-        the exact fits.
-    hidden_units : int
-        Units in the hidden layer; 0 for none.
-    n_starts : int or None
-        Random starts of a nonconvex fit.
-    random_state : int, RandomState or None
-        Fixes those starts.
-    tol : float or None
-        The accuracy to stop at, relative to the spread of the targets.
-    rcond : float or None
-        Directions of the centred, scaled columns that are weaker than this are dropped. None is
-        1e-7 for classifiers and machine precision for regressors; float32 inputs raise it.
-    max_iter : int or None
-        Iterations for each output.
-    time_limit : float or None
-        Seconds for all outputs together. Either limit ends the fit with the best weights so far
-        and a ConvergenceWarning.
-    verbose : bool
-        Show a progress bar over the starts of a nonconvex fit.
-
-    Attributes
-    ----------
+_ATTRIBUTES = """
     coef_, intercept_ : ndarray
         The weights inside the activation; only without a hidden layer.
     networks_ : list of Network
@@ -60,91 +31,53 @@ _REFERENCE = """
     """
 
 
+@dataclass(eq=False, repr=False)
 class _Plain(Estimator):
-    _loss: str
+    activation: str | Activation | None = None
+    _: KW_ONLY
+    tie_break: str = Settings.tie_break
+    hidden_units: int = 0
+    n_starts: int | None = None
+    random_state: int | np.random.RandomState | None = Settings.seed
+    tol: float | None = None
+    tolerance: float | None = None
+    rcond: float | None = None
+    max_iter: int | None = None
+    time_limit: float | None = None
+    verbose: bool = Settings.progress
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        cls.__doc__ = f"{cls.__doc__ or ''}{_REFERENCE}"
-
-    def __init__(
-        self,
-        activation: str | Activation | None = None,
-        *,
-        tie_break: str = "min_norm",
-        hidden_units: int = 0,
-        n_starts: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-        tol: float | None = None,
-        rcond: float | None = None,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.activation = activation
-        self.tie_break = tie_break
-        self.hidden_units = hidden_units
-        self.n_starts = n_starts
-        self.random_state = random_state
-        self.tol = tol
-        self.rcond = rcond
-        self.max_iter = max_iter
-        self.time_limit = time_limit
-        self.verbose = verbose
-
-    def _settings(self) -> Settings:
-        state = self.random_state
-        seed = state if isinstance(state, Integral) else check_random_state(state).randint(2**31)
-        return Settings(
-            kind=self._loss,
-            activation=self.activation,
-            hidden_units=int(self.hidden_units),
-            tie_break=self.tie_break,
-            n_starts=self.n_starts,
-            seed=int(seed),
-            tol=self.tol,
-            rcond=self.rcond,
-            max_iter=self.max_iter,
-            time_limit=self.time_limit,
-            progress=bool(self.verbose),
-        )
-
-    def optimality_problem(
-        self, X: Any, y: Any
-    ) -> tuple[list[Network], Floats, Floats, str, float | None]:
-        """For `check_optimality`: networks, inputs, targets (rows × outputs), loss and rcond."""
-        model = self._fitted
-        X, y = checked_rows(self, X, y, reset=False)
-        targets = model.targets(y)
-        if targets.shape[1] != len(model.solutions):
-            raise InputError(
-                f"y has {targets.shape[1]} columns, but the model has {len(model.solutions)} "
-                "outputs. Pass the targets that it was fitted to."
-            )
-        return self.networks_, X, targets, self._loss, model.rcond
+    def optimality_problems(self, X: Any, y: Any) -> Iterator[tuple[Network, Problem]]:
+        """For `check_optimality`: each output's network, and the problem that it should solve."""
+        return self._fitted.problems(*checked_rows(self, X, y, reset=False))
 
     @property
     def trace_(self) -> Any:
         return self._of_each_output("trace")
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
+class _PlainClassifier(Classifier, _Plain):
+    multiclass: str = Settings.multiclass
+
+
+@documented(_ATTRIBUTES)
 class UniformRegressor(Regressor, _Plain):
     """Minimax regression: minimise `max_i |f(x_i) − y_i|`, for each output separately.
 
     Without a hidden layer `f(x) = σ(w·x + b)`, and the fit is a proven global optimum.
     """
 
-    _loss = "uniform"
+    _kind = "uniform"
 
 
-class UniformClassifier(Classifier, _Plain):
-    """Classify by the minimax fit of two target values, one class against the rest.
+@documented(_ATTRIBUTES)
+class UniformClassifier(_PlainClassifier):
+    """Classify by the minimax fit of two target values, for each pair of classes.
 
     Classes that the model cannot separate make it collapse: see `collapsed_`.
     """
 
-    _loss = "uniform"
-    _collapse_remedy = "The classes overlap; RegularizedUniformClassifier copes with that."
+    _kind = "uniform"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -153,20 +86,21 @@ class UniformClassifier(Classifier, _Plain):
         return tags
 
 
+@documented(_ATTRIBUTES)
 class ManhattanRegressor(Regressor, _Plain):
     """Least absolute deviations: minimise `Σ_i |f(x_i) − y_i|`, for each output separately.
 
     With the identity and no hidden layer, the fit is a proven global optimum.
     """
 
-    _loss = "manhattan"
+    _kind = "manhattan"
 
 
-class ManhattanClassifier(Classifier, _Plain):
-    """Classify by the least-absolute-deviation fit of two target values, one against the rest.
+@documented(_ATTRIBUTES)
+class ManhattanClassifier(_PlainClassifier):
+    """Classify by the least-absolute-deviation fit of two target values, for each pair of classes.
 
-    A class that is rare or overlaps the others can make it collapse: see `collapsed_`.
+    A class that is rare or overlaps another can make it collapse: see `collapsed_`.
     """
 
-    _loss = "manhattan"
-    _collapse_remedy = "RegularizedUniformClassifier copes with rare and overlapping classes."
+    _kind = "manhattan"

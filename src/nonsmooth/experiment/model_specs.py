@@ -1,6 +1,7 @@
 """What an entry of the config's `models` means."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from nonsmooth.experiment.records import Record
@@ -25,14 +26,13 @@ class ModelSpec(Record, frozen=True):
     kind: str
     options: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
     """Values for the fields of `Settings`."""
-    tolerance: float = TOLERANCE
     seeds: int | None = None
     rival: Rival | None = None
 
     @classmethod
     def from_config(cls, entry: Mapping[str, Any]) -> Self:
         options = {key: value for key, value in entry.items() if key != "title"}
-        own = {key: options.pop(key) for key in ("kind", "tolerance", "seeds") if key in options}
+        own = {key: options.pop(key) for key in ("kind", "seeds") if key in options}
         if own["kind"] != "estimator":
             return cls.of(own | {"options": options})
         import yaml
@@ -40,16 +40,20 @@ class ModelSpec(Record, frozen=True):
         params = yaml.safe_dump(options.get("params", {}), default_flow_style=True).strip()
         return cls(**own, rival=Rival(options["import"], params, options.get("standardize", False)))
 
+    @property
+    def tolerance(self) -> float:
+        """The paper's, unless the model has its own."""
+        return float(self.options.get("tolerance", TOLERANCE))
+
     def settings(self, seed: int = 0) -> Settings:
-        return Settings(self.kind, **self.options, seed=seed, atol=self.tolerance)
+        settings = Settings(self.kind, **self.options, seed=seed)
+        if settings.tol is None and settings.solver(classifier=True).heeds("tolerance"):
+            return replace(settings, tolerance=self.tolerance)
+        return settings
 
     @property
     def seeded(self) -> bool:
-        if self.rival:
-            return True
-        settings = self.settings()
-        solver = settings.solver(settings.chosen_activation(classifier=True))
-        return solver in ("hidden", "early_stopping")
+        return bool(self.rival) or self.settings().solver(classifier=True).seeded
 
     def seeds_for(self, seed: int, draw: int, n_draws: int) -> range:
         """Several seeds on a fixed split; one seed a draw where the draws already vary."""

@@ -4,8 +4,9 @@ import numpy as np
 
 from nonsmooth.arrays import Floats, Ints, Labels
 from nonsmooth.errors import InputError, SolverError
-from nonsmooth.experiment.model_specs import TOLERANCE, ModelSpec
+from nonsmooth.experiment.model_specs import TOLERANCE
 from nonsmooth.models.fitting import fit_classifier
+from nonsmooth.models.settings import Settings
 
 FINEST_TOLERANCE = 1e-8
 
@@ -21,11 +22,12 @@ def kept_rows(
         raise InputError(f"prune.count: removes {count} rows of {len(labels)}. Remove fewer.")
     # Deviations can be compared within a tolerance only if the fit is more accurate than that.
     tolerance = np.inf if tolerance is None else max(tolerance, FINEST_TOLERANCE)
-    spec = ModelSpec("uniform", {"tie_break": "min_norm"}, min(tolerance / 10, TOLERANCE))
-    model = fit_classifier(X, labels, spec.settings())
+    # Against the rest, every output ranks every row.
+    settings = Settings(multiclass="one_vs_rest", tolerance=min(tolerance / 10, TOLERANCE))
+    model = fit_classifier(X, labels, settings)
     if model.status != "converged":
         raise SolverError(f"the fit that ranks the outliers stopped early ({model.status}).")
-    deviations = np.abs(model.outputs(X) - model.targets(labels)).max(axis=1)
+    deviations = model.deviations(X, labels)
     if count is not None:
         multipliers = np.abs([solution.norm_multipliers for solution in model.solutions]).max(
             axis=0

@@ -43,7 +43,7 @@ def _train_model(X: Floats, labels: Labels, spec: ModelSpec, seed: int) -> tuple
     start = time.perf_counter()
     model = fit_classifier(X, labels, spec.settings(seed))
     seconds = time.perf_counter() - start
-    deviation = np.abs(model.outputs(X) - model.targets(labels)).max()
+    deviation = model.deviations(X, labels).max()
     return model, {
         "train_loss": model.loss,
         "lower_bound": model.lower_bound,

@@ -1,32 +1,56 @@
 """A fitted regressor or classifier."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from nonsmooth.arrays import Floats, Labels
+from nonsmooth.core.network import Layer, Network
+from nonsmooth.core.precision import EXACT, Precision
+from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
-from nonsmooth.models.coding import ClassCoding
-from nonsmooth.models.settings import LOSS_OF_KIND
+from nonsmooth.errors import InputError
+from nonsmooth.models.coding import ALL_ROWS, ClassCoding, Rows
+from nonsmooth.models.settings import Settings
+from nonsmooth.solvers.table import KINDS
+
+_VOTES_AT_ONCE = 2**16
+"""Rows × classes; small enough to stay in the processor's cache."""
+
+
+def outputs_of(network: Network, X: Floats) -> Floats:
+    """Rows × the network's outputs."""
+    return network.forward(network.preactivations(X))[1][-1]
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    kind: str
+    settings: Settings
     solutions: tuple[Solution, ...]
-    """One for each output; they are fitted separately."""
-    rcond: float | None
+    """One for each output, or one for all if the solver fits them jointly."""
     coding: ClassCoding | None = None
     """None for a regressor."""
     collapsed: tuple[bool, ...] = ()
     """For each output of a classifier, whether it is no better than a constant."""
-    inputs: dict[str, Any] = field(default_factory=dict)
+    inputs: Mapping[str, Any] = field(default_factory=dict)
     """Plain values that tell how to read new rows, such as `feature_names`."""
+    precision: Precision = EXACT
+    """Of the training inputs. It is not saved."""
+
+    @property
+    def kind(self) -> str:
+        return self.settings.kind
 
     @property
     def n_features(self) -> int:
         return int(self.solutions[0].network.weights.shape[1])
+
+    @property
+    def n_outputs(self) -> int:
+        return sum(len(solution.network.layers[-1].biases) for solution in self.solutions)
 
     @property
     def loss(self) -> float:
@@ -34,7 +58,13 @@ class Model:
 
     @property
     def lower_bound(self) -> float:
-        return self._over_outputs([solution.lower_bound for solution in self.solutions])
+        """The bound of an output that dropped directions covers only the rest, and counts as 0."""
+        return self._over_outputs([0.0 if s.n_dropped else s.lower_bound for s in self.solutions])
+
+    @property
+    def n_dropped(self) -> int:
+        """The most directions of the inputs that an output left out as rounding noise."""
+        return max(solution.n_dropped for solution in self.solutions)
 
     @property
     def status(self) -> str:
@@ -42,21 +72,88 @@ class Model:
         return next((s.status for s in self.solutions if s.status != "converged"), "converged")
 
     def _over_outputs(self, values: list[float]) -> float:
-        return LOSS_OF_KIND[self.kind].over_outputs(values)
+        return KINDS[self.kind].loss.over_outputs(values)
 
-    def outputs(self, X: Floats) -> Floats:
-        """Rows × outputs."""
-        return np.column_stack([solution.network.predict(X) for solution in self.solutions])
+    def targets(self, y: Labels) -> Iterator[tuple[Rows, Floats]]:
+        """For each output, the rows of `y` that it is fitted to and their targets."""
+        if self.coding is not None:
+            return self.coding.targets(y)
+        columns = y.reshape(len(y), -1).T
+        if len(columns) != self.n_outputs:
+            raise InputError(
+                f"y has {len(columns)} columns, but the model has {self.n_outputs} outputs. "
+                "Pass the targets that it was fitted to."
+            )
+        return ((ALL_ROWS, column) for column in columns)
 
-    def targets(self, y: Labels) -> Floats:
-        """Rows × outputs: what the outputs were fitted to for `y`."""
-        return y.reshape(len(y), -1) if self.coding is None else self.coding.targets(y)
+    def problems(self, X: Floats, y: Labels) -> Iterator[tuple[Network, Problem]]:
+        """Each separately fitted network, with the problem that `X` and `y` pose for it."""
+        loss, rcond = KINDS[self.kind].loss, self.settings.rcond
+        for solution, (rows, targets) in zip(self.solutions, self.targets(y), strict=True):
+            network = solution.network
+            decay = solution.settings.get("weight_decay", 0.0)
+            problem = Problem(
+                X[rows],
+                targets,
+                loss,
+                network.activation,
+                rcond,
+                self.precision,
+                weight_decay=decay,
+            )
+            yield network, problem
+
+    def deviations(self, X: Floats, y: Labels) -> Floats:
+        """Each row's largest absolute error, over the outputs that are fitted to it."""
+        largest = np.zeros(len(X))
+        shared = None if self._in_pairs else self.outputs(X)
+        for index, (rows, targets) in enumerate(self.targets(y)):
+            if shared is None:
+                output = self.solutions[index].network.predict(X[rows])
+            else:
+                output = shared[:, index]
+            largest[rows] = np.maximum(largest[rows], np.abs(output - targets))
+        return largest
+
+    def outputs(self, X: Floats, which: slice = slice(None)) -> Floats:
+        """Rows × the outputs of the solutions `which`."""
+        if (stacked := self._stacked_pairs) is not None:
+            return stacked.activation.value(X @ stacked.weights[which].T + stacked.biases[which])
+        return np.hstack([outputs_of(solution.network, X) for solution in self.solutions[which]])
 
     def margins(self, X: Floats) -> Floats:
-        """A classifier's decision values, rows × outputs."""
+        """A classifier's decision values: rows × classes, or one column for two classes."""
         assert self.coding is not None
-        return self.coding.margins(self.outputs(X), self.collapsed)
+        if not self._in_pairs:
+            return self.coding.margins(self.outputs(X), self.collapsed)
+        return np.vstack([self._votes(block) for block in self._blocks(X)])
 
     def predict(self, X: Floats) -> Labels:
         """A classifier's labels, or a regressor's outputs."""
-        return self.outputs(X) if self.coding is None else self.coding.labels(self.margins(X))
+        if self.coding is None:
+            return self.outputs(X)
+        blocks = self._blocks(X) if self._in_pairs else [X]
+        return np.concatenate([self.coding.labels(self.margins(block)) for block in blocks])
+
+    @property
+    def _in_pairs(self) -> bool:
+        return self.coding is not None and self.coding.in_pairs
+
+    @cached_property
+    def _stacked_pairs(self) -> Layer | None:
+        """The pairs as one layer, if they have no hidden one: there may be tens of thousands."""
+        networks = [solution.network for solution in self.solutions]
+        if not self._in_pairs or networks[0].hidden_units:
+            return None
+        weights = np.vstack([network.weights for network in networks])
+        biases = np.concatenate([network.biases for network in networks])
+        return Layer(networks[0].activation, weights, biases)
+
+    def _blocks(self, X: Floats) -> list[Floats]:
+        assert self.coding is not None
+        size = max(_VOTES_AT_ONCE // len(self.coding.classes), 1)
+        return [X[start : start + size] for start in range(0, max(len(X), 1), size)]
+
+    def _votes(self, X: Floats) -> Floats:
+        assert self.coding is not None
+        return self.coding.votes(partial(self.outputs, X), self.collapsed)

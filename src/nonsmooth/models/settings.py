@@ -1,82 +1,166 @@
-"""What to fit, and the defaults of each kind of model."""
+"""The one definition of each model setting: its type, range, default and help.
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+The estimators' checks and docstrings, the config's schema and the command line's options follow
+from `Settings`. `solvers/table.py` says which solvers heed each one.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from nonsmooth.core.activations import Activation, get_activation
-from nonsmooth.core.losses import (
-    MANHATTAN,
-    SQUARED,
-    UNIFORM,
-)
+from nonsmooth.core.activations import ACTIVATIONS, Activation, get_activation
+from nonsmooth.core.definitions import definitions, number, one_of, setting, whole
+from nonsmooth.errors import InputError
+from nonsmooth.solvers.table import KINDS, TIE_BREAKS, Solver
 
 CLASSIFIER_RCOND = 1e-7
 """Drops directions that hold only a text file's rounding noise (see docs/method.md)."""
+COARSEST_CLASS_TOLERANCE = 0.1
+"""Class targets are at most 1 apart, so a fit with more slack than this tells little."""
+NONSMOOTH_KINDS = tuple(name for name, kind in KINDS.items() if kind.checkable)
+RUN_SETTINGS = ("seed", "progress")
+"""They belong to a run, not to a model: every solver accepts them."""
 
-NONSMOOTH_KINDS = ("uniform", "manhattan")
-LOSS_OF_KIND = {
-    "uniform": UNIFORM,
-    "manhattan": MANHATTAN,
-    "regularized_uniform": UNIFORM,
-    "least_squares": SQUARED,
-    "mse": SQUARED,
-}
-
-# The solvers that heed each setting that not all of them do.
-_HEEDED_BY = {
-    "activation": (*NONSMOOTH_KINDS, "hidden", "early_stopping"),
-    "hidden_units": (*NONSMOOTH_KINDS, "hidden", "early_stopping"),
-    "n_starts": ("hidden",),
-    "tie_break": NONSMOOTH_KINDS,
-    "time_limit": (*NONSMOOTH_KINDS, "hidden"),
-}
+_POSITIVE = number(gt=0, le=1e300)
 
 
 @dataclass(frozen=True)
 class Settings:
-    """None leaves a choice to the kind of model or to its solver."""
+    """What to fit. None leaves a choice to the kind of model or to its solver."""
 
-    kind: str = "uniform"
-    """uniform, manhattan, regularized_uniform, least_squares or mse."""
-    activation: str | Activation | None = None
-    hidden_units: int = 0
-    tie_break: str = "min_norm"
-    n_starts: int | None = None
-    seed: int | None = 0
-    tol: float | None = None
-    """Relative to the spread of the targets."""
-    atol: float | None = None
-    """Replaces `tol` in the bisection and the exact L1 fit."""
-    rcond: float | None = None
-    max_iter: int | None = None
-    time_limit: float | None = None
-    """Seconds for all outputs together."""
-    progress: bool = False
-    regularization: dict[str, Any] = field(default_factory=dict)
-    """Keyword arguments of `fit_regularized`."""
+    kind: str = setting(
+        one_of(KINDS),
+        "The model: uniform minimises the largest error and manhattan the sum of errors; "
+        "regularized_uniform copes with classes that overlap.",
+        "uniform",
+    )
+    activation: str | Activation | None = setting(
+        one_of(ACTIVATIONS),
+        "Of the hidden units, or of the output if there are none. By default tanh with a hidden "
+        "layer and for mse, leaky_relu for the uniform classifier, and otherwise identity.",
+    )
+    hidden_units: int | None = setting(
+        whole(ge=0, le=1000), "Units in a hidden layer. By default there is none, but mse has 10."
+    )
+    tie_break: str = setting(
+        one_of(TIE_BREAKS),
+        "Which of several optima an exact fit returns: min_norm has the smallest weights, basic "
+        "few nonzero ones, and solver is where the paper's literal procedure ends; by_column and "
+        "by_row draw an exact fit of wide data at random.",
+        "min_norm",
+    )
+    multiclass: str = setting(
+        one_of(["one_vs_one", "one_vs_rest"]),
+        "With three or more classes: an output for each pair of classes, which then vote, or "
+        "the paper's one for each class.",
+        "one_vs_one",
+    )
+    tail_share: float | None = setting(
+        number(ge=0, le=1),
+        "The share of each class whose deviations, the largest, are averaged: 0 is the max-norm "
+        "and 1 the mean. By default it follows how far the classes overlap.",
+    )
+    penalty: float | None = setting(
+        _POSITIVE,
+        "The factor on the regularised model's squared weights. By default 1 over the number of "
+        "rows.",
+    )
+    n_starts: int | None = setting(whole(ge=1, le=10_000), "Random starts of a nonconvex fit.")
+    seed: int = setting(whole(ge=0), "Fixes the random starts and draws.", 0)
+    tol: float | None = setting(
+        _POSITIVE, "The accuracy to stop at, relative to the spread of the targets."
+    )
+    tolerance: float | None = setting(
+        _POSITIVE, "In place of tol: an exact fit stops once its bounds are this close."
+    )
+    rcond: float | None = setting(
+        number(ge=0, lt=1),
+        "Directions of the centred, scaled columns that are weaker than this are dropped. By "
+        "default, those that hold only rounding noise.",
+    )
+    max_iter: int | None = setting(
+        whole(ge=1), "Stop each output, or each random start, after this many iterations."
+    )
+    time_limit: float | None = setting(
+        number(ge=0), "Stop after this many seconds for all outputs, with the best weights so far."
+    )
+    progress: bool = setting(bool, "Show a progress bar over the outputs or the starts.", False)
+
+    @property
+    def chosen_hidden_units(self) -> int:
+        return KINDS[self.kind].hidden_units if self.hidden_units is None else self.hidden_units
 
     def chosen_activation(self, *, classifier: bool) -> Activation:
         if self.activation is not None:
             return get_activation(self.activation)
-        if self.hidden_units:
+        if self.chosen_hidden_units:
             return get_activation("tanh")
-        defaults = {"uniform": "leaky_relu", "mse": "sigmoid"} if classifier else {}
-        return get_activation(defaults.get(self.kind, "identity"))
+        return get_activation(KINDS[self.kind].class_activation if classifier else "identity")
 
-    def solver(self, activation: Activation) -> str:
-        """The name of the solver that fits this model."""
-        if self.kind not in NONSMOOTH_KINDS:
-            return {"mse": "early_stopping"}.get(self.kind, self.kind)
-        quasiconvex = self.kind == "uniform" or activation.name == "identity"
-        exact = quasiconvex and not self.hidden_units
-        return self.kind if exact else "hidden"
+    def solver(self, *, classifier: bool) -> Solver:
+        """The solver for this model, or the nearest if none supports it."""
+        linear = self.chosen_activation(classifier=classifier).is_identity
+        return max(
+            KINDS[self.kind].solvers,
+            key=lambda solver: (
+                not self.chosen_hidden_units or solver.heeds("hidden_units"),
+                linear or solver.any_activation,
+                self.tie_break in solver.tie_breaks,
+            ),
+        )
 
-    def without_effect(self, names: Iterable[str]) -> list[str]:
-        """Those of the named settings that a classifier's solver would pass over."""
-        solver = self.solver(self.chosen_activation(classifier=True))
-        return [name for name in names if solver not in _HEEDED_BY.get(name, (solver,))]
+    def arguments(self, solver: Solver, *, classifier: bool) -> dict[str, Any]:
+        """The keyword arguments of `solver`."""
+        values = vars(self) | {"hidden_units": self.chosen_hidden_units, "classifier": classifier}
+        return {name: values[name] for name in solver.arguments if values[name] is not None}
 
-    def given(self, *names: str) -> dict[str, Any]:
-        """Those of the named settings that are not None."""
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+DEFINITIONS = definitions(Settings)
+
+
+def settings_schema() -> dict[str, dict[str, Any]]:
+    """The JSON schema of each setting that a model in the config may have."""
+    return {name: each.schema for name, each in DEFINITIONS.items() if name not in RUN_SETTINGS}
+
+
+def checked_settings(
+    given: Mapping[str, Any],
+    *,
+    classifier: bool,
+    spell: Callable[[str], str] = str,
+) -> Settings:
+    """The settings that a user gave, each of which takes effect or is refused.
+
+    `spell` names a setting as that user's interface does.
+    """
+    values = {
+        name: value
+        if name == "activation" and isinstance(value, Activation)
+        else DEFINITIONS[name].checked(value, spell(name))
+        for name, value in given.items()
+    }
+    settings = Settings(**values)
+    solver = settings.solver(classifier=classifier)
+    activation = settings.chosen_activation(classifier=classifier)
+
+    def refuse(name: str, reason: str) -> None:
+        raise InputError(f"{spell(name)} {reason}")
+
+    for name in values:
+        # Every solver can do without an activation and without a hidden layer.
+        plain = (name == "activation" and activation.is_identity) or (
+            name == "hidden_units" and not settings.hidden_units
+        )
+        if not (solver.heeds(name) or plain or name in ("kind", *RUN_SETTINGS)):
+            refuse(name, f"has no effect on {solver.title}. Remove it.")
+    if solver.tie_breaks and settings.tie_break not in solver.tie_breaks:
+        choices = " or ".join(solver.tie_breaks)
+        refuse("tie_break", f"is {settings.tie_break!r}, but {solver.title} takes {choices}.")
+    if settings.tolerance is not None and settings.tol is not None:
+        refuse("tolerance", f"replaces {spell('tol')}. Remove one of them.")
+    if classifier and (settings.tolerance or 0) > COARSEST_CLASS_TOLERANCE:
+        refuse("tolerance", f"is too coarse for classes. Give at most {COARSEST_CLASS_TOLERANCE}.")
+    if settings.chosen_hidden_units and activation.kinks and KINDS[settings.kind].checkable:
+        smooth = ", ".join(name for name, each in ACTIVATIONS.items() if not each.kinks)
+        refuse("activation", f"has a kink, which a hidden layer cannot take. Use one of {smooth}.")
+    return settings

@@ -1,5 +1,6 @@
 """The optimality check as users call it."""
 
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -58,17 +59,17 @@ def check_optimality(
     if activation is not None and not isinstance(model, tuple | list):
         raise InputError("This model has its own activation. Pass `activation` only with weights.")
 
-    if hasattr(model, "optimality_problem"):
-        networks, inputs, targets, own_loss, own_rcond = model.optimality_problem(X, y)
+    if hasattr(model, "optimality_problems"):
+        problems = model.optimality_problems(X, y)
     else:
         networks, inputs, targets = read_problem(model, X, y, activation)
-        own_loss, own_rcond = "uniform", None
-    rcond = own_rcond if rcond is None else rcond
-    objective = NONSMOOTH_LOSSES[loss or own_loss]
-    verdicts = Verdicts(
-        check_network(
-            network, Problem(inputs, column, objective, network.activation, rcond), tol=tol
+        problems = (
+            (network, Problem(inputs, column, NONSMOOTH_LOSSES["uniform"], network.activation))
+            for network, column in zip(networks, targets.T, strict=True)
         )
-        for network, column in zip(networks, targets.T, strict=True)
+    given: dict[str, Any] = {} if loss is None else {"loss": NONSMOOTH_LOSSES[loss]}
+    given |= {} if rcond is None else {"rcond": rcond}
+    verdicts = Verdicts(
+        check_network(network, replace(problem, **given), tol=tol) for network, problem in problems
     )
     return verdicts[0] if len(verdicts) == 1 else verdicts

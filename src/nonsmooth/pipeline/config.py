@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.records import Record
 from nonsmooth.experiment.splits import SELECTIONS, Split
+from nonsmooth.models.settings import checked_settings
 from nonsmooth.paper.published import published_tables
 from nonsmooth.pipeline.schema import suggestion, validate
 from nonsmooth.study.design import Study
@@ -101,18 +101,9 @@ def _check_distinct(section: str, names: Iterable[str]) -> None:
 def _check_model(key: str, spec: ModelSpec) -> None:
     if spec.seeds and not spec.seeded:
         raise InputError(f"{key}.seeds: this model draws no random numbers. Remove the key.")
-    if spec.kind not in ("uniform", "manhattan"):
-        return
-    options = spec.options
-    for unused in spec.settings().without_effect(options):
-        raise InputError(f"{key}.{unused}: has no effect on this model. Remove the key.")
-    if spec.kind == "manhattan" and options.get("tie_break") == "solver":
-        raise InputError(f"{key}.tie_break: `solver` needs kind uniform. Use basic or min_norm.")
-    if options.get("hidden_units") and ACTIVATIONS[options.get("activation", "tanh")].kinks:
-        raise InputError(
-            f"{key}.activation: {options['activation']} has a kink, which a hidden layer cannot "
-            "take. Use tanh, sigmoid or softplus."
-        )
+    if not spec.rival:
+        given = {"kind": spec.kind, **spec.options}
+        checked_settings(given, classifier=True, spell=lambda name: f"{key}.{name}")
 
 
 def _check_scenario(name: str, config: Config) -> None:

@@ -11,6 +11,7 @@ from referencing import Registry
 from referencing.jsonschema import DRAFT202012
 
 from nonsmooth.errors import InputError
+from nonsmooth.models.settings import settings_schema
 from nonsmooth.project import WORKFLOW
 
 _TYPE_NAMES = {
@@ -58,7 +59,16 @@ _Validator = validators.extend(  # type: ignore[no-untyped-call]
 def schemas() -> dict[str, Any]:
     """The schema of the config and those that it refers to, by name."""
     files = (WORKFLOW / "schemas").glob("*.yaml")
-    return {file.name: yaml.safe_load(file.read_bytes()) for file in files}
+    found = {file.name: yaml.safe_load(file.read_bytes()) for file in files}
+    _add_model_settings(found["model.schema.yaml"])
+    return found
+
+
+def _add_model_settings(model: dict[str, Any]) -> None:
+    settings = settings_schema()
+    model["else"]["propertyNames"]["enum"] += list(settings)
+    settings["kind"]["enum"] += model["properties"]["kind"]["enum"]
+    model["properties"] |= settings
 
 
 def validate(config: Mapping[str, Any]) -> None:

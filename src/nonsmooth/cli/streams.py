@@ -1,0 +1,60 @@
+"""Where the commands read and write: files, pipes, and `-` for standard input or output."""
+
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from nonsmooth.data.locations import user_path
+from nonsmooth.errors import InputError
+from nonsmooth.files import write_text
+
+STANDARD = "-"
+_PREDICTIONS = re.compile(rb"row(,prediction)+\r?\n")
+
+
+def read_input(name: str) -> bytes:
+    return sys.stdin.buffer.read() if name == STANDARD else user_path(name).read_bytes()
+
+
+def is_predictions_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_PREDICTIONS.fullmatch(file.readline(2**20)))
+
+
+def check_output(
+    out: str | None,
+    inputs: list[str | None],
+    *,
+    force: bool,
+    content: str,
+    holds_content: Callable[[Path], bool],
+) -> None:
+    """Refuse to replace an input, or unless forced anything but earlier output of this kind."""
+    if out is None or is_standard_output(out) or not (path := user_path(out)).exists():
+        return
+    if path.is_dir():
+        raise InputError(f"--out {out} is a folder. Give the name of a file.")
+    if not path.is_file():
+        return
+    sources = [user_path(name) for name in inputs if name and name != STANDARD]
+    if any(source.exists() and path.samefile(source) for source in sources):
+        raise InputError(f"--out {out} is one of the input files. Choose another name.")
+    if not (force or path.stat().st_size == 0 or holds_content(path)):
+        raise InputError(
+            f"--out {out} exists and does not hold {content}. Choose another name, or add --force "
+            "to replace it."
+        )
+
+
+def is_standard_output(out: str | None) -> bool:
+    return out in (STANDARD, "/dev/stdout")
+
+
+def write_output(out: str, text: str) -> None:
+    if is_standard_output(out):
+        sys.stdout.write(text)
+    elif (path := user_path(out)).exists() and not path.is_file():
+        path.write_text(text, encoding="utf-8", newline="")  # A pipe or a device.
+    else:
+        write_text(path, text)
