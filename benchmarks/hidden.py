@@ -75,7 +75,7 @@ def measure(case, loss, seed, perceptrons, most_starts, shared_starts):
         return float(MEASURES[loss](np.abs(model.predict(X) - y)))
 
     model, seconds = timed(REGRESSORS[loss](hidden_units=case.units, random_state=seed).fit, X, y)
-    search = Search(Problem(X, y, NONSMOOTH_LOSSES[loss], ACTIVATIONS["tanh"]), case.units)
+    search = Search(Problem(X, y, NONSMOOTH_LOSSES[loss], ACTIVATIONS["tanh"]), (case.units,))
     count = min(search.default_starts(), most_starts)
     replay = search.attempts(count, seed)
     attempts, times = zip(*(timed(next, replay) for _ in range(count)), strict=True)
@@ -94,7 +94,7 @@ def measure(case, loss, seed, perceptrons, most_starts, shared_starts):
         float(min(map(MEASURES[loss], perceptrons))),
     )
     if shared := attempts[:shared_starts]:
-        runs = [timed(slsqp, a.problem.layer, a.start, loss, SLSQP_ITERATIONS) for a in shared]
+        runs = [timed(slsqp, a.problem.residuals, a.start, loss, SLSQP_ITERATIONS) for a in shared]
         result.shared_starts = len(shared)
         result.shared_error = min(error(attempt.network) for attempt in shared)
         result.shared_seconds = sum(times[:shared_starts])

@@ -90,12 +90,12 @@ def damped_wave(seconds):
     return 1000 + 50 * np.exp(-3 * hours) * np.cos(15 * hours)
 
 
-def slsqp(layer, start, loss, max_iter):
+def slsqp(residuals, start, loss, max_iter):
     """The lowest-loss iterate of SLSQP on the epigraph form, with analytic Jacobians.
 
     It minimises `Σ t` subject to `−t ≤ r ≤ t`, with one `t` for all rows (uniform) or one each.
     """
-    size, rows = len(start), len(layer.targets)
+    size, rows = len(start), len(residuals.targets)
     bounding = np.ones((rows, 1)) if loss == "uniform" else np.eye(rows)
     total = np.max if loss == "uniform" else np.sum
     cost = np.append(np.zeros(size), np.full(bounding.shape[1], 1 / bounding.shape[1]))
@@ -103,20 +103,17 @@ def slsqp(layer, start, loss, max_iter):
 
     def constraints(point):
         nonlocal best
-        deviations = layer.forward(point[:size]).deviations
+        deviations = residuals(point[:size]).residuals
         if (reached := total(np.abs(deviations))) < best[0]:
             best = (reached, point[:size].copy())
         bounds = bounding @ point[size:]
         return np.concatenate([bounds - deviations, bounds + deviations])
 
     def jacobian(point):
-        units = layer.forward(point[:size]).units
-        slopes = layer.table(point[:size])[:, -1:] * (1 - units**2)
-        blocks = np.concatenate([slopes[:, None] * layer.inputs, units[:, None]], axis=1)
-        gradients = np.vstack([blocks.reshape(-1, rows), np.ones(rows)]).T
+        gradients = residuals.derivatives(residuals(point[:size]).forward)[0].jacobian()
         return np.block([[-gradients, bounding], [gradients, bounding]])
 
-    errors = np.abs(layer.forward(start).deviations)
+    errors = np.abs(residuals(start).residuals)
     minimize(
         lambda point: cost @ point,
         np.append(start, errors.max() if loss == "uniform" else errors),

@@ -5,68 +5,92 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from nonsmooth import Network
+from nonsmooth.core import derivatives as module
 from nonsmooth.core.activations import ACTIVATIONS
-from nonsmooth.solvers.nonconvex.layer import Layer, Tangent
+from nonsmooth.solvers.nonconvex.residuals import Residuals
+from nonsmooth.solvers.nonconvex.scaling import layer_shapes
 from nonsmooth.solvers.nonconvex.smoothing import Rounded, SmoothManhattan, SmoothUniform
 from nonsmooth.solvers.nonconvex.systems import NewtonSystem
 
 seeds = st.integers(0, 2**32 - 1)
+names = st.sampled_from(["tanh", "sigmoid", "softplus", "identity"])
+depths = st.lists(st.integers(1, 3), max_size=4).map(tuple)
 
 
-class ByUnit:
-    """A network whose parameters are in the trainer's order: `(w, b, outer)` for each unit."""
-
-    def __init__(self, shape, parameters):
-        self.shape, self.parameters = shape, parameters
-        table = np.arange(len(parameters) - 1).reshape(len(shape.biases), -1)
-        self.order = np.r_[table[:, :-1].ravel(), table[:, -1], len(parameters) - 1]
-
-    def with_parameters(self, parameters):
-        return ByUnit(self.shape, parameters)
-
-    def jacobian(self, X):
-        network = self.shape.with_parameters(self.parameters[self.order])
-        return network.jacobian(X)[:, np.argsort(self.order)]
+def random_network(rng, shapes, hidden, output="identity"):
+    activations = [ACTIVATIONS[name] for name in [hidden] * (len(shapes) - 1) + [output]]
+    tables = [rng.normal(size=shape) / np.sqrt(shape[1]) for shape in shapes]
+    return Network.of_tables(activations, tables)
 
 
-def random_point(rng, activation, rows, features, units):
-    X = rng.normal(size=(rows, features))
-    layer = Layer(ACTIVATIONS[activation], np.vstack([X.T, np.ones(rows)]), np.zeros(rows), True)
-    parameters = rng.normal(size=units * (features + 2) + 1) / np.sqrt(features)
-    shape = Network(layer.activation, np.zeros((units, features)), np.zeros(units), np.zeros(units))
-    return X, ByUnit(shape, parameters), Tangent(layer, layer.forward(parameters))
+def residuals_of(network, X):
+    shapes = tuple(layer.table.shape for layer in network.layers)
+    inputs = np.vstack([X.T, np.ones(len(X))])
+    return Residuals(network.activations, shapes, inputs, np.zeros(len(X)), np.ones(len(X)))
 
 
-@given(seeds, st.sampled_from(["tanh", "sigmoid", "softplus", "identity"]), st.integers(1, 3))
-def test_the_implicit_derivatives_match_the_explicit_jacobian(seed, activation, units):
-    rng = np.random.default_rng(seed)
-    X, network, tangent = random_point(rng, activation, 7, 2, units)
-    J, step, weights = network.jacobian(X), rng.normal(size=4 * units + 1), rng.random(7)
-    assert_allclose(tangent.push(step), J @ step, atol=1e-10)
-    assert_allclose(tangent.pull(weights), weights @ J, atol=1e-10)
-    assert_allclose(tangent.gram(weights), (J.T * weights) @ J, atol=1e-10)
+def differences(function, network):
+    """Central differences of `function(network)`, with the parameters on the last axis."""
+    start = network.parameters
     ahead, behind = (
-        weights @ network.with_parameters(network.parameters + length * step).jacobian(X)
-        for length in (1e-6, -1e-6)
+        np.array(
+            [function(network.with_parameters(start + step)) for step in h * np.eye(len(start))]
+        )
+        for h in (1e-6, -1e-6)
     )
-    assert_allclose(tangent.curvature(weights) @ step, (ahead - behind) / 2e-6, atol=1e-6)
+    return (ahead - behind).T / 2e-6
+
+
+@given(seeds, names, names, depths, st.booleans())
+def test_derivatives_match_finite_differences_at_any_depth(seed, hidden, output, units, in_blocks):
+    rng = np.random.default_rng(seed)
+    network = random_network(rng, layer_shapes(2, units), hidden, output)
+    X, weights = rng.normal(size=(50, 2)), rng.random(50)
+    J = differences(lambda moved: moved.predict(X), network)
+    assert_allclose(network.jacobian(X), J, atol=1e-7)
+
+    residuals, step = residuals_of(network, X), rng.normal(size=J.shape[1])
+    with pytest.MonkeyPatch.context() as patch:
+        if in_blocks:
+            patch.setattr(module, "_BLOCK_ENTRIES", 1)
+            patch.setattr(module, "_LEAST_BLOCK_ROWS", 1)
+        derivatives, bends = residuals.derivatives(residuals(network.parameters).forward)
+        assert_allclose(derivatives.times(step), J @ step, atol=1e-6)
+        assert_allclose(derivatives.transpose_times(weights), weights @ J, atol=1e-6)
+        assert_allclose(derivatives.gram(weights), (J.T * weights) @ J, atol=1e-5)
+        hessian = np.zeros((len(step), len(step)))
+        derivatives.add_curvature(hessian, weights, bends)
+    expected = differences(lambda moved: weights @ moved.jacobian(X), network)
+    assert_allclose(hessian, expected, atol=1e-6)
+
+
+@given(seeds, names, names, depths)
+def test_the_gradient_of_several_outputs(seed, hidden, output, units):
+    rng = np.random.default_rng(seed)
+    network = random_network(rng, layer_shapes(2, (*units, 3))[:-1], hidden, output)
+    X, weights = rng.normal(size=(5, 2)), rng.normal(size=(5, 3))
+    expected = differences(lambda moved: np.sum(weights * moved.outputs(X)), network)
+    assert_allclose(network.gradient(X, weights), expected, atol=1e-7)
 
 
 @pytest.mark.parametrize("loss", [SmoothManhattan(0.1), SmoothUniform(0.1)])
+@pytest.mark.parametrize("units", [(2,), (2, 3)])
 @pytest.mark.parametrize(("rows", "features"), [(30, 2), (10, 60)], ids=["tall", "wide"])
-def test_the_newton_step_solves_the_full_equations(loss, rows, features):
+def test_the_newton_step_solves_the_full_equations(loss, units, rows, features):
     rng = np.random.default_rng(0)
-    X, network, tangent = random_point(rng, "tanh", rows, features, 2)
+    X = rng.normal(size=(rows, features))
+    network = random_network(rng, layer_shapes(features, units), "tanh")
+    residuals = residuals_of(network, X)
     terms = loss.terms(rng.normal(size=rows), 0.5)
     sizes = np.hypot(terms, loss.width)
     diagonal, border = loss.hessian(loss.width**2 / sizes**3)
     gradient = loss.gradient(terms / sizes)
-    system = NewtonSystem(tangent, diagonal, border, None)
+    system = NewtonSystem(residuals, residuals(network.parameters), (diagonal, border), None)
     step, level = system.factorise(0.3)(gradient)
 
     J = network.jacobian(X)
-    pulls = gradient.rows + diagonal * (J @ step) + (border.rows * level if border else 0)
-    assert_allclose(pulls @ J + 0.3 * step / system.reach, 0, atol=1e-9)
+    slopes = gradient.rows + diagonal * (J @ step) + (border.rows * level if border else 0)
+    assert_allclose(slopes @ J + 0.3 * step / system.scales, 0, atol=1e-9)
     if border:
         assert border.rows @ J @ step + border.level * level == pytest.approx(-gradient.level)
 

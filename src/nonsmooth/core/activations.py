@@ -9,6 +9,10 @@ from nonsmooth.core.monotone import Elementwise, Reflected, SearchedInverse, Slo
 from nonsmooth.errors import InputError
 
 LEAKY_SLOPE = 0.01
+_STATED_ACCURACY = 1e-6
+"""How closely a range or an inverse that the user gives must agree with the function."""
+_NEAR_ZERO = 1e-9
+_SECOND_DIFFERENCE_STEP = 1e-4
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -46,7 +50,7 @@ class Activation:
         shape = probe(name, value)
         bottom, top = range or shape.range
         if (
-            not np.allclose((bottom, top), shape.range, atol=1e-6)
+            not np.allclose((bottom, top), shape.range, atol=_STATED_ACCURACY)
             and np.isfinite(shape.range).all()
         ):
             raise InputError(f"Activation {name!r} has the range {shape.range}, not {range}.")
@@ -68,7 +72,7 @@ class Activation:
             value=value,
             inverse=inverse,
             derivative=derivative,
-            second_derivative=second_derivative or Slope(derivative, 1e-4),
+            second_derivative=second_derivative or Slope(derivative, _SECOND_DIFFERENCE_STEP),
             range=(bottom, top),
             kinks=tuple(kinks),
             strictly_monotone=strictly_monotone,
@@ -86,6 +90,19 @@ class Activation:
     @property
     def increasing(self) -> bool:
         return bool(vars(self)["_increasing"])
+
+    def quick_derivatives(self, z: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """`σ′(z)` and `σ″(z)`. From `values` they take a tenth of the time, but lose far tails."""
+        if self.value is np.tanh:
+            slopes = 1 - values * values
+            return slopes, -2 * values * slopes
+        if self.value is _sigmoid:
+            slopes = values * (1 - values)
+            return slopes, (1 - 2 * values) * slopes
+        if self.value is _softplus:
+            slopes = -np.expm1(-values)
+            return slopes, (1 - slopes) * slopes
+        return self.derivative(z), self.second_derivative(z)
 
     def rising(self) -> "Activation":
         """This function if it rises, else `z ↦ σ(−z)`."""
@@ -124,7 +141,7 @@ def _check_inverse(
     with np.errstate(all="ignore"):
         values = value(np.linspace(-4.0, 4.0, 33))
         values = values[(values > bottom) & (values < top)]
-        if not np.allclose(value(inverse(values)), values, rtol=1e-6, atol=1e-9):
+        if not np.allclose(value(inverse(values)), values, rtol=_STATED_ACCURACY, atol=_NEAR_ZERO):
             raise InputError(
                 f"The inverse of activation {name!r} does not undo it. Correct it or leave it out."
             )

@@ -13,6 +13,14 @@ Elementwise = Callable[[Floats], Floats]
 _NEAR = 16.0
 _OUTWARD = np.concatenate([np.linspace(0, _NEAR, 513)[1:], _NEAR * 2 ** np.arange(0.5, 96, 0.5)])
 _PROBES = np.concatenate([-_OUTWARD[::-1], [0.0], _OUTWARD])
+_ROUNDING = 1e-14
+"""The relative error of a value; a fall smaller than this does not break monotonicity."""
+_SMALLEST_TERM = 1e-2
+"""A value near zero may be a difference of terms of this size, and carry their rounding."""
+_AT_LIMIT = 1e-12
+"""A function whose last step is below this share of its span is bounded."""
+_VISIBLE_STEP = 1e-9
+"""The share of the span that tells a true flat stretch from saturation in floating point."""
 
 
 @dataclass(frozen=True)
@@ -43,20 +51,22 @@ def probe(name: str, value: Elementwise) -> Shape:
     increasing = bool(values[-1] > values[0])
     rising = values if increasing else -values
     steps = np.diff(rising)
-    noise = 1e-14 * np.maximum(np.abs(rising[1:]), np.abs(rising[near]).min() + 1e-2)
+    noise = _ROUNDING * np.maximum(np.abs(rising[1:]), np.abs(rising[near]).min() + _SMALLEST_TERM)
     if values[0] == values[-1] or np.any(steps < -noise):
         raise InputError(
             f"Activation {name!r} is constant or not monotone, so bisection does not apply. "
             "Use a function that only rises or only falls."
         )
     span = np.ptp(rising[near]) or np.ptp(rising)
-    bottom = rising[0] if steps[0] <= 1e-12 * span else -np.inf
-    top = rising[-1] if steps[-1] <= 1e-12 * span else np.inf
-    inside = (rising[1:] > bottom + 1e-9 * span) & (rising[1:] < top - 1e-9 * span)
+    bottom = rising[0] if steps[0] <= _AT_LIMIT * span else -np.inf
+    top = rising[-1] if steps[-1] <= _AT_LIMIT * span else np.inf
+    inside = (rising[1:] > bottom + _VISIBLE_STEP * span) & (
+        rising[1:] < top - _VISIBLE_STEP * span
+    )
     # A saturating function also ends flat in floating point, but gets there by tiny steps.
     moving = steps[steps > 0]
-    abrupt = (steps[0] <= 0 and moving[0] > 1e-9 * span) or (
-        steps[-1] <= 0 and moving[-1] > 1e-9 * span
+    abrupt = (steps[0] <= 0 and moving[0] > _VISIBLE_STEP * span) or (
+        steps[-1] <= 0 and moving[-1] > _VISIBLE_STEP * span
     )
     limits = (float(bottom), float(top)) if increasing else (-float(top), -float(bottom))
     domain = float(points[0]), float(points[-1])

@@ -1,6 +1,6 @@
-"""A feed-forward network of dense layers, and its derivatives by back-propagation."""
+"""A feed-forward network of dense layers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import IDENTITY, Activation
+from nonsmooth.core.derivatives import Derivatives, ForwardPass, split_into_tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,11 @@ class Layer:
     weights: Floats
     """Units × inputs."""
     biases: Floats
+
+    @property
+    def table(self) -> Floats:
+        """A row `(w, b)` for each unit."""
+        return np.column_stack([self.weights, self.biases])
 
     def preactivations(self, inputs: Floats) -> Floats:
         """Rows × units."""
@@ -50,6 +56,11 @@ class Network:
         network.layers = tuple(layers)
         return network
 
+    @classmethod
+    def of_tables(cls, activations: Iterable[Activation], tables: Iterable[Floats]) -> Self:
+        pairs = zip(activations, tables, strict=True)
+        return cls.of_layers(Layer(each, table[:, :-1], table[:, -1]) for each, table in pairs)
+
     def __repr__(self) -> str:
         sizes = [self.weights.shape[1], *(len(layer.biases) for layer in self.layers)]
         return f"Network({' → '.join(map(str, sizes))}, {self.activation.name})"
@@ -62,6 +73,10 @@ class Network:
     def activation(self) -> Activation:
         """Of the first layer, as are `weights` and `biases`."""
         return self.layers[0].activation
+
+    @property
+    def activations(self) -> tuple[Activation, ...]:
+        return tuple(layer.activation for layer in self.layers)
 
     @property
     def weights(self) -> Floats:
@@ -84,17 +99,14 @@ class Network:
     @property
     def parameters(self) -> Floats:
         """One vector: `(w, b)` of each unit, layer by layer."""
-        tables = (np.column_stack([layer.weights, layer.biases]) for layer in self.layers)
-        return np.concatenate([table.ravel() for table in tables])
+        return np.concatenate([layer.table.ravel() for layer in self.layers])
 
     def with_parameters(self, parameters: Floats) -> Self:
         """The same units, from a vector laid out like `parameters`; its length sets the inputs."""
-        layers, end = [], len(parameters)
-        for layer in self.layers[:0:-1]:
-            size = layer.weights.size + layer.biases.size
-            layers.append(_with_parameters(layer, parameters[end - size : end]))
-            end -= size
-        return self.of_layers([_with_parameters(self.layers[0], parameters[:end]), *layers[::-1]])
+        later = [(len(layer.biases), layer.weights.shape[1] + 1) for layer in self.layers[1:]]
+        first = len(parameters) - sum(units * width for units, width in later)
+        shapes = [(len(self.biases), first // len(self.biases)), *later]
+        return self.of_tables(self.activations, split_into_tables(parameters, shapes))
 
     def preactivations(self, X: Floats) -> Floats:
         """Rows × units of the first layer."""
@@ -108,41 +120,45 @@ class Network:
             values.append(layer.activation.value(preactivations[-1]))
         return preactivations, values
 
-    def backward(self, preactivations: list[Floats], weights: Floats | float = 1.0) -> list[Floats]:
-        """For each layer, rows × units: the derivative of `weights · outputs` in its `z`."""
-        deltas = [weights * self.layers[-1].activation.derivative(preactivations[-1])]
-        for depth in range(len(self.layers) - 1, 0, -1):
-            # δ_(l−1) = (δ_l W_l) ∘ σ′(z_(l−1))
-            slopes = self.layers[depth - 1].activation.derivative(preactivations[depth - 1])
-            deltas.append(deltas[-1] @ self.layers[depth].weights * slopes)
-        return deltas[::-1]
-
     def output(self, z: Floats) -> Floats:
         """The predictions, from the first layer's preactivations `z`."""
         return self.forward(z)[1][-1][:, 0]
 
+    def outputs(self, X: Floats) -> Floats:
+        """Rows × units of the last layer."""
+        return self.forward(self.preactivations(X))[1][-1]
+
     def predict(self, X: Floats) -> Floats:
-        return self.output(self.preactivations(X))
+        return self.outputs(X)[:, 0]
+
+    def derivatives(
+        self,
+        X: Floats,
+        z: Floats | None = None,
+        seed: Floats | float = 1.0,
+        slopes: Sequence[Floats] | None = None,
+    ) -> Derivatives:
+        """Of `Σ_o seed_io output_io` at each row `i`. `slopes`, rows × units, replace `σ′(z)`.
+
+        Given the first layer's preactivations `z`, `X` may hold the rows in any other linear
+        coordinates; the derivatives then refer to weights in those coordinates.
+        """
+        tables = [layer.table for layer in self.layers]
+        inputs = np.vstack([X.T, np.ones(len(X))])
+        forward = ForwardPass(self.activations, tables, inputs, None if z is None else z.T)
+        return Derivatives(forward, np.transpose(seed), slopes and [each.T for each in slopes])
 
     def slopes(self, z: Floats) -> Floats:
         """Rows × units: the derivative of the prediction in each of the first layer's `z`."""
-        return self.backward(self.forward(z)[0])[0]
+        return self.derivatives(z[:, :0], z).deltas[0].T
 
     def jacobian(self, X: Floats, z: Floats | None = None) -> Floats:
-        """Rows × parameters: the gradient of each prediction.
+        """Rows × parameters: the gradient of each prediction. `z` is as in `derivatives`."""
+        return self.derivatives(X, z).jacobian()
 
-        Given the preactivations `z`, `X` may hold the rows in any other linear coordinates;
-        the gradients then refer to weights in those coordinates.
-        """
-        preactivations, values = self.forward(self.preactivations(X) if z is None else z)
-        blocks = []
-        for deltas, inputs in zip(self.backward(preactivations), [X, *values[:-1]], strict=True):
-            padded = np.column_stack([inputs, np.ones(len(X))])
-            block = deltas[:, :, None] * padded[:, None, :]
-            blocks.append(block.reshape(len(X), deltas.shape[1] * padded.shape[1]))
-        return np.hstack(blocks)
-
-
-def _with_parameters(layer: Layer, parameters: Floats) -> Layer:
-    table = parameters.reshape(len(layer.biases), -1)
-    return Layer(layer.activation, table[:, :-1], table[:, -1])
+    def gradient(self, X: Floats, weights: Floats) -> Floats:
+        """Of `Σ weights ∘ outputs(X)`, laid out like `parameters`."""
+        # Without the first layer's inputs, since padding wide rows would cost more than the rest.
+        derivatives = self.derivatives(X[:, :0], self.preactivations(X), weights)
+        biases, later = np.split(derivatives.gradient(), [len(self.biases)])
+        return np.append(np.column_stack([derivatives.deltas[0] @ X, biases]), later)

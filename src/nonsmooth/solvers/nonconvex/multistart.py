@@ -8,17 +8,14 @@ from functools import partial
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.losses import (
-    MANHATTAN,
-    UNIFORM,
-)
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.errors import InputError
 from nonsmooth.solvers.linear.centred_basis import CentredBasis
-from nonsmooth.solvers.nonconvex.layer import Layer
-from nonsmooth.solvers.nonconvex.scaling import ScaledProblem
+from nonsmooth.solvers.nonconvex.residuals import Residuals
+from nonsmooth.solvers.nonconvex.scaling import ScaledProblem, layer_shapes
+from nonsmooth.solvers.nonconvex.smoothing import smoothed
 from nonsmooth.solvers.nonconvex.starts import hidden_start, single_start, with_weakest_unit_redrawn
 from nonsmooth.solvers.nonconvex.training import Limits, Run, Training
 
@@ -46,11 +43,11 @@ def solve(
 ) -> Solution:
     """The best local minimum found; nothing here proves it global.
 
-    The search ends early once no deviation exceeds `tol` times the targets' standard deviation.
+    The search ends early once no residual exceeds `tol` times the targets' standard deviation.
     `max_iter` limits the Newton steps of each start, `time_limit` the seconds of all.
     """
     deadline = np.inf if time_limit is None else time.monotonic() + time_limit
-    search = Search(problem, hidden_units, tol, max_iter, deadline)
+    search = Search(problem, (hidden_units,) if hidden_units else (), tol, max_iter, deadline)
     count = search.default_starts() if n_starts is None else n_starts
     attempts = search.attempts(count, seed)
     if progress:
@@ -86,29 +83,30 @@ class Search:
     def __init__(
         self,
         problem: Problem,
-        units: int,
+        units: tuple[int, ...],
         tol: float = DEFAULT_TOL,
         max_iter: int | None = None,
         deadline: float = np.inf,
     ) -> None:
-        X, y, activation, loss = problem.X, problem.y, problem.activation, problem.loss
+        y, activation = problem.y, problem.activation
         if units and activation.kinks:
             raise InputError(
                 f"Hidden units need a smooth activation, and {activation.name!r} has a kink. "
                 "Use 'tanh', 'sigmoid' or 'softplus' (a smooth ReLU)."
             )
-        self._X, self._y, self._loss, self._units = X, y, loss, units
+        self._problem, self._n_rows, self._units = problem, len(y), units
+        self._loss = smoothed(problem.loss)
         self._limits = Limits(tol, np.inf if max_iter is None else max_iter, deadline)
         self.basis = CentredBasis(problem)
         # Moving a target to the edge of the range changes its absolute error by a constant.
         reachable = y if units else np.clip(y, *activation.range)
-        self.floor = loss(reachable - y)
+        self.floor = problem.loss(reachable - y)
         # Far targets may be outliers or a narrow peak, so Manhattan starts alternate.
         self._problems = [
-            ScaledProblem.scaled(X, reachable, self.basis, activation, units, robust=robust)
-            for robust in ((True, False) if loss == MANHATTAN else (False,))
+            ScaledProblem.of(replace(problem, y=reachable), self.basis, units, robust=robust)
+            for robust in ((False,) if self._loss.few_rows_decide else (True, False))
         ]
-        self._size = max(units, 1) * (self.basis.rank + 2) + 1
+        self._size = sum(count * width for count, width in layer_shapes(self.basis.rank, units))
         if min(self._size, len(y)) > LARGEST_SYSTEM:
             raise InputError(
                 f"This fit has {self._size:,} independent weights and {len(y):,} rows, and one of "
@@ -128,46 +126,48 @@ class Search:
         for index in range(count):
             problem = self._problems[index % len(self._problems)]
             seen = problem
-            if self.sample_size < len(self._y):
+            if self.sample_size < self._n_rows:
                 seen = problem.sampled(rng, self.sample_size)
             if self._units:
                 start = hidden_start(seen, rng)
-                training = Training(seen.layer, start, self._limits)
+                training = Training(seen.residuals, start, self._limits)
                 training.warm_up(partial(with_weakest_unit_redrawn, seen, rng))
                 run = training.sharpen(self._loss)
             else:
                 start = single_start(seen, rng, all_rows=index == 0)
                 # One unit's minima merge under heavy smoothing, so some starts begin sharper.
-                run = Training(seen.layer, start, self._limits).sharpen(self._loss, skip=index % 3)
+                run = Training(seen.residuals, start, self._limits).sharpen(
+                    self._loss, skip=index % 3
+                )
             yield self._attempt(problem, start, run)
-            errors = np.abs(problem.layer.forward(run.parameters).deviations)
+            errors = np.abs(problem.residuals(run.parameters).residuals)
             if run.status == "time_limit" or errors.max() <= self._limits.zero:
                 return
 
     def refined(self, attempt: Attempt) -> Attempt:
         """`attempt` carried on from its sample to all rows."""
         problem, start = attempt.problem, attempt.run.parameters
-        if self._loss == UNIFORM:
-            runs = self._on_worst_rows(problem.layer, start)
+        if self._loss.few_rows_decide:
+            runs = self._on_worst_rows(problem.residuals, start)
         else:
-            effort = float(np.clip(4 * self.sample_size / len(self._y), 0.15, 1.0))
-            training = Training(problem.layer, start, self._limits)
-            runs = iter([training.sharpen(MANHATTAN, effort=effort)])
+            effort = float(np.clip(4 * self.sample_size / self._n_rows, 0.15, 1.0))
+            training = Training(problem.residuals, start, self._limits)
+            runs = iter([training.sharpen(self._loss, effort=effort)])
         refined = [self._attempt(problem, start, run) for run in runs]
         best = min(attempt, *refined, key=lambda found: found.loss)
         return replace(best, run=replace(best.run, status=refined[-1].run.status))
 
-    def _on_worst_rows(self, layer: Layer, parameters: Floats) -> Iterator[Run]:
+    def _on_worst_rows(self, residuals: Residuals, parameters: Floats) -> Iterator[Run]:
         """Few rows decide the uniform loss: fit the worst, add those left out, and repeat."""
-        chosen = np.zeros(len(self._y), dtype=bool)
+        chosen = np.zeros(self._n_rows, dtype=bool)
         chosen[:: 4 * len(chosen) // self.sample_size] = True
         for round_ in range(ROUNDS):
-            errors = np.abs(layer.forward(parameters).deviations)
+            errors = np.abs(residuals(parameters).residuals)
             if round_ and errors.max() <= max(errors[chosen].max(), self._limits.zero):
                 return
             chosen[np.argsort(errors)[-self.sample_size // 4 :]] = True
-            training = Training(layer.restricted(np.flatnonzero(chosen)), parameters, self._limits)
-            run = training.sharpen(UNIFORM, skip=min(round_, 2))
+            training = Training(residuals.on_rows(np.flatnonzero(chosen)), parameters, self._limits)
+            run = training.sharpen(self._loss, skip=min(round_, 2))
             yield run
             if run.status == "time_limit":
                 return
@@ -175,5 +175,4 @@ class Search:
 
     def _attempt(self, problem: ScaledProblem, start: Floats, run: Run) -> Attempt:
         network = problem.network(run.parameters)
-        loss = self._loss(network.predict(self._X) - self._y)
-        return Attempt(start, network, loss, run, problem)
+        return Attempt(start, network, self._problem.loss_of(network), run, problem)

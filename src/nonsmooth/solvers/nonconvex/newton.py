@@ -1,23 +1,34 @@
-"""Damped primal-dual Newton steps on a smoothed loss."""
+"""Damped primal-dual Newton steps on a smoothed loss.
+
+The damping follows Levenberg and Marquardt. The slopes `e / √(e² + μ²)` are kept as dual variables
+of their own, which lets the steps stay long as `μ` falls. Second-order corrections bend each step
+along the valley; see Nocedal and Wright, Numerical Optimization, for the first and the last.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.solvers.nonconvex.layer import Forward, Layer, Tangent
+from nonsmooth.solvers.nonconvex.residuals import Evaluation, Residuals
 from nonsmooth.solvers.nonconvex.smoothing import SmoothLoss
 from nonsmooth.solvers.nonconvex.systems import NewtonSystem, Solve
 
 CORRECTIONS = 2
 LENGTHS = (1.0, 0.3, 0.09)
 SMALLEST_DAMPING = 1e-18
+TO_BOUNDARY = 0.99
+"""The share of its way to ±1 that a dual variable may go in one step."""
+# Shares of the gain that the quadratic model predicts.
+ACCEPTED, POOR, GOOD, NEEDS_NO_CORRECTION = 1e-3, 0.2, 0.5, 0.75
+LIGHTLY_DAMPED = 0.3
 _ATTEMPTS = 40
 _RESOLUTION = 1e-15
+_LEAST_CURVATURE = 1e-30
 
 
 class _Point(NamedTuple):
-    forward: Forward
+    evaluation: Evaluation
     level: float
     terms: Floats
     sizes: Floats
@@ -30,29 +41,31 @@ class _Step(NamedTuple):
     terms: Floats
     """Their change, to first order."""
     gain: float
-    """What the quadratic model promises."""
+    """What the quadratic model predicts."""
 
 
 class Newton:
     """One descent. Its damping and dual estimates carry over when the loss is sharpened."""
 
-    def __init__(self, layer: Layer, loss: SmoothLoss, parameters: Floats, damping: float) -> None:
-        self.layer, self.loss, self.damping = layer, loss, damping
+    def __init__(
+        self, residuals: Residuals, loss: SmoothLoss, parameters: Floats, damping: float
+    ) -> None:
+        self.residuals, self.loss, self.damping = residuals, loss, damping
         self._point = self._evaluate(parameters, 0.0)
         self._duals: Floats | None = None
 
     @property
-    def forward(self) -> Forward:
-        return self._point.forward
+    def evaluation(self) -> Evaluation:
+        return self._point.evaluation
 
     @property
     def value(self) -> float:
         return self._point.value
 
-    def retarget(self, layer: Layer, loss: SmoothLoss, level: float | None = None) -> None:
-        self.layer, self.loss = layer, loss
+    def retarget(self, residuals: Residuals, loss: SmoothLoss, level: float | None = None) -> None:
+        self.residuals, self.loss = residuals, loss
         level = self._point.level if level is None else level
-        self._point = self._evaluate(self.forward.parameters, level)
+        self._point = self._evaluate(self.evaluation.parameters, level)
 
     def advance(self, enough: float, *, exact: bool) -> bool:
         """Take one step, and say whether more than `enough` may still be gained.
@@ -63,18 +76,22 @@ class Newton:
         slopes = point.terms / point.sizes
         # Just after sharpening, the slopes are far off while the old duals are nearly right.
         duals = slopes if self._duals is None else self._duals
-        curvatures = (np.maximum(1 - duals * slopes, 1e-30) if exact else 1) / point.sizes
-        tangent = Tangent(self.layer, point.forward)
-        multipliers = loss.fold(duals).rows if exact else None
-        system = NewtonSystem(tangent, *loss.hessian(curvatures), multipliers)
+        # Linearising u √(e² + μ²) = e gives du = (1 − u · slope) / size · de + (slope − u).
+        curvatures = (
+            np.maximum(1 - duals * slopes, _LEAST_CURVATURE) if exact else 1
+        ) / point.sizes
+        multipliers = loss.transposed(duals).rows if exact else None
+        hessian = loss.hessian(curvatures)
+        system = NewtonSystem(self.residuals, point.evaluation, hessian, multipliers)
         gradient = loss.gradient(slopes)
 
         for _ in range(_ATTEMPTS):
             if solve := system.factorise(self.damping):
                 change, level = solve(gradient)
-                moves = tangent.push(change)
-                held_back = self.damping * float(change @ (change / system.reach))
-                gain = (held_back - float(gradient.rows @ moves) - gradient.level * level) / 2
+                moves = system.derivatives.times(change)
+                # With (H + λC⁻¹) s = −g, the model gains −g·s − ½ sᵀHs = ½ (λ sᵀC⁻¹s − g·s).
+                damped = self.damping * float(change @ (change / system.scales))
+                gain = (damped - float(gradient.rows @ moves) - gradient.level * level) / 2
                 if abs(gain) < _RESOLUTION * abs(point.value):
                     return False
                 step = _Step(change, level, loss.terms(moves, level), gain)
@@ -88,38 +105,40 @@ class Newton:
 
         self._point, agreement = found
         if exact:
+            centre = (1 - TO_BOUNDARY) * duals
             wanted = slopes + curvatures * step.terms
-            self._duals = np.clip(wanted, 0.01 * duals - 0.99, 0.01 * duals + 0.99)
-        if agreement > 0.5:
+            self._duals = np.minimum(np.maximum(wanted, centre - TO_BOUNDARY), centre + TO_BOUNDARY)
+        if agreement > GOOD:
             self.damping = max(self.damping / 3, SMALLEST_DAMPING)
-        elif agreement < 0.2:
+        elif agreement < POOR:
             self.damping *= 2
-        return not (gain < enough and agreement > 0.5 and held_back < 0.3 * gain)
+        return not (gain < enough and agreement > GOOD and damped < LIGHTLY_DAMPED * gain)
 
     def _search(self, step: _Step, solve: Solve, curvatures: Floats) -> tuple[_Point, float] | None:
-        """A lower point, and the share of the promised gain if the full step reached it."""
+        """A lower point, and the share of the predicted gain if the full step reached it."""
         start = self._point
         for length in LENGTHS:
-            promised = step.gain * length * (2 - length)
-            parameters = start.forward.parameters + length * step.parameters
+            predicted = step.gain * length * (2 - length)
+            parameters = start.evaluation.parameters + length * step.parameters
             trial = self._evaluate(parameters, start.level + length * step.level)
             # The valleys are narrow and curved: steer the terms back to their linear forecast.
             for _ in range(CORRECTIONS):
-                if not start.value - trial.value < 0.75 * promised:
+                if not start.value - trial.value < NEEDS_NO_CORRECTION * predicted:
                     break
                 drift = trial.terms - start.terms - length * step.terms
-                change, level = solve(self.loss.fold(curvatures * drift))
-                corrected = self._evaluate(trial.forward.parameters + change, trial.level + level)
+                change, level = solve(self.loss.transposed(curvatures * drift))
+                parameters = trial.evaluation.parameters + change
+                corrected = self._evaluate(parameters, trial.level + level)
                 if not corrected.value < trial.value:
                     break
                 trial = corrected
-            agreement = (start.value - trial.value) / promised
-            if agreement > 1e-3:
+            agreement = (start.value - trial.value) / predicted
+            if agreement > ACCEPTED:
                 return trial, agreement if length == 1 else 0.0
         return None
 
     def _evaluate(self, parameters: Floats, level: float) -> _Point:
-        forward = self.layer.forward(parameters)
-        terms = self.loss.terms(forward.deviations, level)
+        evaluation = self.residuals(parameters)
+        terms = self.loss.terms(evaluation.residuals, level)
         sizes = np.sqrt(terms * terms + self.loss.width**2)
-        return _Point(forward, level, terms, sizes, self.loss.value(terms, sizes, level))
+        return _Point(evaluation, level, terms, sizes, self.loss.value(terms, sizes, level))

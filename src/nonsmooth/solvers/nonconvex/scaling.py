@@ -6,74 +6,82 @@ from typing import Self
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.activations import Activation
+from nonsmooth.core.activations import IDENTITY, Activation
 from nonsmooth.core.network import Network
+from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.linear.centred_basis import CentredBasis
-from nonsmooth.solvers.nonconvex.layer import Layer
+from nonsmooth.solvers.nonconvex.residuals import Residuals
 
 FAR_TARGET = 1e4
+"""In standard deviations. How much farther an outlier lies does not move a Manhattan fit, but
+would swamp the loss's digits."""
+RANGE_MARGIN = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class ScaledProblem:
-    """Orthogonal inputs, and deviations in units of `spread`."""
+    """Orthogonal inputs, and residuals in units of the targets' standard deviation."""
 
-    layer: Layer
+    residuals: Residuals
+    activations: tuple[Activation, ...]
     basis: CentredBasis
     X: Floats
-    units: int
     centre: float
-    spread: float
+    scale: float
+    """Of the targets."""
     gain: float
-    """What the layer's inputs were multiplied by."""
+    """What the inputs were multiplied by."""
 
     @classmethod
-    def scaled(
-        cls,
-        X: Floats,
-        y: Floats,
-        basis: CentredBasis,
-        activation: Activation,
-        units: int,
-        *,
-        robust: bool,
+    def of(
+        cls, problem: Problem, basis: CentredBasis, hidden_units: tuple[int, ...], *, robust: bool
     ) -> Self:
         """With `robust`, the most extreme tenth of the targets has no say in the scale."""
+        y, activation = problem.y, problem.activation
         bulk = np.clip(y, *np.quantile(y, [0.05, 0.95], method="nearest")) if robust else y
         bulk = bulk if np.ptp(bulk) > 0 else y
-        centre, spread = float(bulk.mean()), _spread(bulk)
-        # How far an outlier is does not move a Manhattan fit, but would swamp the loss's digits.
-        y = np.clip(y, centre - FAR_TARGET * spread, centre + FAR_TARGET * spread)
-        gain = 1.0
-        if not units:
-            centre, gain = 0.0, _spread(preimages(activation, bulk, spread))
+        centre, scale = float(bulk.mean()), _standard_deviation(bulk)
+        y = np.clip(y, centre - FAR_TARGET * scale, centre + FAR_TARGET * scale)
+        weights, gain = np.ones(len(y)), 1.0
+        if hidden_units:
+            activations, y = (*[activation] * len(hidden_units), IDENTITY), (y - centre) / scale
+        else:
+            # An output's activation fixes the targets' units, so the residuals are scaled instead.
+            activations, weights = (activation,), weights / scale
+            gain = _standard_deviation(preimages(activation, bulk, scale))
         inputs = gain * np.vstack([basis.columns.T, np.ones(len(y))])
-        layer = Layer(activation, inputs, (y - centre) / spread, hidden=units > 0)
-        return cls(layer, basis, X, units, centre, spread, gain)
+        shapes = layer_shapes(basis.rank, hidden_units)
+        residuals = Residuals(activations, shapes, np.ascontiguousarray(inputs), y, weights)
+        return cls(residuals, activations, basis, problem.X, centre, scale, gain)
 
     def network(self, parameters: Floats) -> Network:
-        table = self.layer.table(parameters)
-        inner = self.gain * table[:, :-1]
-        weights, biases = self.basis.to_inputs(inner[:, :-1], inner[:, -1])
-        if not self.units:
-            return Network(self.layer.activation, weights, biases)
-        offset = self.centre + self.spread * float(parameters[-1])
-        return Network(self.layer.activation, weights, biases, self.spread * table[:, -1], offset)
+        tables = self.residuals.tables(parameters.copy())
+        first = self.gain * tables[0]
+        tables[0] = np.column_stack(self.basis.to_inputs(first[:, :-1], first[:, -1]))
+        if len(tables) > 1:
+            tables[-1] *= self.scale
+            tables[-1][0, -1] += self.centre
+        return Network.of_tables(self.activations, tables)
 
     def sampled(self, rng: np.random.Generator, size: int) -> Self:
         rows = rng.choice(len(self.X), size, replace=False)
-        return replace(self, layer=self.layer.restricted(rows), X=self.X[rows])
+        return replace(self, residuals=self.residuals.on_rows(rows), X=self.X[rows])
 
 
-def _spread(values: Floats) -> float:
-    """The standard deviation, safe from overflow; for a constant, its size or 1."""
+def layer_shapes(n_inputs: int, hidden_units: tuple[int, ...]) -> tuple[tuple[int, int], ...]:
+    sizes = zip((*hidden_units, 1), (n_inputs, *hidden_units), strict=True)
+    return tuple((units, inputs + 1) for units, inputs in sizes)
+
+
+def _standard_deviation(values: Floats) -> float:
+    """Safe from overflow; for a constant, its size or 1."""
     extent = float(np.ptp(values))
     return extent * float(np.std(values / extent)) if extent else abs(float(values[0])) or 1.0
 
 
-def preimages(activation: Activation, y: Floats, spread: float) -> Floats:
+def preimages(activation: Activation, y: Floats, scale: float) -> Floats:
     """`σ⁻¹(y)`, with targets at the edge of the range moved a little inside."""
     low, high = activation.range
-    margin = 1e-3 * min(spread, high - low)
+    margin = RANGE_MARGIN * min(scale, high - low)
     inside = np.clip(y, np.nextafter(low + margin, high), np.nextafter(high - margin, low))
     return activation.inverse(inside)

@@ -1,6 +1,7 @@
 """The damped Newton equations, solved over the parameters or the rows, whichever are fewer.
 
-The matrix is `Jᵀ D J + S + damping · diag(1 / reach)`, bordered by the level's row if any.
+The matrix is `Jᵀ D J + S + damping · diag(1 / scales)`, bordered by the level's row if any. `D` is
+the loss's curvature in the residuals, and `S` the sum of their Hessians times their multipliers.
 """
 
 from collections.abc import Callable
@@ -9,10 +10,10 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from nonsmooth.arrays import Floats
-from nonsmooth.solvers.nonconvex.layer import Tangent
-from nonsmooth.solvers.nonconvex.smoothing import Force
+from nonsmooth.solvers.nonconvex.residuals import Evaluation, Residuals
+from nonsmooth.solvers.nonconvex.smoothing import LinearForm
 
-Solve = Callable[[Force], tuple[Floats, float]]
+Solve = Callable[[LinearForm], tuple[Floats, float]]
 """From a gradient to the Newton step in the parameters and in the level."""
 
 _ALWAYS_AFFORDABLE = 100
@@ -20,53 +21,65 @@ _ALWAYS_AFFORDABLE = 100
 
 class NewtonSystem:
     def __init__(
-        self, tangent: Tangent, diagonal: Floats, border: Force | None, multipliers: Floats | None
+        self,
+        residuals: Residuals,
+        point: Evaluation,
+        hessian: tuple[Floats, LinearForm | None],
+        multipliers: Floats | None,
     ) -> None:
         """Without `multipliers`, or over the rows, `S` is left out, as in Gauss–Newton."""
-        self._tangent, self._border = tangent, border
-        self.reach = _reach(tangent)
-        self._over_rows = len(tangent.parameters) > max(len(diagonal), _ALWAYS_AFFORDABLE)
+        diagonal, self._border = hessian
+        self.derivatives, bends = residuals.derivatives(point.forward)
+        self.scales = _step_scales(residuals, point.parameters)
+        self._over_rows = len(point.parameters) > max(len(diagonal), _ALWAYS_AFFORDABLE)
         if self._over_rows:
+            # (JᵀDJ + λC⁻¹)⁻¹ Jᵀ = C Jᵀ √D (√D J C Jᵀ √D + λI)⁻¹ / √D, with C = diag(scales).
             self._roots = np.sqrt(diagonal)
-            self._matrix = tangent.kernel(self.reach)
+            self._matrix = self.derivatives.kernel(self.scales, residuals.input_products)
             self._matrix *= self._roots
             self._matrix *= self._roots[:, None]
         else:
-            self._matrix = tangent.gram(diagonal)
+            self._matrix = self.derivatives.gram(diagonal)
             if multipliers is not None:
-                self._matrix += tangent.curvature(multipliers)
+                self.derivatives.add_curvature(self._matrix, multipliers, bends)
 
     def factorise(self, damping: float) -> Solve | None:
         """None if this damping leaves the matrix indefinite."""
         matrix = self._matrix.copy()
-        matrix.ravel()[:: len(matrix) + 1] += damping if self._over_rows else damping / self.reach
+        matrix.ravel()[:: len(matrix) + 1] += damping if self._over_rows else damping / self.scales
         factor, failed = dpotrf(matrix.T, overwrite_a=True, clean=False)
         if failed:
             return None
-        pull, border = self._tangent.pull, self._border
+        to_parameters, border = self.derivatives.transpose_times, self._border
 
         def step(rows: Floats) -> Floats:
             if self._over_rows:
-                return -self.reach * pull(self._roots * dpotrs(factor, rows / self._roots)[0])
-            solution: Floats = dpotrs(factor, pull(rows))[0]
+                solved = self._roots * dpotrs(factor, rows / self._roots)[0]
+                return -self.scales * to_parameters(solved)
+            solution: Floats = dpotrs(factor, to_parameters(rows))[0]
             return -solution
 
         if border is None:
-            return lambda force: (step(force.rows), 0.0)
-        coupling, following = pull(border.rows), step(border.rows)
-        pivot = border.level + float(coupling @ following)
+            return lambda gradient: (step(gradient.rows), 0.0)
+        # The level is eliminated by its Schur complement.
+        coupling, per_level = to_parameters(border.rows), step(border.rows)
+        complement = border.level + float(coupling @ per_level)
 
-        def bordered(force: Force) -> tuple[Floats, float]:
-            alone = step(force.rows)
-            level = -(force.level + float(coupling @ alone)) / pivot
-            return alone + level * following, level
+        def bordered(gradient: LinearForm) -> tuple[Floats, float]:
+            at_fixed_level = step(gradient.rows)
+            level = -(gradient.level + float(coupling @ at_fixed_level)) / complement
+            return at_fixed_level + level * per_level, level
 
-        return bordered if pivot > 0 else None
+        return bordered if complement > 0 else None
 
 
-def _reach(tangent: Tangent) -> Floats:
-    """Larger weights may take longer steps: many minima lie far out along a ray."""
-    table = tangent.layer.table(tangent.parameters)
-    squares = tangent.parameters**2
-    tangent.layer.table(squares)[:, :-1] = np.square(table[:, :-1]).sum(axis=1, keepdims=True)
+def _step_scales(residuals: Residuals, parameters: Floats) -> Floats:
+    """Larger weights may take longer steps: many minima lie far out along a ray.
+
+    A hidden unit's weights and bias share one scale.
+    """
+    squares = parameters * parameters
+    tables = residuals.tables(squares)
+    for table in tables[:-1] or tables:
+        table[:] = table.sum(axis=1, keepdims=True)
     return np.sqrt(1 + squares)

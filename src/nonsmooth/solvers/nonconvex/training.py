@@ -9,16 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.losses import (
-    UNIFORM,
-    Loss,
-)
 from nonsmooth.core.solution import Status
-from nonsmooth.solvers.nonconvex.layer import Layer
 from nonsmooth.solvers.nonconvex.newton import Newton
-from nonsmooth.solvers.nonconvex.smoothing import Rounded, SmoothManhattan, SmoothUniform
+from nonsmooth.solvers.nonconvex.residuals import Residuals
+from nonsmooth.solvers.nonconvex.smoothing import Rounded, SmoothLoss, SmoothManhattan
 
-CREEP_STEPS = 10
+STALL_STEPS = 10
+FIRST_DAMPING = 0.01
+"""For each row."""
 
 
 class Stage(NamedTuple):
@@ -26,9 +24,9 @@ class Stage(NamedTuple):
     """Of the smoothing, relative to the loss when the stage begins."""
     steps: int
     accuracy: float
-    """The stage ends when a step promises less than this share of the width,"""
-    creep: float
-    """or when `CREEP_STEPS` steps gain less than this share of the loss."""
+    """The stage ends when a step is predicted to gain less than this share of the width,"""
+    stall: float
+    """or when `STALL_STEPS` steps gain less than this share of the loss."""
 
 
 WARM_UP = Stage(2.0, 35, 1e-12, 1e-2)
@@ -47,7 +45,7 @@ STAGES = (
 @dataclass(frozen=True)
 class Limits:
     zero: float
-    """A deviation that counts as none, in the layer's units."""
+    """A scaled residual that counts as none."""
     max_iter: float = np.inf
     deadline: float = np.inf
 
@@ -60,8 +58,8 @@ class Run:
 
 
 class Training:
-    def __init__(self, layer: Layer, start: Floats, limits: Limits) -> None:
-        self._layer, self._limits, self._rows = layer, limits, len(layer.targets)
+    def __init__(self, residuals: Residuals, start: Floats, limits: Limits) -> None:
+        self._residuals, self._limits, self._rows = residuals, limits, len(residuals.targets)
         self._newton = self._begin(start)
         self._n_iter = 0
         self._ended: Status | None = None
@@ -72,47 +70,44 @@ class Training:
         for _ in range(REDRAWS):
             if self._ended:
                 return
-            rival = self._begin(redraw(self._newton.forward.parameters))
+            rival = self._begin(redraw(self._newton.evaluation.parameters))
             self._run(rival, WARM_UP)
             self._newton = min(self._newton, rival, key=lambda newton: newton.value)
         self._run(self._newton, WARM_UP)
 
-    def sharpen(self, loss: Loss, *, skip: int = 0, effort: float = 1.0) -> Run:
+    def sharpen(self, loss: SmoothLoss, *, skip: int = 0, effort: float = 1.0) -> Run:
         """Run all `STAGES` but the first `skip`, with that share of their steps."""
         newton = self._newton
         for index, stage in enumerate(STAGES[skip:]):
             if self._ended:
                 break
-            errors = np.abs(newton.forward.deviations)
-            size = float(errors.max() if loss == UNIFORM else np.minimum(errors, 10).mean())
-            width = max(stage.width * size, 1e-17)
+            errors, level = newton.evaluation.residuals, None
+            loss = loss.sharpened(errors, stage.width)
             if index == 0:
-                newton.damping *= WARM_UP.width / width / (self._rows if loss == UNIFORM else 1)
-            if loss == UNIFORM:
-                # At this level the rows' multipliers sum to about 1.
-                level = size + 0.15 * width * np.sqrt(self._rows) if index == 0 else None
-                newton.retarget(self._layer, SmoothUniform(0.3 * width), level)
-            else:
-                newton.retarget(self._rounded_layer(width), SmoothManhattan(width))
-            self._run(newton, stage._replace(width=width, steps=round(effort * stage.steps)))
-        return Run(newton.forward.parameters, self._ended or "converged", self._n_iter)
+                # The damping follows the loss's curvature, which is about its slope over its width.
+                slope = loss.total_slope(self._rows) / self._rows
+                newton.damping *= slope * WARM_UP.width / loss.width
+                level = loss.first_level(errors)
+            newton.retarget(self._rounded(loss.width), loss, level)
+            self._run(newton, stage._replace(width=loss.width, steps=round(effort * stage.steps)))
+        return Run(newton.evaluation.parameters, self._ended or "converged", self._n_iter)
 
     def _begin(self, start: Floats) -> Newton:
-        return Newton(self._layer, SmoothManhattan(WARM_UP.width), start, 0.01 * self._rows)
+        loss = SmoothManhattan(WARM_UP.width)
+        return Newton(self._residuals, loss, start, FIRST_DAMPING * self._rows)
 
-    def _rounded_layer(self, width: float) -> Layer:
-        layer = self._layer
-        if not layer.activation.kinks:
-            return layer
-        outer = float(layer.table(self._newton.forward.parameters)[0, -1])
-        return replace(layer, rounded=Rounded(layer.activation, width / outer))
+    def _rounded(self, width: float) -> Residuals:
+        residuals, activation = self._residuals, self._residuals.activations[0]
+        if isinstance(activation, Rounded) or not activation.kinks:
+            return residuals
+        return replace(residuals, activations=(Rounded(activation, width / residuals.weights[0]),))
 
     # A trial step may overflow; its loss is then not lower, and it is rejected.
     @np.errstate(over="ignore", invalid="ignore")
     def _run(self, newton: Newton, stage: Stage) -> None:
-        values = deque([np.inf], maxlen=CREEP_STEPS + 1)
+        values = deque([np.inf], maxlen=STALL_STEPS + 1)
         for _ in range(stage.steps):
-            if np.abs(newton.forward.deviations).max() <= self._limits.zero:
+            if np.abs(newton.evaluation.residuals).max() <= self._limits.zero:
                 self._ended = "converged"
             elif self._n_iter >= self._limits.max_iter:
                 self._ended = "max_iter"
@@ -124,5 +119,5 @@ class Training:
             if not newton.advance(stage.accuracy * stage.width, exact=stage is not WARM_UP):
                 return
             values.append(newton.value)
-            if values[0] - values[-1] < stage.creep * values[-1]:
+            if values[0] - values[-1] < stage.stall * values[-1]:
                 return

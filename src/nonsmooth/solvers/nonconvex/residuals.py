@@ -1,0 +1,55 @@
+"""A network's weighted residuals on fixed rows, as a function of its parameters."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nonsmooth.arrays import Floats, Ints
+from nonsmooth.core.activations import Activation
+from nonsmooth.core.derivatives import Derivatives, ForwardPass, split_into_tables
+from nonsmooth.solvers.nonconvex.smoothing import Rounded
+
+
+class Evaluation(NamedTuple):
+    parameters: Floats
+    forward: ForwardPass
+    residuals: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """`r_i = weight_i (f(x_i) − target_i)`, with parameters laid out like `Network.parameters`."""
+
+    activations: tuple[Activation | Rounded, ...]
+    shapes: tuple[tuple[int, int], ...]
+    """Of each layer's table: its units, and its inputs and the bias."""
+    inputs: Floats
+    """Features × rows; the last feature is the constant that the biases multiply."""
+    targets: Floats
+    weights: Floats
+
+    def __call__(self, parameters: Floats) -> Evaluation:
+        forward = ForwardPass(self.activations, self.tables(parameters), self.inputs)
+        residuals = forward.values[-1][0] - self.targets
+        residuals *= self.weights
+        return Evaluation(parameters, forward, residuals)
+
+    def tables(self, parameters: Floats) -> list[Floats]:
+        return split_into_tables(parameters, self.shapes)
+
+    def derivatives(self, forward: ForwardPass) -> tuple[Derivatives, tuple[Floats, ...]]:
+        """The residuals' derivatives, and each layer's `σ″(z)`."""
+        layers = zip(self.activations, forward.z, forward.values, strict=True)
+        pairs = [activation.quick_derivatives(z, values) for activation, z, values in layers]
+        slopes, bends = zip(*pairs, strict=True)
+        return Derivatives(forward, self.weights, slopes), bends
+
+    def on_rows(self, rows: Ints) -> Self:
+        inputs = np.ascontiguousarray(self.inputs[:, rows])
+        return replace(self, inputs=inputs, targets=self.targets[rows], weights=self.weights[rows])
+
+    @cached_property
+    def input_products(self) -> Floats:
+        return self.inputs.T @ self.inputs
