@@ -11,6 +11,7 @@ from nonsmooth.errors import InputError
 LEAKY_SLOPE = 0.01
 _STATED_ACCURACY = 1e-6
 """How closely a range or an inverse that the user gives must agree with the function."""
+_TANH_IS_ONE = 20.0
 _NEAR_ZERO = 1e-9
 _SECOND_DIFFERENCE_STEP = 1e-4
 
@@ -91,8 +92,18 @@ class Activation:
     def increasing(self) -> bool:
         return bool(vars(self)["_increasing"])
 
-    def quick_derivatives(self, z: Floats, values: Floats) -> tuple[Floats, Floats]:
-        """`σ′(z)` and `σ″(z)`. From `values` they take a tenth of the time, but lose far tails."""
+    @property
+    def quick_value(self) -> Elementwise:
+        """`value`, but with only absolute accuracy where that is faster."""
+        return _quick_tanh if self.value is np.tanh else self.value
+
+    def quick_derivatives(self, z: Floats, values: Floats) -> tuple[Floats, Floats | None]:
+        """`σ′(z)`, and `σ″(z)` unless it is zero everywhere.
+
+        From `values` they take a tenth of the time, but lose the digits of the far tails.
+        """
+        if self.is_identity:
+            return np.ones(z.shape), None
         if self.value is np.tanh:
             slopes = 1 - values * values
             return slopes, -2 * values * slopes
@@ -195,6 +206,17 @@ def _sigmoid_slope(z: Floats) -> Floats:
 
 def _sigmoid_curvature(z: Floats) -> Floats:
     return -_sigmoid_slope(z) * np.tanh(z / 2)
+
+
+def _quick_tanh(z: Floats) -> Floats:
+    """`1 − 2 / (1 + e^2z)`, in half the time of NumPy's tanh."""
+    values: Floats = np.minimum(z, _TANH_IS_ONE)
+    values += values
+    np.exp(values, out=values)
+    values += 1.0
+    np.divide(-2.0, values, out=values)
+    values += 1.0
+    return values
 
 
 def _tanh_slope(z: Floats) -> Floats:

@@ -7,22 +7,15 @@ order. Every array here is units × rows, which keeps NumPy's inner loops long.
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.activations import IDENTITY
+from nonsmooth.core.monotone import Elementwise
 
 _BLOCK_ENTRIES = 2**18
 """A piece of the Jacobian of this size stays in the processor's cache."""
 _LEAST_BLOCK_ROWS = 256
-
-
-class Differentiable(Protocol):
-    def value(self, z: Floats, /) -> Floats: ...
-
-    def derivative(self, z: Floats, /) -> Floats: ...
 
 
 def split_into_tables(parameters: Floats, shapes: Sequence[tuple[int, int]]) -> list[Floats]:
@@ -37,24 +30,24 @@ def split_into_tables(parameters: Floats, shapes: Sequence[tuple[int, int]]) -> 
 class ForwardPass:
     """Each layer's `inputs` (with the row of ones), preactivations `z` and `values`."""
 
-    __slots__ = ("activations", "inputs", "tables", "values", "z")
+    __slots__ = ("inputs", "tables", "values", "z")
 
     def __init__(
         self,
-        activations: Sequence[Differentiable],
+        activations: Sequence[Elementwise],
         tables: Sequence[Floats],
         inputs: Floats,
         z: Floats | None = None,
     ) -> None:
         """`z`, if given, stands for the first layer's product `tables[0] @ inputs`."""
         z = tables[0] @ inputs if z is None else z
-        values = activations[0].value(z)
-        self.activations, self.tables = activations, tables
+        values = activations[0](z)
+        self.tables = tables
         self.inputs, self.z, self.values = [inputs], [z], [values]
         for depth in range(1, len(tables)):
             inputs = np.concatenate((values, inputs[-1:]))
             z = tables[depth] @ inputs
-            values = activations[depth].value(z)
+            values = activations[depth](z)
             self.inputs.append(inputs)
             self.z.append(z)
             self.values.append(values)
@@ -63,20 +56,14 @@ class ForwardPass:
 class Derivatives:
     """Of `f_i = Σ_o seed_oi · output_oi` at each row `i`. `J` is their Jacobian, rows × parameters.
 
-    `slopes` replaces each layer's `σ′(z)`, as where a row sits on a kink.
+    `slopes` holds each layer's `σ′(z)`, or any choice for it where a row sits on a kink.
     """
 
     def __init__(
-        self,
-        forward: ForwardPass,
-        seed: Floats | float = 1.0,
-        slopes: Sequence[Floats] | None = None,
+        self, forward: ForwardPass, slopes: Sequence[Floats], seed: Floats | float = 1.0
     ) -> None:
         self.forward = forward
-        self.slopes = slopes or [
-            activation.derivative(z)
-            for activation, z in zip(forward.activations, forward.z, strict=True)
-        ]
+        self.slopes = slopes
         self.sensitivities: list[Floats | float] = [seed]
         """`∂f/∂σ(z_l)`."""
         self.deltas = [seed * self.slopes[-1]]
@@ -147,13 +134,13 @@ class Derivatives:
             total += part
         return total
 
-    def add_curvature(self, total: Floats, multipliers: Floats, bends: Sequence[Floats]) -> None:
-        """Add `Σ_i multipliers_i ∇²f_i` to `total`, given each layer's `σ″(z)` as `bends`."""
+    def add_curvature(
+        self, total: Floats, multipliers: Floats, bends: Sequence[Floats | None]
+    ) -> None:
+        """Add `Σ_i multipliers_i ∇²f_i` to `total`. `bends` holds each `σ″(z)`; None for zero."""
         own = [
-            None if activation is IDENTITY else bend * (multipliers * sensitivity)
-            for activation, bend, sensitivity in zip(
-                self.forward.activations, bends, self.sensitivities, strict=True
-            )
+            None if bend is None else bend * (multipliers * sensitivity)
+            for bend, sensitivity in zip(bends, self.sensitivities, strict=True)
         ]
         for rows in self._row_blocks():
             self._add_curvature(total, rows, multipliers[rows], own)

@@ -145,8 +145,12 @@ class Network:
         """
         tables = [layer.table for layer in self.layers]
         inputs = np.vstack([X.T, np.ones(len(X))])
-        forward = ForwardPass(self.activations, tables, inputs, None if z is None else z.T)
-        return Derivatives(forward, np.transpose(seed), slopes and [each.T for each in slopes])
+        functions = [activation.value for activation in self.activations]
+        forward = ForwardPass(functions, tables, inputs, None if z is None else z.T)
+        if slopes is None:
+            layers = zip(self.activations, forward.z, strict=True)
+            slopes = [activation.derivative(at.T) for activation, at in layers]
+        return Derivatives(forward, [layer.T for layer in slopes], np.transpose(seed))
 
     def slopes(self, z: Floats) -> Floats:
         """Rows × units: the derivative of the prediction in each of the first layer's `z`."""
@@ -156,9 +160,10 @@ class Network:
         """Rows × parameters: the gradient of each prediction. `z` is as in `derivatives`."""
         return self.derivatives(X, z).jacobian()
 
-    def gradient(self, X: Floats, weights: Floats) -> Floats:
-        """Of `Σ weights ∘ outputs(X)`, laid out like `parameters`."""
+    def gradient(self, X: Floats, weights: Floats, z: Floats | None = None) -> Floats:
+        """Of `Σ weights ∘ outputs(X)`, laid out like `parameters`; `z` saves a product."""
         # Without the first layer's inputs, since padding wide rows would cost more than the rest.
-        derivatives = self.derivatives(X[:, :0], self.preactivations(X), weights)
+        z = self.preactivations(X) if z is None else z
+        derivatives = self.derivatives(X[:, :0], z, weights)
         biases, later = np.split(derivatives.gradient(), [len(self.biases)])
         return np.append(np.column_stack([derivatives.deltas[0] @ X, biases]), later)

@@ -171,11 +171,6 @@ def _error_and_gradient(
     layout: Network, X: Floats, y: Floats, parameters: Floats
 ) -> tuple[float, Floats]:
     network = layout.with_parameters(parameters)
-    preactivations, values = network.forward(network.preactivations(X))
-    residuals = values[-1] - y
-    deltas = network.backward(preactivations, 2 * residuals / residuals.size)
-    tables = (
-        np.column_stack([delta.T @ inputs, delta.sum(axis=0)])
-        for delta, inputs in zip(deltas, [X, *values[:-1]], strict=True)
-    )
-    return SQUARED(residuals), np.concatenate([table.ravel() for table in tables])
+    z = network.preactivations(X)
+    residuals = network.forward(z)[1][-1] - y
+    return SQUARED(residuals), network.gradient(X, 2 * residuals / residuals.size, z)

@@ -66,6 +66,7 @@ def solve(
         status="time_limit" if timed_out else best.run.status,
         n_iter=best.run.n_iter,
         rank=search.basis.rank,
+        n_dropped=search.basis.n_dropped,
     )
 
 

@@ -1,8 +1,8 @@
 """Damped primal-dual Newton steps on a smoothed loss.
 
-The damping follows Levenberg and Marquardt. The slopes `e / √(e² + μ²)` are kept as dual variables
-of their own, which lets the steps stay long as `μ` falls. Second-order corrections bend each step
-along the valley; see Nocedal and Wright, Numerical Optimization, for the first and the last.
+The damping is of the Levenberg–Marquardt kind. The slopes `e / √(e² + μ²)` are kept as dual
+variables of their own, which lets the steps stay long as `μ` falls: the primal-dual method of Chan,
+Golub and Mulet for total variation. Second-order corrections bend each step along the valley.
 """
 
 from typing import NamedTuple

@@ -9,6 +9,7 @@ import numpy as np
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.activations import Activation
 from nonsmooth.core.derivatives import Derivatives, ForwardPass, split_into_tables
+from nonsmooth.core.monotone import Elementwise
 from nonsmooth.solvers.nonconvex.smoothing import Rounded
 
 
@@ -31,7 +32,7 @@ class Residuals:
     weights: Floats
 
     def __call__(self, parameters: Floats) -> Evaluation:
-        forward = ForwardPass(self.activations, self.tables(parameters), self.inputs)
+        forward = ForwardPass(self._functions, self.tables(parameters), self.inputs)
         residuals = forward.values[-1][0] - self.targets
         residuals *= self.weights
         return Evaluation(parameters, forward, residuals)
@@ -39,16 +40,20 @@ class Residuals:
     def tables(self, parameters: Floats) -> list[Floats]:
         return split_into_tables(parameters, self.shapes)
 
-    def derivatives(self, forward: ForwardPass) -> tuple[Derivatives, tuple[Floats, ...]]:
+    def derivatives(self, forward: ForwardPass) -> tuple[Derivatives, tuple[Floats | None, ...]]:
         """The residuals' derivatives, and each layer's `σ″(z)`."""
         layers = zip(self.activations, forward.z, forward.values, strict=True)
         pairs = [activation.quick_derivatives(z, values) for activation, z, values in layers]
         slopes, bends = zip(*pairs, strict=True)
-        return Derivatives(forward, self.weights, slopes), bends
+        return Derivatives(forward, slopes, self.weights), bends
 
     def on_rows(self, rows: Ints) -> Self:
         inputs = np.ascontiguousarray(self.inputs[:, rows])
         return replace(self, inputs=inputs, targets=self.targets[rows], weights=self.weights[rows])
+
+    @cached_property
+    def _functions(self) -> list[Elementwise]:
+        return [activation.quick_value for activation in self.activations]
 
     @cached_property
     def input_products(self) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import IDENTITY, Activation
+from nonsmooth.core.decay import bulk, standard_deviation
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.linear.centred_basis import CentredBasis
@@ -38,9 +39,8 @@ class ScaledProblem:
     ) -> Self:
         """With `robust`, the most extreme tenth of the targets has no say in the scale."""
         y, activation = problem.y, problem.activation
-        bulk = np.clip(y, *np.quantile(y, [0.05, 0.95], method="nearest")) if robust else y
-        bulk = bulk if np.ptp(bulk) > 0 else y
-        centre, scale = float(bulk.mean()), _standard_deviation(bulk)
+        typical = bulk(y) if robust else y
+        centre, scale = float(typical.mean()), standard_deviation(typical)
         y = np.clip(y, centre - FAR_TARGET * scale, centre + FAR_TARGET * scale)
         weights, gain = np.ones(len(y)), 1.0
         if hidden_units:
@@ -48,7 +48,7 @@ class ScaledProblem:
         else:
             # An output's activation fixes the targets' units, so the residuals are scaled instead.
             activations, weights = (activation,), weights / scale
-            gain = _standard_deviation(preimages(activation, bulk, scale))
+            gain = standard_deviation(preimages(activation, typical, scale))
         inputs = gain * np.vstack([basis.columns.T, np.ones(len(y))])
         shapes = layer_shapes(basis.rank, hidden_units)
         residuals = Residuals(activations, shapes, np.ascontiguousarray(inputs), y, weights)
@@ -71,12 +71,6 @@ class ScaledProblem:
 def layer_shapes(n_inputs: int, hidden_units: tuple[int, ...]) -> tuple[tuple[int, int], ...]:
     sizes = zip((*hidden_units, 1), (n_inputs, *hidden_units), strict=True)
     return tuple((units, inputs + 1) for units, inputs in sizes)
-
-
-def _standard_deviation(values: Floats) -> float:
-    """Safe from overflow; for a constant, its size or 1."""
-    extent = float(np.ptp(values))
-    return extent * float(np.std(values / extent)) if extent else abs(float(values[0])) or 1.0
 
 
 def preimages(activation: Activation, y: Floats, scale: float) -> Floats:

@@ -142,6 +142,8 @@ class Rounded:
         bends = (self._width / sizes) ** 2 / sizes
         return self._sharp.second_derivative(z) + bends @ self._half_jumps
 
+    quick_value = value
+
     def quick_derivatives(self, z: Floats, values: Floats) -> tuple[Floats, Floats]:
         return self.derivative(z), self.second_derivative(z)
 
