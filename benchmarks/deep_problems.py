@@ -1,0 +1,119 @@
+"""Twelve functions for networks to stand in for: six to tune the trainer on, and six held apart.
+
+The simulators are standard test functions for computer experiments, on their usual boxes.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import Delaunay
+from scipy.stats import qmc
+
+from benchmarks.hidden_problems import BOREHOLE_BOX, borehole, franke
+
+OTHER_POINTS = 10_000
+BEYOND = 0.1
+"""Outside points reach past the upper end of each input by up to this share of its range."""
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    function: Callable
+    box: list[tuple[float, float]]
+    rows: int
+    hidden_units: tuple[int, ...]
+
+    def training_rows(self):
+        """A scrambled Sobol design, as for a costly simulation."""
+        return self._at(qmc.Sobol(len(self.box), seed=0).random(self.rows))
+
+    def inside(self):
+        """Other points within the rows' range; for one or two inputs, within their convex hull."""
+        rows = self.training_rows()[0]
+        X, y = self._at(np.random.default_rng(1).random((OTHER_POINTS, len(self.box))))
+        kept = ((rows.min(axis=0) <= X) & (rows.max(axis=0) >= X)).all(axis=1)
+        if len(self.box) == 2:
+            kept = Delaunay(rows).find_simplex(X) >= 0
+        return X[kept], y[kept]
+
+    def outside(self):
+        shares = (1 + BEYOND) * np.random.default_rng(2).random((OTHER_POINTS, len(self.box)))
+        return self._at(shares[shares.max(axis=1) > 1])
+
+    def _at(self, shares):
+        low, high = np.transpose(self.box)
+        X = low + shares * (high - low)
+        return X, self.function(*X.T)
+
+
+def forrester(x):
+    return (6 * x - 2) ** 2 * np.sin(12 * x - 4)
+
+
+def rectified_wave(x):
+    return np.exp(-x) * np.abs(np.sin(8 * x))
+
+
+def damped_cosine(x):
+    return np.exp(-1.4 * x) * np.cos(3.5 * np.pi * x)
+
+
+def upper_envelope(x):
+    return np.maximum(x**2, np.sin(4 * x))
+
+
+def branin(a, b):
+    valley = b - 5.1 * a**2 / (4 * np.pi**2) + 5 * a / np.pi - 6
+    return valley**2 + 10 * (1 - 1 / (8 * np.pi)) * np.cos(a) + 10
+
+
+def saturated_controller(angle, speed):
+    """The torque that holds a pendulum upright, from a motor with a limit."""
+    return np.clip(-2 * np.sin(angle) - angle - speed, -2, 2)
+
+
+def otl_circuit(base_1, base_2, feedback, collector_1, collector_2, gain):
+    base_voltage, load = 12 * base_2 / (base_1 + base_2), gain * (collector_2 + 9)
+    total = (base_voltage + 0.74) * load + 11.35 * feedback + 0.74 * feedback * load / collector_1
+    return total / (load + feedback)
+
+
+def piston(mass, area, start_volume, spring, pressure, ambient, gas):
+    force = pressure * area + 19.62 * mass - spring * start_volume / area
+    energy = pressure * start_volume * ambient / gas
+    volume = area / (2 * spring) * (np.sqrt(force**2 + 4 * spring * energy) - force)
+    return 2 * np.pi * np.sqrt(mass / (spring + area**2 * energy / volume**2))
+
+
+def wing_weight(area, aspect, sweep, taper, thickness, load, gross, paint):
+    """The two weakest of its ten inputs, fuel weight and dynamic pressure, stay at mid-range."""
+    cosine = np.cos(np.radians(sweep))
+    shape = (aspect / cosine**2) ** 0.6 * taper**0.04 * (100 * thickness / cosine) ** -0.3
+    fixed = 0.036 * 260**0.0035 * 30.5**0.006
+    return fixed * area**0.758 * shape * (load * gross) ** 0.49 + area * paint
+
+
+OTL_BOX = [(50, 150), (25, 70), (0.5, 3), (1.2, 2.5), (0.25, 1.2), (50, 300)]
+PISTON_BOX = [(30, 60), (0.005, 0.02), (0.002, 0.01), (1000, 5000), (9e4, 11e4)]
+PISTON_BOX += [(290, 296), (340, 360)]
+WING_BOX = [(150, 200), (6, 10), (-10, 10), (0.5, 1), (0.08, 0.18), (2.5, 6)]
+WING_BOX += [(1700, 2500), (0.025, 0.08)]
+
+TUNING = (
+    Case("Forrester", forrester, [(0, 1)], 256, (4, 4, 4)),
+    Case("Rectified wave (kinked)", rectified_wave, [(0, 1)], 256, (10,)),
+    Case("Franke", franke, [(0, 1)] * 2, 512, (7, 7)),
+    Case("Cone (kinked)", np.hypot, [(-1, 1)] * 2, 512, (5, 5, 5)),
+    Case("OTL circuit", otl_circuit, OTL_BOX, 1024, (6, 6)),
+    Case("Borehole", borehole, BOREHOLE_BOX, 1024, (8,)),
+)
+HELD_APART = (
+    Case("Damped cosine", damped_cosine, [(0, 1)], 256, (5, 5)),
+    Case("Upper envelope (kinked)", upper_envelope, [(-1, 1)], 256, (4, 4, 4)),
+    Case("Branin", branin, [(-5, 10), (0, 15)], 512, (16,)),
+    Case("Saturated controller (kinked)", saturated_controller, [(-2, 2)] * 2, 512, (7, 7)),
+    Case("Piston", piston, PISTON_BOX, 1024, (5, 5, 5)),
+    Case("Wing weight", wing_weight, WING_BOX, 1024, (8,)),
+)
