@@ -28,5 +28,5 @@ def collapse_note(model: Model, regularized: str) -> str:
         else f"For classes that overlap or are rare, use {regularized}."
     )
     loss = KINDS[model.kind].loss.name
-    return f"Under the {loss} loss, the fit of {named} is no better than a constant, {effect}. "
-        f"{remedy}"
+    cause = f"Under the {loss} loss, the fit of {named} is no better than a constant"
+    return f"{cause}, {effect}. {remedy}"
