@@ -39,3 +39,13 @@ class Precision:
 
 
 EXACT = Precision()
+
+
+def dropped_message(count: int) -> str:
+    """What every interface says when a fit left out directions that are not exact dependencies."""
+    return (
+        f"The fit left out {count} weak direction(s) of the inputs, no larger than rounding or "
+        "rcond. Other weights may reach a lower training loss, so no lower bound is proven. "
+        "If the columns differ by that little on purpose, set rcond to 0, or give their "
+        "difference as a column."
+    )

@@ -2,21 +2,29 @@
 
 The solvers work on coordinates `c` in this basis, where every problem is well conditioned and
 has no more columns than rows. The basis also settles which weights stand for a prediction.
+Well-conditioned inputs go through Cholesky QR, twice if need be (CholeskyQR2), and all others
+through QR with column pivoting.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular, svdvals
+from scipy.linalg import qr, solve_triangular
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.problem import Problem
 from nonsmooth.errors import SolverError
 from nonsmooth.solvers.linear.dense import EPS, inverse_cholesky, multiply_in_place
+from nonsmooth.solvers.linear.rank import Cutoff, reveal_rank
 
 _GRAM_CONDITION = 1e7  # A Gram matrix squares this, and must keep a few digits.
-_ONE_PASS_CONDITION = 2e3
+_ONE_PASS_CONDITION = 2e3  # Up to here, one Cholesky QR is orthogonal to nine digits.
 _SAFE_SCALE = 1e100  # Squares of larger or smaller numbers come close to overflow.
+_SAMPLE_RCOND = 1e-6  # A sample of the rows shows full rank only with this much to spare.
+_SAMPLE_MARGIN = 10.0
+_WIDE_OFFSET = 1e3  # How far rounding may raise a column's scale in the Gram matrix of the rows.
+_MIXTURE_NOISE = 1e-5  # No larger share of the weakest direction is cleared as noise.
+_SAME_SPAN = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +93,11 @@ class Basis:
 
 
 def build_basis(problem: Problem, tie_break: str) -> Basis:
-    """Keep the singular values of the centred, scaled columns above `rcond` times the largest."""
-    X = problem.X
+    """A basis of the constant and of the directions that `nonsmooth.solvers.linear.rank` keeps."""
+    if not problem.fit_intercept:
+        raise SolverError("This solver always fits an intercept.")
+    X, cutoff = problem.X, Cutoff(problem)
     n_rows, n_features = X.shape
-    rcond = max(problem.rcond or 0.0, EPS * max(16, min(X.shape), np.sqrt(n_rows)))
     mean = np.full(n_rows, 1 / n_rows) @ X
     # Beside a column of ones, so that one product gives the whole basis.
     padded = np.empty((n_rows, n_features + 1))
@@ -96,21 +105,24 @@ def build_basis(problem: Problem, tie_break: str) -> Basis:
     np.subtract(X, mean, out=padded[:, 1:])
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         by_gram = _tall_by_gram if n_rows > n_features else _wide_by_gram
-        basis = by_gram(padded, mean, rcond)
+        basis = by_gram(padded, mean, cutoff)
     del padded
-    basis = basis or _by_pivoted_qr(X, mean, rcond, spread=tie_break == "min_norm")
-    return _basic(X, basis) if tie_break == "basic" and basis.rank < n_features else basis
+    basis = basis or _by_pivoted_qr(mean, cutoff, share=tie_break == "min_norm")
+    return _basic(basis, cutoff) if tie_break == "basic" and basis.rank < n_features else basis
 
 
 def sample_basis(sample: Problem) -> Basis | None:
     """A basis for some of the rows, if these show beyond doubt that all rows have full rank."""
-    basis = build_basis(replace(sample, rcond=max(10 * (sample.rcond or 0.0), 1e-6)), "min_norm")
-    return basis if basis.rank == sample.X.shape[1] else None
-
-
-def _scales(deviation: Floats, mean: Floats, rcond: float) -> Floats:
-    """Standard deviations, raised so that the rounding of a large offset stays below `rcond`."""
-    return np.maximum(deviation, np.abs(mean) * (4 * EPS / rcond))
+    cutoff, X = Cutoff(sample), sample.X
+    rcond = max(_SAMPLE_MARGIN * cutoff.rcond, _SAMPLE_RCOND)
+    if sample.precision.epsilons is not None:
+        deviation = X.std(axis=0)
+        if not deviation.all():
+            return None
+        raised = cutoff.scales(deviation, X.mean(axis=0)) / deviation
+        rcond *= float(raised.max())
+    basis = build_basis(replace(sample, rcond=rcond), "min_norm")
+    return basis if basis.rank == X.shape[1] else None
 
 
 def _whitener(gram: Floats) -> tuple[Floats, float]:
@@ -137,16 +149,16 @@ def _orthonormal(basis: Basis) -> Basis:
     )
 
 
-def _tall_by_gram(padded: Floats, mean: Floats, rcond: float) -> Basis | None:
+def _tall_by_gram(padded: Floats, mean: Floats, cutoff: Cutoff) -> Basis | None:
     """Cholesky QR, repeated once if need be. None unless the columns are clearly independent."""
     gram = padded.T @ padded / len(padded)
     deviation = np.sqrt(gram.diagonal())
     if not 1 / _SAFE_SCALE < deviation.min() <= deviation.max() < _SAFE_SCALE:
         return None
     scale = deviation.copy()
-    scale[1:] = _scales(deviation[1:], mean, rcond)
+    scale[1:] = cutoff.scales(deviation[1:], mean)
     whitener, condition = _whitener(gram / scale / scale[:, None])
-    if not condition < min(_GRAM_CONDITION, 1 / rcond):
+    if not condition < min(_GRAM_CONDITION, 1 / cutoff.rcond):
         return None
     whitener = whitener / scale[:, None]
     magnitude = np.hypot(mean, deviation[1:])
@@ -155,11 +167,11 @@ def _tall_by_gram(padded: Floats, mean: Floats, rcond: float) -> Basis | None:
     return basis if condition < _ONE_PASS_CONDITION else _orthonormal(basis)
 
 
-def _wide_by_gram(padded: Floats, mean: Floats, rcond: float) -> Basis | None:
+def _wide_by_gram(padded: Floats, mean: Floats, cutoff: Cutoff) -> Basis | None:
     """`w = Xᵀ (X Xᵀ)⁻¹ z` on centred data. None unless the rows are clearly independent."""
     n_rows, centred = len(padded), padded[:, 1:]
     deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / n_rows)
-    scale = _scales(deviation, mean, rcond)
+    scale, rcond = cutoff.scales(deviation, mean), cutoff.rcond
     varies = deviation > n_rows * EPS * np.abs(mean)
     if not varies.any() or not 1 / _SAFE_SCALE < deviation.max() < _SAFE_SCALE:
         return None
@@ -171,11 +183,11 @@ def _wide_by_gram(padded: Floats, mean: Floats, rcond: float) -> Basis | None:
         return _whitener(gram + gram.trace() / n_rows**2)
 
     whitener, condition = whiten(centred)
-    if not condition < _GRAM_CONDITION or np.any(scale[varies] > 1e3 * deviation[varies]):
+    if not condition < _GRAM_CONDITION or np.any(scale[varies] > _WIDE_OFFSET * deviation[varies]):
         return None
     # Scaling the columns changes the condition number by at most the ratio of the scales.
-    doubtful = condition * scale[varies].max() / scale[varies].min() * rcond >= 1
-    if doubtful and not whiten(centred / np.where(varies, scale, 1.0))[1] * rcond < 1:
+    borderline = condition * scale[varies].max() / scale[varies].min() * rcond >= 1
+    if borderline and not whiten(centred / np.where(varies, scale, 1.0))[1] * rcond < 1:
         return None
     root = np.sqrt(n_rows)
     whitener = whitener - whitener.mean(axis=0)
@@ -184,8 +196,9 @@ def _wide_by_gram(padded: Floats, mean: Floats, rcond: float) -> Basis | None:
     return Basis(root * np.eye(n_rows), factors, level, mean, magnitude, refinements=6)
 
 
-def _by_pivoted_qr(X: Floats, mean: Floats, rcond: float, spread: bool) -> Basis:
-    """Any shape and rank. With `spread`, dependent columns share their weight for least norm."""
+def _by_pivoted_qr(mean: Floats, cutoff: Cutoff, share: bool) -> Basis:
+    """Any shape and rank. With `share`, dependent columns share their weight for least norm."""
+    X = cutoff.problem.X
     n_rows, n_features = X.shape
     root = np.sqrt(n_rows)
     scaled = np.subtract(X, mean, order="F")
@@ -195,31 +208,34 @@ def _by_pivoted_qr(X: Floats, mean: Floats, rcond: float, spread: bool) -> Basis
     peak = np.maximum(scaled.max(axis=0), -scaled.min(axis=0))
     varies = peak > EPS * np.abs(mean)
     scaled /= np.where(varies, peak, np.inf)
-    relative = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / n_rows)
-    scale = np.where(varies, _scales(peak * relative, mean, rcond), 1.0)
+    deviation = peak * np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / n_rows)
+    scale = np.where(varies, cutoff.scales(deviation, mean), 1.0)
     scaled *= peak / scale / root
-    q, r, order = qr(scaled, overwrite_a=True, mode="economic", pivoting=True, check_finite=False)
-    singular = svdvals(r, check_finite=False)
-    rank = min(int(np.count_nonzero(singular > rcond * max(singular[0], 1.0))), n_rows - 1)
+    found = reveal_rank(scaled, scale, deviation, mean, cutoff)
+    r, order, scale, singular, rank = found.r, found.order, found.scale, found.singular, found.rank
+    n_dropped = found.n_dropped
 
     columns = np.ones((n_rows, rank + 1))
-    np.multiply(q[:, :rank], root, out=columns[:, 1:])
-    del q, scaled
+    np.multiply(found.q[:, :rank], root, out=columns[:, 1:])
+    del found, scaled
     inverse = solve_triangular(r[:rank, :rank], np.eye(rank), check_finite=False)
     weights = np.zeros((n_features, rank + 1))
     weights[order[:rank], 1:] = inverse / scale[order[:rank], None]
-    magnitude = np.hypot(mean, peak * relative)
+    magnitude = np.hypot(mean, deviation)
     level = np.eye(1, rank + 1)[0]
     # The QR's columns are orthogonal to the ones only as far as they are well conditioned.
-    basis = _orthonormal(Basis(columns, (weights,), level, mean, magnitude, 2, order[:rank]))
-    if not spread or rank in (0, np.count_nonzero(varies)):
+    basis = _orthonormal(
+        Basis(columns, (weights,), level, mean, magnitude, 2, order[:rank], n_dropped)
+    )
+    if not share or rank in (0, np.count_nonzero(varies)):
         return basis
 
     # Each column as a mixture of the independent ones. Noise in a mixture would be magnified
     # by the ratio of the columns' scales, so it is cleared.
     mixtures = inverse @ r[:rank]
     noise = max(singular[rank:].max(initial=0.0), 8 * EPS) * np.linalg.norm(inverse, axis=1)
-    mixtures[np.abs(mixtures) <= np.minimum(4 * noise, 1e-5 * singular[rank - 1])[:, None]] = 0.0
+    noise = np.minimum(4 * noise, _MIXTURE_NOISE * singular[rank - 1])
+    mixtures[np.abs(mixtures) <= noise[:, None]] = 0.0
     mixtures[:, :rank] = np.eye(rank)
     shared = np.zeros_like(weights)
     shared[order, 1:] = _least_norm((mixtures * scale[order]).T, inverse)
@@ -237,8 +253,9 @@ def _least_norm(tall: Floats, rhs: Floats) -> Floats:
     return solution
 
 
-def _basic(X: Floats, basis: Basis) -> Basis:
+def _basic(basis: Basis, cutoff: Cutoff) -> Basis:
     """The same predictions from the columns that pivoted QR picks from `[1, X]`, unscaled."""
+    X = cutoff.problem.X
     n_rows, n_features = X.shape
     padded = np.ones((n_rows, n_features + 1), order="F")
     padded[:, 1:] = X
@@ -252,10 +269,10 @@ def _basic(X: Floats, basis: Basis) -> Basis:
     except np.linalg.LinAlgError:
         inverse = np.zeros((len(picks), len(picks)))
     columns = multiply_in_place(chosen, inverse)
-    # These project onto the old columns, so they equal them if they are no longer.
-    if not np.abs(np.einsum("ij,ij->j", columns, columns) / n_rows - 1).max() < 1e-4:
+    # The old columns are the projections of the new ones, so equal lengths mean equal columns.
+    if not np.abs(np.einsum("ij,ij->j", columns, columns) / n_rows - 1).max() < _SAME_SPAN:
         # The noise in a large column outweighed a small column: keep the scaled choice.
-        return basis if basis.pivots is not None else _by_pivoted_qr(X, basis.mean, EPS, False)
+        return basis if basis.pivots is not None else _by_pivoted_qr(basis.mean, cutoff, False)
     mapping = np.zeros((n_features + 1, len(picks)))
     mapping[picks] = inverse
     basic = replace(

@@ -11,7 +11,7 @@ from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
-from nonsmooth.solvers.linear.dense import EPS
+from nonsmooth.solvers.regularized.coordinates import principal_coordinates
 from nonsmooth.solvers.regularized.tails import GAP, fit_tails, tail_means
 
 THRESHOLD = 1.5
@@ -19,8 +19,6 @@ NOISE = 1e-6
 """Scores that differ by less than this share of their range count as equal."""
 CONSTANT_LEVEL = 0.5
 """What zero weights reach."""
-CONSTANT_COLUMN = 64 * EPS
-"""A column that varies by less than this share of its size holds only rounding."""
 SHARES = np.linspace(0, 1, 21)
 HEADROOM = 0.2
 """How far the tail share goes from the classes' overlap toward 1."""
@@ -35,11 +33,11 @@ def solve(
     penalty: float | None = None,
 ) -> Solution:
     """Fit one output to targets 1 and 2, both of which must occur in `y`."""
-    X, y, rcond = problem.X, problem.y, problem.rcond or 0.0
+    X, y = problem.X, problem.y
     groups = (y > THRESHOLD).astype(np.intp)
     sizes = np.bincount(groups)
     balance = 0.5 / sizes[groups]
-    Z, axes = _principal_coordinates(X, rcond)
+    Z, axes, n_dropped = principal_coordinates(problem)
     if tail_share is None:
         overlap = _overlap(_pilot_scores(Z, y, balance), groups)
         tail_share = overlap + HEADROOM * (1 - overlap)
@@ -61,29 +59,8 @@ def solve(
         n_iter=fit.n_iter,
         rank=Z.shape[1],
         settings={"tail_share": float(tail_share), "penalty": float(penalty), "level": fit.level},
+        n_dropped=n_dropped,
     )
-
-
-def _principal_coordinates(X: Floats, rcond: float) -> tuple[Floats, Floats]:
-    """`Z`, and `axes` with `Z = (X − mean) axesᵀ`: a rotation of the standardised columns.
-
-    The rows of `Z` have mean squared length 1. Unlike the exact solvers' orthonormal basis, `Z`
-    keeps the size of each direction, which is what the penalty acts on.
-    """
-    low, high = X.min(axis=0), X.max(axis=0)
-    varies = high - low > CONSTANT_COLUMN * np.maximum(-low, high)
-    if not varies.any():
-        return np.zeros((len(X), 0)), np.zeros((0, X.shape[1]))
-    # Dividing by the range first keeps the squares from overflowing.
-    span = np.where(varies, high - low, np.inf)
-    scaled = (X - low) / span
-    scaled -= scaled.mean(axis=0)
-    deviation = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) * varies.sum() / len(X))
-    deviation[~varies] = 1.0
-    scaled /= deviation
-    left, singular, right = np.linalg.svd(scaled, full_matrices=False)
-    rank = np.count_nonzero(singular > max(rcond, EPS * max(X.shape)) * singular[0])
-    return left[:, :rank] * singular[:rank], right[:rank] / (span * deviation)
 
 
 def _tail_counts(share: float | Floats, size: int | Ints) -> Floats:
