@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.workflow.projects import SMALL, Project
+from tests.workflow.projects import RELEASED, SMALL, Project
 
 AWKWARD = "50% & <b>_x $(touch hacked) `touch hacked` {wildcards} \\ ' \" $x$"
 
@@ -24,8 +24,8 @@ def small_copy(small, tmp_path):
 
 @pytest.fixture(scope="session")
 def own(tmp_path_factory):
-    """A finished run on a user's files, with text that means something in every format."""
-    project = Project.create(tmp_path_factory.mktemp("own") / "mes données")
+    """A finished run in an old folder, with a user's text that means something in every format."""
+    project = Project(shutil.copytree(RELEASED, tmp_path_factory.mktemp("own") / "mes données"))
     rng = np.random.default_rng(0)
     for name, size in (("a é.csv", 60), ("b.csv", 40)):
         table = pd.DataFrame(rng.normal(size=(size, 3)), columns=["p", "q", "r"])
@@ -41,7 +41,7 @@ def own(tmp_path_factory):
         config["only"] = ["mine"]
 
     project.edit("config.yaml", change)
-    project.run()
+    project.printed = project.run()
     return project
 
 

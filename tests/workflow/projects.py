@@ -12,6 +12,8 @@ import yaml
 
 from nonsmooth.project import init
 
+RELEASED = Path(__file__).with_name("released")
+"""What `nonsmooth init` of release 0.1.0 wrote. Never change it."""
 SMALL = ("--configfile", "config/small.yaml")
 
 
@@ -35,7 +37,7 @@ class Project:
     def run(self, *arguments, succeeds=True, **options):
         process = self.start(*arguments, **options)
         output = process.communicate()[0]
-        assert (process.returncode == 0) == succeeds, output[-6000:]
+        assert (process.returncode == 0) == succeeds, (output or "")[-6000:]
         return output
 
     def pending(self, *arguments):

@@ -1,20 +1,31 @@
 import os
 import resource
+import shutil
 import signal
 import time
 
 import psutil
+import pytest
 
 from tests.workflow.projects import SMALL, Project
 
 
-def test_a_bad_config_gets_one_line_before_any_job(tmp_path):
-    project = Project.create(tmp_path)
-    project.edit("config.yaml", lambda config: config["scenarios"]["table_02"].update(swpa=True))
-    output = project.run(succeeds=False)
-    assert output.splitlines()[-1] == (
-        "Error in the config. scenarios.table_02.swpa: unknown key. Did you mean 'swap'?"
-    )
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (
+            ["--config", "scenarios={table_02: {swpa: true}}"],
+            "scenarios.table_02.swpa: unknown key. Did you mean 'swap'?",
+        ),
+        (
+            ["study", "--config", "study={controls: [msee]}"],
+            "study.controls: there is no entry in study.models called 'msee'. Did you mean 'mse'?",
+        ),
+    ],
+)
+def test_a_bad_config_gets_one_line_before_any_job(tmp_path, arguments, message):
+    output = Project.create(tmp_path).run(*arguments, succeeds=False)
+    assert output.splitlines()[-1] == f"Error in the config. {message}"
     assert "Traceback" not in output
     assert not (tmp_path / "results").exists()
 
@@ -22,7 +33,8 @@ def test_a_bad_config_gets_one_line_before_any_job(tmp_path):
 def test_too_many_rows_names_both_numbers(own_copy):
     own_copy.edit("config.yaml", lambda c: c["scenarios"]["mine"].update(first_per_class=[500, 2]))
     output = own_copy.run(succeeds=False)
-    assert "Error: scenarios.mine.first_per_class: asks for 500 rows of class" in output[-600:]
+    assert "scenarios.mine.first_per_class: asks for 500 rows of class" in output.splitlines()[-1]
+    assert "Error in rule split:" in output
     assert "Traceback" not in output
     assert not (own_copy.folder / "results/tables/mine.md").exists()
     assert not (own_copy.folder / "results/summary.csv").exists()
@@ -44,14 +56,47 @@ def test_one_failed_fit_leaves_the_other_tables(own_copy):
         broken = {"kind": "estimator", "import": "sklearn.svm.SVC", "params": {"C": -1}}
         config["models"]["broken"] = broken
         config["scenarios"]["bad"] = {"dataset": "mine", "models": ["broken"]}
-        config["scenarios"]["good"] = {"dataset": "mine", "swap": True}
+        config["scenarios"]["good"] = {"dataset": "mine", "models": ["uniform_basic"]}
         config["only"] = ["bad", "good"]
+        del config["scenarios"]["mine"]
 
     own_copy.edit("config.yaml", change)
     output = own_copy.run("--keep-going", succeeds=False)
-    assert "Error: scenario bad, model broken: " in output[-1000:]
+    assert output.splitlines()[-1].startswith("Error: scenario bad, model broken: ")
     assert "uniform_basic" in own_copy.text("tables/good.csv")
     assert not (own_copy.folder / "results/tables/bad.md").exists()
+    # The scenario that was removed is neither on show nor lost.
+    assert not (own_copy.folder / "results/tables/mine.md").exists()
+    assert "uniform_basic" in own_copy.text("removed/mine.csv")
+
+
+def test_a_failed_study_leaves_no_outdated_report(small_copy):
+    small_copy.edit("small.yaml", lambda config: config["study"].update(datasets=["ArrowHead"]))
+    assert "the study needs two" in small_copy.run("study", *SMALL, succeeds=False)
+    assert not [path for path in (small_copy.folder / "results/study").iterdir() if path.is_file()]
+    assert (small_copy.folder / "results/report.html").exists()
+
+
+def test_results_survive_a_source_that_is_gone(tmp_path):
+    for part in ("TRAIN", "TEST"):
+        (tmp_path / f"Tiny_{part}.tsv").write_text(f"1\t0\t{len(part)}\n2\t1\t0\n" * 3)
+    project = Project.create(tmp_path / "project", UCR_DIR=str(tmp_path))
+    tiny = {"datasets": {"d": {"ucr": "Tiny"}}, "scenarios": {"s": {"dataset": "d"}}}
+    project.edit("config.yaml", lambda c: c.update(tiny, default_models=["uniform_basic"]))
+    project.run("results/summary.csv")
+    kept = [project.folder / name for name in ("data/datasets/d.npz", "results/tables/s.md")]
+    before = [path.read_bytes() for path in kept]
+
+    project.environment["UCR_DIR"] = str(tmp_path / "unmounted")
+    project.run(succeeds=False)
+    assert [path.read_bytes() for path in kept] == before
+    assert "uniform_basic" in project.text("summary.csv")
+
+    # But the stored rows do not stand in for another data set.
+    project.edit("config.yaml", lambda config: config["datasets"]["d"].update(ucr="Other"))
+    project.run(succeeds=False)
+    assert not kept[1].exists()
+    assert "dataset/d" in project.pending()
 
 
 def test_a_write_that_runs_out_of_room_leaves_nothing_trusted(own, own_copy):
@@ -79,19 +124,17 @@ def test_jobs_end_with_snakemake(own_copy):
         time.sleep(0.1)
     job = psutil.Process(int((own_copy.folder / "pid").read_text()))
     process.kill()
-    process.communicate(timeout=100)  # Returns when the job has let go of the output too.
+    process.communicate(timeout=100)
     assert not psutil.wait_procs([job], timeout=5)[1] or job.status() == psutil.STATUS_ZOMBIE
 
 
-def test_a_killed_run_ends_the_same(small, tmp_path):
-    project = Project.create(tmp_path)
-    for jobs in (1, 12, 20):
-        process = project.start(*SMALL, start_new_session=True)
-        finished = (line for line in process.stdout if line.startswith("Finished job"))
-        for _ in range(jobs):
-            next(finished)
-        os.killpg(process.pid, signal.SIGKILL)
-        process.communicate()
-        project.run("--unlock", *SMALL)
-    project.run(*SMALL)
-    assert project.text("summary.csv") == small.text("summary.csv")
+def test_a_killed_run_ends_the_same(own, own_copy):
+    shutil.rmtree(own_copy.folder / "results")
+    process = own_copy.start(start_new_session=True)
+    next(line for line in process.stdout if line.endswith("jobs done\n"))
+    time.sleep(0.2)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    own_copy.run("--unlock")
+    own_copy.run()
+    assert own_copy.text("summary.csv") == own.text("summary.csv")

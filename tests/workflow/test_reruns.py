@@ -73,6 +73,13 @@ def test_results_without_their_records_are_not_trusted(own_copy):
     assert "fit/mine/mse" in own_copy.pending()
 
 
+def test_touch_vouches_for_results_without_records(own, own_copy):
+    shutil.rmtree(own_copy.folder / ".snakemake")
+    own_copy.run("--touch")
+    assert own_copy.text("tables/mine.md") == own.text("tables/mine.md")
+    assert not own_copy.pending()
+
+
 @pytest.mark.parametrize(
     ("source", "models"),
     [

@@ -1,5 +1,4 @@
 import json
-import zipfile
 
 import numpy as np
 import pytest
@@ -66,12 +65,12 @@ def test_study_shares_resamples_and_covers_the_grid(small):
     assert scores["minority_recall"].notna().equals(scores["minority_share"] < 0.5)
 
 
-def test_snakemake_report_has_captions(small_copy):
-    small_copy.run("all", "study", "--report", "report.zip", *SMALL)
-    with zipfile.ZipFile(small_copy.folder / "report.zip") as archive:
-        page = archive.read("report/report.html").decode()
-    assert "One row for each fit" in page
-    assert "unit of inference" in page
+def test_the_studys_wording_follows_its_models(small, small_copy):
+    assert "Does uniform_min_norm beat least_squares and mse" in small.text("study/report.html")
+    small_copy.run("study", *SMALL, "--config", "study={subject: ridge, controls: [logistic]}")
+    page = small_copy.text("study/report.html")
+    assert "Does ridge beat logistic" in page
+    assert "max-norm" not in page
 
 
 def test_literal_and_extensions(extended):

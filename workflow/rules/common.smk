@@ -9,16 +9,12 @@ from nonsmooth.pipeline.commands import RUN, command, settings
 from nonsmooth.pipeline.config_files import module_config, project_config
 from nonsmooth.pipeline.fingerprint import EVERYTHING, READING, TRAINING, fingerprint
 from nonsmooth.pipeline.plan import Plan
-from nonsmooth.pipeline.reruns import (
-    records_marker,
-    set_aside_removed,
-    withdraw_outdated,
-)
+from nonsmooth.pipeline.reruns import after_run, before_run, fresh_input
 from nonsmooth.pipeline.terminal import Terminal, print_overview
 
 ENVIRONMENT = "../envs/nonsmooth.yaml"
 IS_MODULE = not workflow.modifier.is_main_snakefile()
-RECORDS = local(records_marker())
+FRESH = local(fresh_input(renew=workflow.is_main_process))
 
 
 def planned(function):
@@ -89,17 +85,6 @@ def suite_label(wildcards):
     return wildcards.suite[:-1].capitalize() or "Replication"
 
 
-def tidy_results():
-    """If this run fails or is killed, nothing may go on showing a result that no longer holds."""
-    if not workflow.touch:
-        withdraw_outdated(workflow)
-        for job in workflow.dag.needrun_jobs():
-            for summary in (
-                f for f in map(Path, job.output) if f.name == "summary.csv"
-            ):
-                set_aside_removed(summary.parent, plan.config.scenarios)
-
-
 def print_overviews():
     asked_for = (file for job in workflow.dag.targetjobs for file in job.input)
     for path in sorted(set(map(Path, asked_for))):
@@ -128,12 +113,13 @@ wildcard_constraints:
 
 
 onstart:
-    tidy_results()
+    before_run(workflow, plan.config.scenarios)
 
 
 onsuccess:
+    after_run(workflow)
     print_overviews()
 
 
 onerror:
-    tidy_results()
+    after_run(workflow)

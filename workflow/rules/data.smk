@@ -1,10 +1,9 @@
 rule dataset:
     """Fetch and verify a data set. Compute nodes often have no network, so this runs locally."""
     input:
-        RECORDS,
+        FRESH,
     output:
-        # Snakemake puts the stored one back if the job fails.
-        dataset=update("data/datasets/{dataset}.npz"),
+        dataset="data/datasets/{dataset}.npz",
     log:
         "results/logs/dataset/{dataset}.log",
     localrule: True

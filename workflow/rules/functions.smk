@@ -5,7 +5,7 @@ from nonsmooth.models.settings import NONSMOOTH_KINDS
 rule function_fit:
     """Approximate one function with one hidden layer, in one loss."""
     input:
-        RECORDS,
+        FRESH,
     output:
         model="results/extensions/functions/{function}/{loss}.json",
     log:

@@ -5,17 +5,34 @@ from pathlib import Path
 from typing import Any
 
 
-def records_marker() -> str:
-    """A file as old as Snakemake's records, to be an input of each rule that has no other.
+def fresh_input(*, renew: bool) -> str:
+    """An empty file, newer than all results, to be the input of each rule that has no other.
 
     Snakemake notices changed settings only through its records, and trusts an output that has
-    none. If they are lost, this file is newer than the results, and they are made again.
+    none, as after results are copied to another folder. A newer input reruns a job
+    unless its checksum is on record, so this one reruns just the jobs that have no record.
     """
-    marker = Path(".snakemake/records_began")
-    if not marker.exists():
-        marker.parent.mkdir(exist_ok=True)
-        marker.touch()
-    return str(marker)
+    path = Path(".snakemake/planned")
+    if renew:
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    return str(path)
+
+
+def before_run(workflow: Any, scenarios: Collection[str]) -> None:
+    if workflow.touch:
+        return
+    withdraw_outdated(workflow)
+    shelter_fetched(workflow)
+    for job in workflow.dag.needrun_jobs():
+        for summary in (file for file in map(Path, job.output) if file.name == "summary.csv"):
+            set_aside_removed(summary.parent, scenarios)
+
+
+def after_run(workflow: Any) -> None:
+    if not workflow.touch:
+        withdraw_outdated(workflow)
+        restore_fetched(workflow)
 
 
 def withdraw_outdated(workflow: Any) -> None:
@@ -36,11 +53,30 @@ def withdraw_outdated(workflow: Any) -> None:
 
 
 def _changed(job: Any, workflow: Any) -> bool:
-    params = workflow.persistence.params_changed(job)
     if job.params.get("fetched"):
-        # The same data set is expected from any source.
-        return bool(params) and repr(job.params.settings) in params.only_new
-    return bool(params or workflow.dag.reason(job).updated_input)
+        return False  # Any source should give the same rows.
+    return bool(workflow.persistence.params_changed(job) or workflow.dag.reason(job).updated_input)
+
+
+def shelter_fetched(workflow: Any) -> None:
+    """Snakemake deletes a data set before it fetches it again, though the source may be gone.
+
+    Its flag `update` would put the file back, but would then record the failed job as done.
+    """
+    for job in workflow.dag.needrun_jobs():
+        if job.params.get("fetched") and (stored := Path(job.output.dataset)).exists():
+            stored.replace(stored.with_suffix(".previous"))
+
+
+def restore_fetched(workflow: Any) -> None:
+    """Put back what was not replaced, with no record, so that the next run fetches it again."""
+    for job in (job for job in workflow.dag.jobs if job.params.get("fetched")):
+        stored = Path(job.output.dataset)
+        previous = stored.with_suffix(".previous")
+        if previous.exists() and not stored.exists():
+            workflow.persistence.cleanup(job)
+            previous.replace(stored)
+        previous.unlink(missing_ok=True)
 
 
 def set_aside_removed(folder: Path, scenarios: Collection[str]) -> None:

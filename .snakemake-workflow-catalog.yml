@@ -1,0 +1,12 @@
+# For Snakemake's workflow catalogue.
+usage:
+  mandatory-flags:
+    desc: >-
+      None. The rules import the `nonsmooth` package, so first install this repository with pip in
+      Snakemake's environment.
+    flags: ""
+  software-stack-deployment:
+    conda: true
+    apptainer: false
+    apptainer+conda: false
+  report: true

@@ -1,0 +1,85 @@
+# The paper's experiments. README.md, beside this file, explains every key.
+seed: 0
+
+sources:
+  order: [folder, archive, package]
+
+datasets:
+  HandOutlines: {ucr: HandOutlines}
+  # mine: {train: a.csv, test: b.csv, label: outcome}
+
+models:
+  mse: {kind: mse}
+  uniform_basic: {kind: uniform, tie_break: basic}
+  uniform_min_norm: {kind: uniform, tie_break: min_norm}
+  uniform_literal: {kind: uniform, tie_break: solver}
+  # The rest serve `snakemake extensions`, and the first two the study.
+  least_squares: {kind: least_squares}
+  regularized_uniform: {kind: regularized_uniform}
+  manhattan: {kind: manhattan}
+  manhattan_sigmoid: {kind: manhattan, activation: sigmoid}
+  uniform_identity: {kind: uniform, activation: identity}
+  uniform_relu: {kind: uniform, activation: relu}
+  uniform_sigmoid: {kind: uniform, activation: sigmoid}
+  uniform_tanh: {kind: uniform, activation: tanh}
+  uniform_softplus: {kind: uniform, activation: softplus}
+  uniform_hidden_tanh: {kind: uniform, hidden_units: 10, activation: tanh}
+  uniform_hidden_sigmoid: {kind: uniform, hidden_units: 10, activation: sigmoid}
+  uniform_hidden_softplus: {kind: uniform, hidden_units: 10, activation: softplus}
+  manhattan_hidden_tanh: {kind: manhattan, hidden_units: 10, activation: tanh}
+  mse_hidden_tanh: {kind: mse, hidden_units: 10, activation: tanh}
+
+default_models: [mse, uniform_basic, uniform_min_norm]
+
+scenarios:
+  # my_table: {dataset: mine}
+  table_01: {dataset: HandOutlines}
+  table_02: {dataset: HandOutlines, swap: true}
+  table_03:
+    dataset: HandOutlines
+    swap: true
+    first_per_class: [10, 10]
+    models: &with_literal [mse, uniform_basic, uniform_min_norm, uniform_literal]
+  table_04: {dataset: HandOutlines, swap: true, first_per_class: [35, 5], models: *with_literal}
+  table_05: {dataset: HandOutlines, swap: true, first_per_class: [5, 35], models: *with_literal}
+  table_06: {dataset: HandOutlines, swap: true, first_per_class: [18, 2], models: *with_literal}
+  table_07: {dataset: HandOutlines, swap: true, first_per_class: [2, 18], models: *with_literal}
+  table_08: {dataset: HandOutlines, swap: true, random: 100, repeats: 10}
+  table_09: {dataset: HandOutlines, swap: true, random: 50, repeats: 10}
+  table_10: {dataset: HandOutlines, swap: true, random: 20, repeats: 10}
+  table_11: {dataset: HandOutlines, swap: true, prune: {count: 46}}
+  table_12: {dataset: HandOutlines, swap: true, prune: {count: 181}}
+  # Tables 4-7 with the class counts reversed, each beside the table it mirrors.
+  table_04_reversed:
+    {dataset: HandOutlines, swap: true, first_per_class: [5, 35],
+     compare_with: table_04, title: Table 4 reversed}
+  table_05_reversed:
+    {dataset: HandOutlines, swap: true, first_per_class: [35, 5],
+     compare_with: table_05, title: Table 5 reversed}
+  table_06_reversed:
+    {dataset: HandOutlines, swap: true, first_per_class: [2, 18],
+     compare_with: table_06, title: Table 6 reversed}
+  table_07_reversed:
+    {dataset: HandOutlines, swap: true, first_per_class: [18, 2],
+     compare_with: table_07, title: Table 7 reversed}
+
+# only: [table_04]
+
+extensions:
+  models:
+    - mse
+    - uniform_min_norm
+    - least_squares
+    - regularized_uniform
+    - manhattan
+    - manhattan_sigmoid
+    - uniform_identity
+    - uniform_relu
+    - uniform_sigmoid
+    - uniform_tanh
+    - uniform_softplus
+    - uniform_hidden_tanh
+    - uniform_hidden_sigmoid
+    - uniform_hidden_softplus
+    - manhattan_hidden_tanh
+    - mse_hidden_tanh
