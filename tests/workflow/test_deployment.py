@@ -40,11 +40,10 @@ def test_the_conda_environment_has_every_library_and_needs_no_checkout():
     environment = yaml.safe_load((WORKFLOW / "envs/nonsmooth.yaml").read_text())
     listed = {each.name: each for each in map(Requirement, environment["dependencies"][-1]["pip"])}
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    only_for_planning = {"snakemake", "jsonschema", "referencing", "pip"}
-    assert set(listed) == {Requirement(each).name for each in needed} - only_for_planning
+    assert set(listed) == {Requirement(each).name for each in needed} - {"snakemake", "pip"}
     pins = (ROOT / "constraints.txt").read_text().lower()
-    for name, requirement in listed.items():
-        assert f"\n{name}==" not in pins or f"\n{requirement};" in pins
+    for name in ("numpy", "scipy", "scikit-learn"):
+        assert f"\n{listed[name]};" in pins
 
 
 @pytest.mark.skipif(not shutil.which("conda"), reason="needs conda")

@@ -1,9 +1,23 @@
-# For `snakemake --sdm conda` in a checkout. Snakemake builds it in .snakemake/conda, which like
-# this folder is two levels below the checkout.
+# For `snakemake --sdm conda`: the libraries of pyproject.toml, the numeric ones as constraints.txt
+# pins them. Jobs run the same `nonsmooth` package as Snakemake does, so it is not listed.
 channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip
   - pip:
-      - --constraint ../../constraints.txt
-      - --editable ../..
+      - filelock
+      - jinja2
+      - jsonschema
+      - matplotlib
+      - msgspec
+      - numpy==2.4.6
+      - pandas
+      - pooch
+      - python-calamine
+      - pyyaml
+      - referencing
+      - scikit-learn==1.9.1
+      - scipy==1.17.1
+      - sktime
+      - threadpoolctl
+      - tqdm
