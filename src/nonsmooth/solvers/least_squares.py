@@ -1,7 +1,7 @@
 """Minimum-norm least squares: the control for the nonsmooth losses."""
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.activations import ACTIVATIONS
+from nonsmooth.core.activations import IDENTITY
 from nonsmooth.core.losses import SQUARED
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
@@ -20,6 +20,6 @@ def solve(problem: Problem) -> Solution:
     basis = build_basis(problem, "min_norm")
     shift = float(y.mean())
     weights, bias = basis.model(X, basis.project(y - shift), shift)
-    network = linear_network(ACTIVATIONS["identity"], weights, bias)
+    network = linear_network(IDENTITY, weights, bias)
     loss = problem.loss_of(network)
     return Solution(network, loss, n_iter=1, rank=basis.rank)

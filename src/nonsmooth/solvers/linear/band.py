@@ -11,21 +11,23 @@ from nonsmooth.solvers.linear.dense import weighted_gram
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """`G x ≤ h` for `x = (c, t)`: `gain_j a_i·c − relaxation t ≤ bounds_j`, two for each row `a_i`.
+    """`G x ≤ h` for `x = (c, t)`: `scales_j a_i·c − relaxation · t ≤ bounds_j`.
 
-    Constraint `i` is the upper edge of row `i`, and `N + i` the lower one, with a negative
-    gain. An absent edge has an infinite bound, and no solver touches it.
+    Constraint `i` is the upper edge of row `a_i`, and `N + i` the lower one, with a negative
+    scale. An absent edge has an infinite bound, and no solver touches it.
     """
 
     FLOOR: ClassVar[float] = -1.0
-    """Solvers keep `t` above this, as a band that is open on one side has no solution point."""
+    """Solvers keep `t` above this, as a band that is open on one side has no least `t`."""
 
     columns: Floats
     scales: Floats
     bounds: Floats
     relaxation: float = 1.0
+    """1 if `t` widens the band, 0 if the edges are fixed."""
 
     def times(self, point: Floats) -> Floats:
+        """`G x`."""
         values = self.scales.reshape(2, -1) * (self.columns @ point[:-1])
         values -= self.relaxation * point[-1]
         return values.ravel()
@@ -40,10 +42,11 @@ class Band:
         total[-1] = -self.relaxation * multipliers.sum()
         return total
 
-    def normal_matrix(self, weights: Floats) -> Floats:
+    def normal_matrix(self, weights: Floats, mixed_precision: bool) -> Floats:
         """`Gᵀ diag(weights) G`."""
         matrix = np.empty((self.columns.shape[1] + 1,) * 2)
-        matrix[:-1, :-1] = weighted_gram(self.columns, self._by_row(weights * self.scales**2))
+        by_row = self._by_row(weights * self.scales**2)
+        matrix[:-1, :-1] = weighted_gram(self.columns, by_row, mixed_precision)
         matrix[-1] = matrix[:, -1] = -self.relaxation * self.combine(weights)
         return matrix
 

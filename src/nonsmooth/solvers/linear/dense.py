@@ -11,6 +11,11 @@ from scipy.linalg.lapack import dtrtri
 from nonsmooth.arrays import Floats, Ints
 
 EPS = float(np.finfo(np.float64).eps)
+RANK_TOLERANCE = 1e-9
+"""Among well-scaled rows, a singular value below this share of the largest counts as zero."""
+SAFE_CONDITION = 1e6
+_DIAGONAL_LIFT = 1e-14
+_MIXED_PRECISION_WIDTH = 100
 _UNTHREADED_SIZE = 64
 _BLOCK = 2048
 _JITTER = np.random.default_rng(0).uniform(1, 2, 4096)
@@ -25,6 +30,7 @@ def inverse_cholesky(gram: Floats) -> Floats:
 def _lower_inverse(factor: Floats) -> Floats:
     if len(factor) <= _UNTHREADED_SIZE:
         return np.asarray(dtrtri(factor, lower=1)[0])
+    # [[P, 0], [Q, R]]⁻¹ = [[P⁻¹, 0], [−R⁻¹ Q P⁻¹, R⁻¹]]
     half = len(factor) // 2
     inverse = np.zeros(factor.shape)
     top = inverse[:half, :half] = _lower_inverse(factor[:half, :half])
@@ -40,15 +46,15 @@ def multiply_in_place(matrix: Floats, square: Floats) -> Floats:
     return matrix
 
 
-def weighted_gram(matrix: Floats, weights: Floats) -> Floats:
-    """`Aᵀ diag(weights) A`, accurate enough for a Newton step.
+def weighted_gram(matrix: Floats, weights: Floats, mixed_precision: bool) -> Floats:
+    """`Aᵀ diag(weights) A`.
 
-    In a large product only the heaviest rows need double precision. The rest go twice as fast
-    in single precision.
+    With `mixed_precision`, all but the heaviest rows of a large product go twice as fast in single
+    precision. That serves a Newton step unless those light rows are nearly dependent, as ties are.
     """
     n_rows, width = matrix.shape
     roots = np.sqrt(weights)[:, None]
-    if width < 100 or n_rows < 3 * width:
+    if not mixed_precision or width < _MIXED_PRECISION_WIDTH or n_rows < 3 * width:
         scaled = matrix * roots
         return scaled.T @ scaled
     unit = np.partition(weights, -width)[-width]
@@ -64,7 +70,7 @@ def weighted_gram(matrix: Floats, weights: Floats) -> Floats:
 class Cholesky:
     """Solves with a positive semidefinite matrix, whose diagonal it raises a little in place."""
 
-    def __init__(self, matrix: Floats, ridge: float = 1e-14) -> None:
+    def __init__(self, matrix: Floats, ridge: float = _DIAGONAL_LIFT) -> None:
         diagonal = np.einsum("ii->i", matrix)
         diagonal += ridge * diagonal + EPS**2 * diagonal.max()
         self.upper = np.linalg.cholesky(matrix).T
@@ -78,13 +84,13 @@ def null_space(rows: Floats) -> Floats:
     if len(rows) >= rows.shape[1]:
         try:  # Full rank is the usual case, and far cheaper to show.
             inverse = inverse_cholesky(rows.T @ rows)
-            if np.linalg.norm(inverse) * np.linalg.norm(rows) < 1e6:
+            if np.linalg.norm(inverse) * np.linalg.norm(rows) < SAFE_CONDITION:
                 return np.zeros((rows.shape[1], 0))
         except np.linalg.LinAlgError:
             pass
         rows = np.asarray(np.linalg.qr(rows, mode="r"))
     _, singular, right = np.linalg.svd(rows)
-    return right[np.count_nonzero(singular > 1e-9 * singular.max(initial=0.0)) :].T
+    return right[np.count_nonzero(singular > RANK_TOLERANCE * singular.max(initial=0.0)) :].T
 
 
 def smallest(values: Floats, count: int) -> Ints:

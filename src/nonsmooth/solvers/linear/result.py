@@ -8,6 +8,10 @@ from nonsmooth.core.network import Network
 from nonsmooth.errors import InputError, SolverError
 from nonsmooth.solvers.linear.dense import EPS
 
+_TARGET_ROUNDING = 48 * EPS
+_LARGEST_ALLOWANCE = 1e-5
+"""A share of the targets' range. Predictions that round by more than this deserve a warning."""
+
 
 def check_tie_break(tie_break: str, known: tuple[str, ...]) -> None:
     if tie_break not in known:
@@ -27,5 +31,5 @@ def linear_network(activation: Activation, weights: Floats, bias: float) -> Netw
 
 def rounding_allowance(rounding: float, y: Floats) -> float:
     """How much of a gap between the bounds may be put down to `rounding` without a warning."""
-    representable = 48 * EPS * float(np.abs(y).max())
-    return min(4 * rounding, 1e-5 * target_range(y)) + representable
+    representable = _TARGET_ROUNDING * float(np.abs(y).max())
+    return min(4 * rounding, _LARGEST_ALLOWANCE * target_range(y)) + representable

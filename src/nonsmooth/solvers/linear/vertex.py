@@ -5,11 +5,14 @@ from scipy.linalg import lu
 from scipy.linalg.blas import dgemm
 
 from nonsmooth.arrays import Floats, Ints
+from nonsmooth.solvers.linear.dense import SAFE_CONDITION
 
 FREE = -1
 """In place of a constraint: a coordinate that is held only because nothing else fixes it."""
 
 _REFRESH_EVERY = 100
+_LAST_PRIORITY = 1e-2
+_FREE_PRIORITY = 1e-7
 
 
 class Vertex:
@@ -30,8 +33,16 @@ class Vertex:
             vertex = cls(members[:size].copy(), rows[:size].copy(), values[:size].copy())
             if vertex.is_regular():
                 return vertex
+        return cls.by_pivoting(members, rows, values, anchor)
+
+    @classmethod
+    def by_pivoting(cls, members: Ints, rows: Floats, values: Floats, anchor: Floats) -> "Vertex":
+        """Take candidates that are early in the list, and far from dependent."""
+        count, size = rows.shape
         # Partial pivoting weighs each row's place in the list against its independence.
-        priority = np.concatenate([np.geomspace(1, 1e-2, count), np.full(size, 1e-7)])
+        priority = np.concatenate(
+            [np.geomspace(1, _LAST_PRIORITY, count), np.full(size, _FREE_PRIORITY)]
+        )
         rows = np.vstack([rows, np.eye(size)])
         places = lu(rows * priority[:, None], p_indices=True, check_finite=False)[0]
         picks = np.flatnonzero(places < size)
@@ -46,13 +57,14 @@ class Vertex:
             self.refresh()
         except np.linalg.LinAlgError:
             return False
-        return bool(np.abs(self.inverse).max() < 1e6)
+        return bool(np.abs(self.inverse).max() < SAFE_CONDITION)
 
     def refresh(self) -> None:
         self.inverse = np.asarray(np.linalg.inv(self.rows.T), dtype=np.float64).T
         self.updates = 0
 
     def point(self) -> Floats:
+        """`x`, with one step of iterative refinement."""
         point = self.inverse @ self.values
         return point + self.inverse @ (self.values - self.rows @ point)
 
@@ -61,15 +73,16 @@ class Vertex:
         first = -(gradient @ self.inverse)
         return first - (gradient + first @ self.rows) @ self.inverse
 
-    def exchange(self, slot: int, member: int, row: Floats, value: float, mix: Floats) -> None:
-        """Put a constraint into `slot`. `mix` is `row @ inverse`, and is overwritten."""
+    def exchange(self, slot: int, member: int, row: Floats, value: float, alpha: Floats) -> None:
+        """Put a constraint into `slot`. `alpha` is `row @ inverse`, and is overwritten."""
         self.members[slot], self.rows[slot], self.values[slot] = member, row, value
         self.updates += 1
         if self.updates >= _REFRESH_EVERY:
             self.refresh()
             return
-        pivot = mix[slot]
-        mix[slot] -= 1.0
+        pivot = alpha[slot]
+        alpha[slot] -= 1.0
         column = self.inverse[:, slot].copy()
-        # An outer product added in place. Unlike dger, this starts no threads at these sizes.
-        self.inverse = dgemm(-1 / pivot, column, mix, 1.0, self.inverse, 0, 1, 1)
+        # Sherman-Morrison: B⁻¹ ← B⁻¹ − B⁻¹e (α − e)ᵀ / α_slot, for the slot's unit vector e.
+        # Unlike dger, dgemm starts no threads at these sizes.
+        self.inverse = dgemm(-1 / pivot, column, alpha, 1.0, self.inverse, 0, 1, 1)

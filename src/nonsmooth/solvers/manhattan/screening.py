@@ -1,7 +1,10 @@
-"""A minimiser of `‖A c − y‖₁ + cost·c` for orthonormal `A`, with its multipliers.
+"""Solving an L1 programme on the rows near its fit, with the signs of the others fixed.
 
-`cost` stands for rows that were set aside with a fixed sign.
+The idea is the preprocessing of S. Portnoy and R. Koenker, "The Gaussian hare and the Laplacian
+tortoise", Statistical Science 12 (1997).
 """
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,103 +13,108 @@ from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.linear.basis import Basis
 from nonsmooth.solvers.linear.dense import EPS, jitter, median_element, smallest
 from nonsmooth.solvers.linear.vertex import FREE
+from nonsmooth.solvers.manhattan.programme import L1Programme
 from nonsmooth.solvers.manhattan.simplex import descend
 from nonsmooth.solvers.manhattan.warm_start import frisch_newton, smoothed_newton
 
 _SIMPLEX_WIDTH = 32
+_LEAST_NEAR_ROWS = 150
+_PERTURBATIONS = (1e-11, 1e-9, 1e-7)
+"""Shares of the median residual, which is far smaller in each round than in the last."""
+_EXACT_FIT = 16 * EPS
+_ROUNDING = 1e-13
+_GAP_PER_ROW = 1e-12
+_IMBALANCE_PER_ROW = 1e-12
+_MULTIPLIER_EXCESS = 1e-9
 
 
-def minimise(basis: Basis, y: Floats, cost: Floats, budget: Budget) -> tuple[Floats, Floats, float]:
-    """The best coordinates, checked multipliers, and the error that rounding leaves in their bound.
-
-    Without multipliers that pass the check, the error is infinite.
-    """
+def minimise(basis: Basis, y: Floats, cost: Floats, budget: Budget) -> tuple[Floats, Floats | None]:
+    """The best coordinates for `‖A c − y‖₁ + cost·c`, and multipliers if any pass the check."""
     columns = basis.columns
     point = basis.project(y)
-    gaps = y - columns @ point
-    multipliers, error = np.zeros(len(y)), np.inf if cost.any() else 0.0
-    if basis.interpolates or np.abs(gaps).max() <= 16 * EPS * np.abs(y).max():
-        return point, multipliers, error
-    if np.abs(y).sum() < np.abs(gaps).sum():  # Outliers have dragged least squares away.
-        point, gaps = np.zeros_like(point), y
+    remainder = y - columns @ point
+    multipliers, error = None if cost.any() else np.zeros(len(y)), 0.0
+    if basis.interpolates or np.abs(remainder).max() <= _EXACT_FIT * np.abs(y).max():
+        return point, multipliers
+    if np.abs(y).sum() < np.abs(remainder).sum():  # Outliers have dragged least squares away.
+        point, remainder = np.zeros_like(point), y
 
-    # A further round measures the perturbation against the much smaller residuals of the last.
-    for perturbation in (1e-11, 1e-9, 1e-7):
-        sizes = np.abs(gaps)
-        unit = median_element(sizes[sizes > 1e-13 * median_element(sizes)])
-        move, proposed = _screen(columns, gaps / unit, cost, perturbation, budget)
-        moved = gaps - columns @ (unit * move)
-        if np.abs(moved).sum() + unit * (cost @ move) <= sizes.sum() * (1 + 1e-13):
-            point, gaps = point + unit * move, moved
-        proposed, its_error = _check(basis, proposed, cost, gaps)
-        if proposed @ gaps + its_error < multipliers @ gaps + error:
-            multipliers, error = proposed, its_error
-        # Term by term, so that a huge outlier does not hide the others' gap.
-        gap = np.sum(np.abs(gaps) + multipliers * gaps)
-        if budget.exceeded or error == np.inf or gap <= 1e-12 * len(y) * unit:
+    # Iterative refinement: each round fits what the last one left of the targets.
+    for perturbation in _PERTURBATIONS:
+        sizes = np.abs(remainder)
+        unit = median_element(sizes[sizes > _ROUNDING * median_element(sizes)])
+        programme = L1Programme(columns, remainder / unit, cost)
+        move, proposed = _screen(programme, perturbation, budget)
+        moved = remainder - columns @ (unit * move)
+        if np.abs(moved).sum() + unit * (cost @ move) <= sizes.sum() * (1 + _ROUNDING):
+            point, remainder = point + unit * move, moved
+        if checked := _dual_feasible(programme, proposed):
+            proposed, imbalance = checked
+            # The bound is −u·remainder, less the imbalance times the way to a better point,
+            # whose predictions are within twice this loss of ours.
+            its_error = imbalance * 2 * np.abs(remainder).sum() / np.sqrt(len(y))
+            held = np.inf if multipliers is None else multipliers @ remainder + error
+            if proposed @ remainder + its_error < held:
+                multipliers, error = proposed, its_error
+        if budget.exceeded or multipliers is None:
             break
-    return point, multipliers, error
+        # Term by term, so that a huge outlier does not hide the others' duality gap.
+        if np.sum(np.abs(remainder) + multipliers * remainder) <= _GAP_PER_ROW * len(y) * unit:
+            break
+    return point, multipliers
 
 
-def _check(basis: Basis, multipliers: Floats, cost: Floats, gaps: Floats) -> tuple[Floats, float]:
-    """With `Aᵀu + cost = 0` and `|u| ≤ 1`, no loss is below `Σ u_i r_i`, which is a constant."""
-    n_rows = len(gaps)
-    defect = multipliers @ basis.columns + cost
-    if not np.linalg.norm(defect) <= 1e-12 * n_rows:
-        multipliers = multipliers - basis.columns @ defect / n_rows
-        defect = multipliers @ basis.columns + cost
+def _dual_feasible(programme: L1Programme, multipliers: Floats) -> tuple[Floats, float] | None:
+    """Project `u` onto `Aᵀu + cost = 0` and scale it into `|u| ≤ 1`; also its imbalance's norm."""
+    n_rows = len(multipliers)
+    imbalance = programme.imbalance(multipliers)
+    if not np.linalg.norm(imbalance) <= _IMBALANCE_PER_ROW * n_rows:
+        multipliers = multipliers - programme.columns @ imbalance / n_rows  # AᵀA = N I
+        imbalance = programme.imbalance(multipliers)
     peak = np.abs(multipliers).max()
-    if peak > 1 + 1e-9 and cost.any():
-        return multipliers, np.inf
-    multipliers = multipliers.clip(-1, 1) if peak < 1 + 1e-13 else multipliers / peak
-    # A better model's predictions are within twice this loss of ours.
-    return multipliers, float(np.linalg.norm(defect) * 2 * np.abs(gaps).sum() / np.sqrt(n_rows))
+    if peak > 1 + _MULTIPLIER_EXCESS and programme.cost.any():
+        return None  # Scaling would unbalance the fixed signs.
+    multipliers = multipliers.clip(-1, 1) if peak < 1 + _ROUNDING else multipliers / peak
+    return multipliers, float(np.linalg.norm(imbalance))
 
 
-def _screen(
-    columns: Floats, y: Floats, cost: Floats, perturbation: float, budget: Budget
-) -> tuple[Floats, Floats]:
-    """Portnoy and Koenker's screening: solve on the rows near the fit, and fix the others' signs.
-
-    The answer is optimal for all rows once none of the fixed signs turns out wrong.
-    """
+def _screen(exact: L1Programme, perturbation: float, budget: Budget) -> tuple[Floats, Floats]:
+    """A point and multipliers, optimal for all rows once no fixed sign turns out wrong."""
+    columns = exact.columns
     n_rows, width = columns.shape
-    exact, y = y, y + perturbation * (2 * jitter(n_rows) - 3)
+    programme = replace(exact, y=exact.y + perturbation * (2 * jitter(n_rows) - 3))
     point = np.zeros(width)
-    count = max(5 * width, n_rows // 100, 150)
+    count = max(5 * width, n_rows // 100, _LEAST_NEAR_ROWS)
     if n_rows > 2 * count:
-        point, reached = smoothed_newton(columns, y, cost, count // 2, budget)
+        point, reached = smoothed_newton(programme, count // 2, budget)
         count = max(count, 2 * reached)
     else:
         count = n_rows
-    residuals = columns @ point - y
-    closeness = np.abs(residuals)
+    residuals = programme.residuals(point)
+    distances = np.abs(residuals)
     if count < n_rows:  # A row of high leverage moves more.
-        closeness /= np.sqrt(np.einsum("ij,ij->i", columns, columns))
+        distances /= np.sqrt(np.einsum("ij,ij->i", columns, columns))
     near = np.zeros(n_rows, dtype=bool)
     far_from_optimum = width > _SIMPLEX_WIDTH
     while True:
-        near[smallest(closeness, count)] = True
+        near[smallest(distances, count)] = True
         rows = np.flatnonzero(near)
         multipliers = np.sign(residuals)
         if budget.exceeded:
             return point, multipliers
         multipliers[rows] = 0.0
-        fixed, part = multipliers @ columns + cost, columns[rows]
-        start: Floats | None = point
-        if far_from_optimum:
-            move = frisch_newton(part, y[rows] - part @ point, fixed, budget)
-            start = None if move is None else point + move
+        part = programme.keeping(rows, multipliers)
+        start = frisch_newton(part, point, budget) if far_from_optimum else point
         if budget.exceeded and start is not None:
-            return start, np.sign(columns @ start - y)
-        found = None if start is None else descend(part, y[rows], fixed, start, budget)
+            return start, np.sign(programme.residuals(start))
+        found = None if start is None else descend(part, start, budget)
         if found is not None:
             vertex, multipliers[rows] = found
             candidate = vertex.point()
-            wrong = ((columns @ candidate - y) * multipliers < 0) & ~near
+            wrong = (programme.residuals(candidate) * multipliers < 0) & ~near
             if budget.exceeded or not wrong.any():
                 real = vertex.members != FREE
-                vertex.values[real] = exact[rows[vertex.members[real]]]
+                vertex.values[real] = exact.y[rows[vertex.members[real]]]
                 return vertex.point(), multipliers
             if np.count_nonzero(wrong) <= count // 4:
                 near |= wrong

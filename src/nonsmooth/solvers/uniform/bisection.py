@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.activations import Activation
+from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.budget import Budget
+
+_LEAST_PROGRESS = 0.75
 
 
 @dataclass
@@ -22,9 +24,9 @@ class Bracket:
         return self.upper - self.lower
 
 
-def first_bracket(y: Floats, activation: Activation) -> Bracket:
+def first_bracket(problem: Problem) -> Bracket:
     """From zero to the loss of zero weights."""
-    return Bracket(0.0, float(np.abs(y - activation.value(np.zeros(1))).max()))
+    return Bracket(0.0, problem.loss(problem.activation.value(np.zeros(1)) - problem.y))
 
 
 def ending_in(trace: Floats, lower: float, upper: float) -> Floats:
@@ -55,6 +57,6 @@ def bisect(
             test_level(bracket.lower + bracket.width / 2)
         if bracket.width < width:
             trace.append((bracket.lower, bracket.upper))
-        if bracket.width > 0.75 * width:
+        if bracket.width > _LEAST_PROGRESS * width:
             break  # Rounding or a failed solve; neither is a verdict on the level.
     return np.array(trace)

@@ -1,27 +1,33 @@
 """The least violation of a band: minimise `t` subject to `G (c, t) ≤ h`, to an exact vertex.
 
-Narrow problems go straight to the dual simplex method, which is the exchange algorithm of
+Narrow problems go straight to the dual simplex method, which is Stiefel's exchange algorithm of
 Chebyshev approximation. Wider ones first get close by interior-point steps.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
-from scipy.linalg.blas import daxpy
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.linear.band import Band
-from nonsmooth.solvers.linear.band_path import follow_path, minimise_on_band
-from nonsmooth.solvers.linear.dense import jitter, smallest, smallest_in_order
+from nonsmooth.solvers.linear.band_path import SumOfSquares, minimise_on_band
+from nonsmooth.solvers.linear.dense import smallest_in_order
 from nonsmooth.solvers.linear.vertex import FREE, Vertex
+from nonsmooth.solvers.linear.working_set import are_clustered, next_batch, stratified_sample
+from nonsmooth.solvers.uniform.simplex import Constraints, feasibility_tolerance, pivot_to_optimum
 
 _SIMPLEX_WIDTH = 64
 _FLOOR = -2  # The member that stands for `t ≥ Band.FLOOR`.
-_FEASIBLE = 1e-12
-_OPTIMAL = 1e-12
 _MAX_ROUNDS = 200
+_LEAST_BATCH = 500
+_CROSSOVER_GAP = 1e-6
+"""The duality gap at which pivots take over from interior-point steps."""
+_NEARLY_ACTIVE = 1e-4
+"""A slack that is small at that gap."""
+_CLEAR_SLACK = 1e-9
+"""A slack, of either sign, that is more than rounding."""
+_FAR_OUT = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +41,16 @@ class BandSolution:
 def least_violation(band: Band, budget: Budget, warm: Ints | None = None) -> BandSolution:
     """`band` is scaled so that the answer is of order 1. `warm` lists likely constraints."""
     solution = _solve(band, budget, warm)
-    depth = solution.point[-1]
-    if depth < -1e-9 and np.abs(solution.point).max() > 30 and not budget.exceeded:
+    violation = solution.point[-1]
+    far_out = violation < -_CLEAR_SLACK and np.abs(solution.point).max() > _FAR_OUT
+    if far_out and not budget.exceeded:
         # A band that is open on one side has vertices so far out that their weights lose all
-        # accuracy. The level is feasible, so the nearest point inside serves as well.
-        inner = replace(band, bounds=band.bounds + depth / 100, relaxation=0.0)
-        distance = np.zeros_like(solution.point), np.ones_like(solution.point)
-        solve = partial(follow_path, budget=budget, tolerance=1e-6, objective=distance)
-        nearest, _ = minimise_on_band(inner, solve, budget)
-        if inner.slack(nearest).min() >= depth / 200:
+        # accuracy. The level is feasible, so the nearest point a little inside serves as well.
+        inset = -violation / 100
+        inner = replace(band, bounds=band.bounds - inset, relaxation=0.0)
+        distance = SumOfSquares(np.zeros_like(solution.point), np.ones_like(solution.point))
+        nearest, _ = minimise_on_band(inner, budget, _CROSSOVER_GAP, distance)
+        if inner.slack(nearest).min() >= -inset / 2:
             return replace(solution, point=nearest)
     return solution
 
@@ -53,180 +60,86 @@ def _solve(band: Band, budget: Budget, warm: Ints | None) -> BandSolution:
     origin = np.zeros(size)
     if size <= _SIMPLEX_WIDTH:
         vertex = _cold_vertex(band, origin) if warm is None else _vertex(band, warm, origin)
-        return _pivot(band, vertex, origin, budget)
+        return _exchange(band, vertex, origin, budget)
     if warm is not None:
         vertex = _vertex(band, warm, origin)
-        if np.count_nonzero(band.slack(vertex.point()) < -1e-9) <= size / 4:
+        if np.count_nonzero(band.slack(vertex.point()) < -_CLEAR_SLACK) <= size / 4:
             # Past this many pivots, starting afresh is cheaper.
             trial = Budget(min(size, budget.max_iter - budget.used), budget.seconds_left())
-            solution = _pivot(band, vertex, origin, trial)
+            solution = _exchange(band, vertex, origin, trial)
             budget.used += trial.used - 1
             if not trial.exceeded:
                 return solution
-    solve = partial(follow_path, budget=budget, tolerance=1e-6)
-    point, ratios = minimise_on_band(band, solve, budget, ignore=size // 16)
+    point, ratios = minimise_on_band(band, budget, _CROSSOVER_GAP, ignore=size // 16)
     if budget.exceeded:
         return BandSolution(point, np.zeros(0, dtype=np.intp), np.zeros(0))
-    return _pivot(band, _vertex(band, smallest_in_order(-ratios, 2 * size), point), point, budget)
+    vertex = _vertex(band, smallest_in_order(-ratios, 2 * size), point)
+    return _exchange(band, vertex, point, budget)
 
 
-def _pivot(band: Band, vertex: Vertex, point: Floats, budget: Budget) -> BandSolution:
+def _exchange(band: Band, vertex: Vertex, point: Floats, budget: Budget) -> BandSolution:
     """Row generation: pivot among the constraints tightest at `point`, adding violated ones."""
-    size = len(point)
-    working = np.zeros(0, dtype=np.intp)
-    slack = band.slack(point) if point.any() else band.bounds
+    size, near_optimum = len(point), bool(point.any())
+    slack = band.slack(point) if near_optimum else band.bounds
     # When classes cannot be separated, every row is tight, and a part of them misleads.
-    tight = np.count_nonzero(np.abs(slack) < 1e-4) if point.any() else 0
-    batch = max(4 * size, 500, min(int(tight), 12 * size))
+    tight = int(np.count_nonzero(np.abs(slack) < _NEARLY_ACTIVE)) if near_optimum else 0
+    batch = max(4 * size, _LEAST_BATCH, min(tight, 12 * size))
+    working = next_batch(band.columns, slack, batch, violated_only=near_optimum)
+    working = working[slack[working] < np.inf]
+    if near_optimum and FREE in vertex.members:
+        # The tight rows leave some directions open; other rows must stop a pivot along those.
+        finite = np.flatnonzero(slack < np.inf)
+        working = np.union1d(working, stratified_sample(band.columns, slack, finite, 2 * batch))
+    multipliers = np.zeros(size)
     for _ in range(_MAX_ROUNDS):
-        fresh = smallest(slack, batch)
-        fresh = fresh[slack[fresh] < np.inf]
-        working = np.union1d(working, fresh) if len(working) else fresh
         try:
-            point, multipliers, optimal = _simplex(vertex, *_system(band, working), budget)
+            point, multipliers = pivot_to_optimum(vertex, _constraints(band, working), budget)
         except np.linalg.LinAlgError:
-            vertex = _vertex(band, vertex.members, point)
+            vertex, multipliers = _vertex(band, vertex.members, point), np.zeros(size)
             continue
-        if not optimal or len(working) == len(slack):
+        if budget.exceeded or len(working) == len(slack):
             break
         slack = band.slack(point)
         slack[working] = np.inf
-        if slack.min() >= -_tolerance(point):
+        if slack.min() >= -feasibility_tolerance(point):
             break
-    else:
-        multipliers = np.zeros(size)
+        fresh = next_batch(band.columns, slack, batch, violated_only=True)
+        working = np.union1d(working, fresh[slack[fresh] < np.inf])
     real = vertex.members >= 0
     return BandSolution(point, vertex.members[real], multipliers[real])
 
 
-def _system(band: Band, constraints: Ints) -> tuple[Ints, Floats, Floats]:
+def _constraints(band: Band, chosen: Ints) -> Constraints:
     """These constraints, and then the floor."""
-    members = np.concatenate([constraints, [0]])
+    members = np.concatenate([chosen, [0]])
     rows, bounds = band.dense(members), band.bounds[members]
     members[-1], rows[-1, :-1], bounds[-1] = _FLOOR, 0.0, -band.FLOOR
-    return members, rows, bounds
+    return Constraints(members, rows, bounds)
 
 
 def _vertex(band: Band, candidates: Ints, anchor: Floats) -> Vertex:
     candidates = candidates[candidates >= 0]
     candidates = candidates[band.bounds[candidates] < np.inf]
-    return Vertex.from_candidates(*_system(band, candidates), anchor)
+    return Vertex.from_candidates(*_constraints(band, candidates), anchor)
 
 
 def _cold_vertex(band: Band, anchor: Floats) -> Vertex:
-    """The worst rows, each on the edge that gives its multiplier the right sign."""
-    vertex = _vertex(band, smallest_in_order(band.bounds, 2 * len(anchor)), anchor)
-    opposite = (vertex.members + len(band.columns)) % len(band.bounds)
+    """The worst rows that are independent, each on the edge that makes its multiplier positive."""
+    n_rows, size = len(band.columns), len(anchor)
+    worst = smallest_in_order(band.bounds, 2 * size)
+    if are_clustered(band.columns, band.bounds, worst):
+        room = band.bounds.reshape(2, -1)
+        nearer = room.min(axis=0)
+        rows = stratified_sample(band.columns, nearer, np.flatnonzero(nearer < np.inf), 8 * size)
+        rows = rows[nearer[rows].argsort()]
+        candidates = _constraints(band, rows + n_rows * room[:, rows].argmin(axis=0))
+        vertex = Vertex.by_pivoting(*candidates, anchor)
+    else:
+        vertex = _vertex(band, worst, anchor)
+    opposite = (vertex.members + n_rows) % len(band.bounds)
     flip = (vertex.inverse[-1] > 0) & (vertex.members >= 0)
     flip &= band.bounds[opposite] < np.inf
     members = opposite[flip]
     vertex.members[flip], vertex.values[flip] = members, band.bounds[members]
     vertex.rows[flip] = band.dense(members)
     return vertex if vertex.is_regular() else _vertex(band, vertex.members, anchor)
-
-
-def _tolerance(point: Floats) -> float:
-    return _FEASIBLE * (1 + float(np.abs(point).max()))
-
-
-def _simplex(
-    vertex: Vertex, members: Ints, rows: Floats, bounds: Floats, budget: Budget
-) -> tuple[Floats, Floats, bool]:
-    """Alternate dual and primal pivots until the vertex is both feasible and optimal.
-
-    Each kind starts by lifting what the other must repair to small, unequal positive numbers,
-    which also keeps degenerate problems from cycling.
-    """
-    cost = np.zeros(rows.shape[1])
-    cost[-1] = 1.0
-    multipliers = vertex.multipliers(cost)
-    optimal = False
-    for attempt in range(12):
-        lift = 1e-10 / 2**attempt
-        _dual_pivots(vertex, members, rows, bounds, multipliers, lift, budget)
-        point, multipliers = vertex.point(), vertex.multipliers(cost)
-        slack = bounds - rows @ point
-        if _shortfall(vertex, multipliers).max() > _OPTIMAL:
-            _primal_pivots(vertex, members, rows, bounds, slack, lift, budget)
-            point, multipliers = vertex.point(), vertex.multipliers(cost)
-        elif slack.min() >= -2 * _tolerance(point):
-            optimal = True
-        else:
-            vertex.refresh()
-        if optimal or budget.exceeded:
-            break
-    return point, multipliers, optimal or not budget.exceeded
-
-
-def _shortfall(vertex: Vertex, multipliers: Floats) -> Floats:
-    return np.where(vertex.members == FREE, np.abs(multipliers), -multipliers)
-
-
-def _dual_pivots(
-    vertex: Vertex,
-    members: Ints,
-    rows: Floats,
-    bounds: Floats,
-    multipliers: Floats,
-    lift: float,
-    budget: Budget,
-) -> None:
-    """Bring in the most violated constraint, until there is none."""
-    rows = np.asfortranarray(rows) if rows.shape[1] < 32 else rows  # Faster when narrow.
-    least = lift * jitter(len(multipliers))
-    multipliers = np.maximum(multipliers, least)
-    point = vertex.point()
-    tolerance = _tolerance(point)
-    for _ in range(50 * len(point) + 200):
-        excess = rows.dot(point)
-        excess -= bounds
-        worst = excess.argmax()
-        violation = excess[worst]
-        if violation <= tolerance or not budget.spend():
-            return
-        row = rows[worst]
-        mix = row.dot(vertex.inverse)
-        slot = int((mix / multipliers).argmax())
-        pivot = mix[slot]
-        if pivot < 1e-7:
-            slot = int(np.where(mix > 1e-7 * mix.max(), mix / multipliers, 0.0).argmax())
-            pivot = mix[slot]
-        if not pivot > 0:
-            raise np.linalg.LinAlgError("No pivot.")
-        step = multipliers[slot] / pivot
-        multipliers = daxpy(mix, multipliers, a=-step)
-        multipliers[slot] = step
-        np.maximum(multipliers, least, out=multipliers)
-        vertex.exchange(slot, members[worst], row, bounds[worst], mix)
-        point = vertex.inverse.dot(vertex.values)
-        if violation < 1e-8:  # Rounding may be all that is left.
-            point = vertex.point()
-            tolerance = _tolerance(point)
-
-
-def _primal_pivots(
-    vertex: Vertex,
-    members: Ints,
-    rows: Floats,
-    bounds: Floats,
-    slack: Floats,
-    lift: float,
-    budget: Budget,
-) -> None:
-    """Release the constraint whose multiplier is most wrong, until there is none."""
-    least = lift * jitter(len(slack))
-    for _ in range(50 * rows.shape[1] + 200):
-        multipliers = -vertex.inverse[-1]
-        shortfall = _shortfall(vertex, multipliers)
-        slot = int(shortfall.argmax())
-        if shortfall[slot] <= _OPTIMAL or not budget.spend():
-            return
-        rates = rows @ (vertex.inverse[:, slot] * np.sign(multipliers[slot]))
-        slack = np.maximum(slack, least)
-        blocking = np.where(rates > 1e-9 * np.abs(rates).max(), rates / slack, 0.0)
-        first = blocking.argmax()
-        if blocking[first] == 0:
-            return
-        slack -= rates / blocking[first]
-        row = rows[first]
-        vertex.exchange(slot, members[first], row, bounds[first], row @ vertex.inverse)

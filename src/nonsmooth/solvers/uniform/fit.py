@@ -1,31 +1,44 @@
 """The max-norm fit with no hidden layer: minimise `max_i |σ(w·x_i + b) − y_i|`."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.activations import Activation
-from nonsmooth.core.losses import (
-    UNIFORM,
-)
+from nonsmooth.core.losses import UNIFORM
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.budget import DEFAULT_MAX_ITER, DEFAULT_TOL, Budget
 from nonsmooth.solvers.linear.basis import Basis, build_basis
-from nonsmooth.solvers.linear.min_norm import constant_within, norm_multipliers, smallest_weights
+from nonsmooth.solvers.linear.bound import dual_value, negligible_error
+from nonsmooth.solvers.linear.dense import norm
+from nonsmooth.solvers.linear.min_norm import (
+    OptimalSet,
+    Optimum,
+    norm_multipliers,
+    smallest_weights,
+)
 from nonsmooth.solvers.linear.result import (
     check_tie_break,
     linear_network,
     rounding_allowance,
     target_range,
 )
-from nonsmooth.solvers.uniform.bisection import bisect, ending_in, first_bracket
+from nonsmooth.solvers.uniform.bisection import bisect, ending_in
 from nonsmooth.solvers.uniform.levels import LevelSearch
 from nonsmooth.solvers.uniform.worst_rows import fit_worst_rows
 
 TIE_BREAKS = ("min_norm", "basic", "solver")
+_FINAL_NEWTON_STEPS = 4
+"""Within the tolerance, a few more steps land on the vertex, where the KKT conditions hold."""
+_ZERO_MULTIPLIER = 1e-9
+# Shares of the largest prediction:
+_ZERO_GAP = 1e-9
+_ZERO_WIDTH = 1e-7
 
 
 def fit_uniform(
@@ -44,70 +57,63 @@ def solve(
     max_iter: int = DEFAULT_MAX_ITER,
     time_limit: float | None = None,
 ) -> Solution:
-    """Bisect on the loss until its bounds are within `atol`, or else `tol` of the targets' spread.
+    """Bisect on the loss until its bounds are within `atol`, or else `tol` of the targets' range.
 
     `max_iter` counts pivots and interior-point steps; with `tie_break="solver"`, LPs.
     """
-    X, y, activation = problem.X, problem.y, problem.activation
     check_tie_break(tie_break, TIE_BREAKS)
     budget = Budget(max_iter, time_limit)
-    tolerance = tol * target_range(y) if atol is None else atol
+    tolerance = tol * target_range(problem.y) if atol is None else atol
     if tie_break == "solver":
-        return _fit_literally(X, y, activation, tolerance, budget)
+        # Imported here, as scipy.optimize is slow to import.
+        from nonsmooth.solvers.uniform.literal import fit_literally
 
-    def fit_rows(X: Floats, y: Floats, basis: Basis) -> Solution:
-        return _fit_on_basis(X, y, activation, basis, tie_break == "min_norm", tolerance, budget)
+        # The literal procedure may use every direction, so its bound must cover them all.
+        proof = solve(replace(problem, rcond=None), atol=tolerance, time_limit=time_limit)
+        return fit_literally(problem, proof, tolerance, budget)
 
+    fit = partial(_fit, min_norm=tie_break == "min_norm", tolerance=tolerance, budget=budget)
     # Activations overflow harmlessly, and infinite edges meet in sums.
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        solution = fit_worst_rows(problem, fit_rows, budget)
-        return solution or fit_rows(X, y, build_basis(problem, tie_break))
+        return fit_worst_rows(problem, fit, budget) or fit(problem, build_basis(problem, tie_break))
 
 
-def _fit_on_basis(
-    X: Floats,
-    y: Floats,
-    activation: Activation,
-    basis: Basis,
-    min_norm: bool,
-    tolerance: float,
-    budget: Budget,
+def _fit(
+    problem: Problem, basis: Basis, *, min_norm: bool, tolerance: float, budget: Budget
 ) -> Solution:
-    bracket = first_bracket(y, activation)
-    shift = float(y.min() / 2 + y.max() / 2) if activation.is_identity else 0.0
-    search = LevelSearch(basis, y - shift, activation.rising(), bracket, tolerance, budget)
-    trace = bisect(bracket, search.test, tolerance, budget, search.newton_step)
-    # Within the tolerance, a few more leaps land on the vertex, where the KKT conditions hold.
-    for _ in range(4):
+    y, activation = problem.y, problem.activation
+    search = LevelSearch(problem, basis, tolerance, budget)
+    trace = bisect(search.bracket, search.test, tolerance, budget, search.newton_step)
+    for _ in range(_FINAL_NEWTON_STEPS):
         search.newton_step()
     if budget.exceeded and activation.is_identity:
         # The residuals of least squares are multipliers too, if poor ones.
         search.prove(np.arange(len(y)), basis.columns @ basis.project(search.y) - search.y)
 
-    coordinates, constant, held, settled = search.coordinates, 0.0, search.rows, not min_norm
+    optimum = Optimum(search.coordinates, active=search.rows, confirmed=not min_norm)
     if min_norm and not budget.exceeded:
-        coordinates, constant, held, settled = _smallest_optimum(search)
-    loss, rounding, network = _realise(X, y, activation, basis, coordinates, shift + constant)
-    lower = min(max(bracket.lower - rounding, search.floor), loss)
+        optimum = _smallest_optimum(search)
+    network = _network(problem, search, optimum)
+    loss, lower, rounding = _bounds(problem, search, network, tolerance)
     closed = loss - lower <= tolerance + rounding_allowance(rounding, y)
     if not closed:
         # Huge weights can lose more to rounding than they gained on an earlier point.
         for point in (search.coordinates, *search.earlier):
-            other_loss, _, other = _realise(X, y, activation, basis, point, shift)
-            if other_loss < loss:
+            other = _network(problem, search, Optimum(point))
+            if (other_loss := problem.loss_of(other)) < loss:
                 loss, network, lower = other_loss, other, min(lower, other_loss)
 
     norm_duals = np.zeros(0)
     if min_norm:
-        sign = 1.0 if activation.increasing else -1.0
-        norm_duals = norm_multipliers(basis, sign * network.weights[0], held)
-        norm_duals = sign * _oppose(norm_duals, search.rows, search.multipliers)
+        sign = _orientation(activation)
+        norm_duals = norm_multipliers(basis, sign * network.weights[0], optimum.active)
+        norm_duals = sign * _with_kkt_signs(norm_duals, search.rows, search.multipliers)
     return Solution(
         network,
         loss,
         lower,
         multipliers=np.bincount(search.rows, search.multipliers, len(y)).astype(float, copy=False),
-        status=budget.status(closed and settled),
+        status=budget.status(closed and optimum.confirmed),
         n_iter=budget.used,
         rank=basis.rank,
         trace=ending_in(trace, lower, loss),
@@ -115,71 +121,79 @@ def _fit_on_basis(
     )
 
 
-def _realise(
-    X: Floats, y: Floats, activation: Activation, basis: Basis, coordinates: Floats, shift: float
-) -> tuple[float, float, Network]:
-    """A point's loss on the data as given, the rounding in that loss, and its weights."""
-    weights, bias = basis.model(X, coordinates, shift)
-    sign = 1.0 if activation.increasing else -1.0
-    network = linear_network(activation, sign * weights, sign * bias)
-    preactivations = network.preactivations(X)[:, 0]
-    rounding = basis.rounding(weights, bias)
+def _orientation(activation: Activation) -> float:
+    """The search sees a falling activation mirrored, so its weights have the other sign."""
+    return 1.0 if activation.increasing else -1.0
+
+
+def _network(problem: Problem, search: LevelSearch, optimum: Optimum) -> Network:
+    shift, sign = search.shift + optimum.constant, _orientation(problem.activation)
+    weights, bias = search.basis.model(problem.X, optimum.coordinates, shift)
+    return linear_network(problem.activation, sign * weights, sign * bias)
+
+
+def _bounds(
+    problem: Problem, search: LevelSearch, network: Network, tolerance: float
+) -> tuple[float, float, float]:
+    """The loss and the lower bound on the data as given, and the rounding in their gap."""
+    activation, basis, sign = problem.activation, search.basis, _orientation(problem.activation)
+    weights, bias = sign * network.weights[0], sign * float(network.biases[0])
+    preactivations = network.preactivations(problem.X)[:, 0]
+    loss = problem.loss(activation.value(preactivations) - problem.y)
+    slope = 1.0
     if not activation.is_identity:
-        rounding *= float(np.abs(activation.derivative(preactivations)).max())
-    return float(np.abs(activation.value(preactivations) - y).max()), rounding, network
+        slope = float(np.abs(activation.derivative(preactivations)).max())
+    rounding = slope * basis.rounding(weights, bias)
+    if len(search.rows) < 2:  # No proof, or only that of a target outside the range.
+        return loss, min(search.floor, loss), rounding
+
+    support = problem.on_rows(search.rows)
+    dual = partial(
+        dual_value,
+        basis=basis,
+        weights=weights,
+        bias=bias,
+        multipliers=search.multipliers,
+        negligible=negligible_error(loss, tolerance),
+    )
+    if activation.is_identity:
+        # Better predictions are within the loss of the targets, as ours are.
+        checked = dual(support, distance=2 * loss)
+        lower = checked.value - checked.error
+    else:
+        # The search took Σ u_i z_i for zero. A deficit lowers its bound by slope × deficit.
+        low, high = search.edges(loss)
+        widths = np.fmin(high - low, 2 * norm(search.coordinates))
+        distance = norm(widths) / np.sqrt(len(widths))
+        checked = dual(replace(support, y=np.zeros(len(support.y))), distance=distance)
+        deficit = max(checked.error - checked.value, 0.0)
+        lower = search.bracket.lower - slope * deficit - search.resolution
+    return loss, min(max(lower, search.floor), loss), rounding + slope * checked.error
 
 
-def _smallest_optimum(search: LevelSearch) -> tuple[Floats, float, Ints, bool]:
-    """Coordinates, a constant to add to them, the rows that hold them, and whether it worked."""
-    basis, start = search.basis, search.coordinates
+def _smallest_optimum(search: LevelSearch) -> Optimum:
+    start, predictions = search.coordinates, search.predictions
     on_floor = search.loss <= search.floor + search.margin and search.next_level > search.floor
     level = max(search.loss, search.next_level) if on_floor else search.loss
     low, high = search.edges(level + search.resolution)
-    predictions = search.predictions
     size = float(np.abs(predictions).max())
-    constant = constant_within(low, high)
-    if constant is not None:
-        return np.zeros_like(start), constant, np.zeros(0, dtype=np.intp), True
-
-    pinned = high - low <= 1e-7 * size if level <= search.margin else np.zeros(len(low), bool)
-    # Where the proof leaves no gap, every optimum has its rows on their edges.
+    pinned = np.zeros(len(low), dtype=bool)
+    if level <= search.margin:
+        pinned = high - low <= _ZERO_WIDTH * size
+    # Complementary slackness: where the proof leaves no gap, its rows are on their edges at
+    # every optimum.
     rows, multipliers = search.rows, search.multipliers
     gap = multipliers @ (np.where(multipliers > 0, high[rows], low[rows]) - predictions[rows])
-    if len(rows) > 1 and gap <= 1e-9 * size:
-        pinned[rows[np.abs(multipliers) > 1e-9]] = True
-    if len(rows) == len(start) + 1 and pinned[rows].all():
-        return start, 0.0, rows, True
-    coordinates, held, settled = smallest_weights(basis, start, low, high, pinned, search.budget)
-    return coordinates, 0.0, held, settled
+    if len(rows) > 1 and gap <= _ZERO_GAP * size:
+        pinned[rows[np.abs(multipliers) > _ZERO_MULTIPLIER]] = True
+    if len(rows) == len(start) + 1 and pinned[rows].all() and low.max() > high.min():
+        return Optimum(start, active=rows)  # The only optimum, and not a constant.
+    return smallest_weights(search.basis, start, OptimalSet(low, high, pinned), search.budget)
 
 
-def _oppose(norm_duals: Floats, rows: Ints, multipliers: Floats) -> Floats:
-    """Add the least multiple of the certificate that makes each of its rows cost to its target."""
-    usable = np.abs(multipliers) > 1e-9
+def _with_kkt_signs(norm_duals: Floats, rows: Ints, multipliers: Floats) -> Floats:
+    """`ν − α u` solves the same equations as `ν`; take the least `α` with all `ν_i u_i ≤ 0`."""
+    usable = np.abs(multipliers) > _ZERO_MULTIPLIER
     if len(rows) > 1 and np.isfinite(norm_duals[rows]).all():
         norm_duals[rows] -= (norm_duals[rows[usable]] / multipliers[usable]).max() * multipliers
     return norm_duals
-
-
-def _fit_literally(
-    X: Floats, y: Floats, activation: Activation, tolerance: float, budget: Budget
-) -> Solution:
-    from nonsmooth.solvers.uniform.literal import LiteralSearch  # scipy.optimize is slow to import.
-
-    budget.used = 0
-    bracket = first_bracket(y, activation)
-    search = LiteralSearch(X, y, activation, bracket, budget)
-    trace = bisect(bracket, search.test, tolerance, budget)
-    network = linear_network(activation, search.parameters[1:], search.parameters[0])
-    loss = float(np.abs(network.predict(X) - y).max())
-    # HiGHS meets each constraint to within 1e-7.
-    closed = bracket.width <= tolerance and loss <= bracket.upper + max(tolerance, 1e-6 * loss)
-    return Solution(
-        network,
-        loss,
-        min(bracket.lower, loss),
-        multipliers=np.zeros(len(y)),
-        status=budget.status(closed),
-        n_iter=max(budget.used, 1),
-        trace=trace,
-    )

@@ -8,33 +8,40 @@ loss, and its multipliers raise the lower bound to the last level that they prov
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.core.activations import Activation
+from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.linear.band import Band
 from nonsmooth.solvers.linear.basis import Basis
 from nonsmooth.solvers.linear.dense import EPS, norm
-from nonsmooth.solvers.uniform.bisection import Bracket
+from nonsmooth.solvers.uniform.bisection import first_bracket
 from nonsmooth.solvers.uniform.exchange import least_violation
+
+_TARGET_ROUNDING = 16 * EPS
+_ZERO_MULTIPLIER = 1e-14
+_LARGEST_IMBALANCE = 1e-10
+"""Multipliers with a larger `‖Aᵀu‖` prove nothing."""
+_ASYMPTOTE_INSET = 0.01
+_SPEED_RATIO = 1e4
+"""The most by which the scales of two constraints may differ."""
+# Shares of a level:
+_SAME_LEVEL = 1e-11
+_ROOT_WIDTH = 1e-13
+_LEAST_DIFFERENCE_STEP = 1e-7
 
 _EVEN = np.linspace(0.0, 1.0, 17)
 _CLOSE = np.outer([-1.0, 1.0], 10 ** -np.arange(1.0, 13.0)).ravel()
 
 
 class LevelSearch:
-    """The best point and the best proof so far, for a non-decreasing activation."""
+    """The best point and the best proof so far. A falling activation is mirrored."""
 
-    def __init__(
-        self,
-        basis: Basis,
-        y: Floats,
-        activation: Activation,
-        bracket: Bracket,
-        tolerance: float,
-        budget: Budget,
-    ) -> None:
-        self.basis, self.y, self.activation = basis, y, activation
-        self.bracket, self.budget = bracket, budget
-        self.linear = activation.is_identity
+    def __init__(self, problem: Problem, basis: Basis, tolerance: float, budget: Budget) -> None:
+        self.basis, self.budget, self.bracket = basis, budget, first_bracket(problem)
+        self.activation = problem.activation.rising()
+        self.linear = self.activation.is_identity
+        self.shift = float(problem.y.min() / 2 + problem.y.max() / 2) if self.linear else 0.0
+        """Taken off the targets, so that a large offset costs no digits."""
+        self.y = y = problem.y - self.shift
         self.coordinates = np.zeros(basis.rank + 1)
         self.earlier: list[Floats] = []
         """The points that `coordinates` has replaced."""
@@ -43,7 +50,7 @@ class LevelSearch:
         self.loss = self._loss(self.predictions)
         self.rows: Ints = np.zeros(0, dtype=np.intp)
         self.multipliers: Floats = np.zeros(0)
-        self.resolution = 16 * EPS * float(np.abs(y).max())
+        self.resolution = _TARGET_ROUNDING * float(np.abs(y).max())
         self.next_level = 0.0
         """The lowest level that is worth a test."""
         self.floor = 0.0
@@ -67,7 +74,7 @@ class LevelSearch:
     @property
     def finished(self) -> bool:
         """Whether no further test can improve the point."""
-        return self.loss <= self.next_level * (1 + 1e-11) + self.resolution
+        return self.loss <= self.next_level * (1 + _SAME_LEVEL) + self.resolution
 
     def _start(self) -> None:
         """Try least squares on the targets' preimages, and the best constant."""
@@ -86,7 +93,7 @@ class LevelSearch:
                 self.next_level += inset
             if inset and not self.basis.interpolates:
                 # Preimages of targets on an asymptote would swamp the others.
-                inset = max(inset, 0.01 * min(most - least, top - bottom))
+                inset = max(inset, _ASYMPTOTE_INSET * min(most - least, top - bottom))
         values = np.concatenate([y, [least / 2 + most / 2]])
         if outside >= 0:
             values = values.clip(bottom + inset, top - inset)
@@ -109,11 +116,12 @@ class LevelSearch:
         scales = np.ones(2 * n_rows)
         if not self.linear:
             # Divided by how fast its edge moves, a violation is about a change of level.
-            step = max((self.loss - level) / 3, 1e-7 * self.loss, 16 * self.resolution)
+            least_step = max(_LEAST_DIFFERENCE_STEP * self.loss, 16 * self.resolution)
+            step = max((self.loss - level) / 3, least_step)
             speeds = self._room(level + step)[finite] - bounds[finite]
             slowest = float(speeds.min(where=speeds > 0, initial=np.inf))
             if slowest < np.inf:
-                scales[finite] = slowest / np.clip(speeds, slowest, 1e4 * slowest)
+                scales[finite] = slowest / np.clip(speeds, slowest, _SPEED_RATIO * slowest)
             bounds *= scales
         unit = max(-float(bounds.min()), float(np.abs(bounds[finite]).sum()) / n_finite) or 1.0
         scales[n_rows:] *= -1
@@ -121,7 +129,7 @@ class LevelSearch:
         solution = least_violation(band, self.budget, self._warm)
         self._warm = solution.constraints
         self._offer(self.coordinates + unit * solution.point[:-1])
-        used = solution.multipliers > 1e-14
+        used = solution.multipliers > _ZERO_MULTIPLIER
         constraints = solution.constraints[used]
         self.prove(constraints % n_rows, solution.multipliers[used] * scales[constraints])
 
@@ -135,15 +143,15 @@ class LevelSearch:
         if not total > 0:
             return
         multipliers = multipliers / total
-        defect = norm(multipliers @ self.basis.columns[rows])
-        if not defect <= 1e-10:
+        imbalance = norm(multipliers @ self.basis.columns[rows])
+        if not imbalance <= _LARGEST_IMBALANCE:
             return
         y = self.y[rows]
-        # By Cauchy-Schwarz, the defect shifts Σ u_i z_i by at most this near the optimum.
-        error = 2 * (defect + EPS) * norm(self.coordinates)
-        if self.linear:
+        # By Cauchy-Schwarz, the imbalance shifts Σ u_i z_i by at most this near the optimum.
+        error = 2 * (imbalance + EPS) * norm(self.coordinates)
+        if self.linear:  # The largest Σ u_i z_i is Σ u_i y_i + L.
             level = -float(multipliers @ y)
-            proven = level - error - 2 * defect * self.loss
+            proven = level - error - 2 * imbalance * self.loss
         else:
             proven, level = self._last_infeasible(y, multipliers, error)
         if proven > self.bracket.lower and (level > self.next_level or not len(self.rows)):
@@ -168,12 +176,13 @@ class LevelSearch:
                 return proven, above
             proven = below = float(levels[count - 1, 0])
             above = float(levels[count, 0])
-            if above - below <= max(self.resolution / 4, 1e-13 * above):
+            if above - below <= max(self.resolution / 4, _ROOT_WIDTH * above):
                 return proven, above
             before, after = float(largest[count - 1]), float(largest[count])
             guess = before / (before - after) if np.isfinite(before - after) else 0.5
 
     def _room(self, level: float) -> Floats:
+        """How far each prediction may rise, and then how far each may fall."""
         low, high = self.edges(level)
         return np.concatenate([high - self.predictions, self.predictions - low])
 

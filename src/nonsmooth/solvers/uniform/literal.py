@@ -3,21 +3,47 @@
 import numpy as np
 from scipy.optimize import linprog
 
-from nonsmooth.arrays import Floats
-from nonsmooth.core.activations import Activation
+from nonsmooth.core.problem import Problem
+from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.budget import Budget
-from nonsmooth.solvers.uniform.bisection import Bracket
+from nonsmooth.solvers.linear.result import linear_network
+from nonsmooth.solvers.uniform.bisection import bisect, first_bracket
 
 _FEASIBLE, _LIMIT, _INFEASIBLE = 0, 1, 2
+_FEASIBILITY_SHARE = 1e-6
+"""HiGHS meets its constraints only nearly, so the loss may pass the level by this share."""
+
+
+def fit_literally(problem: Problem, proof: Solution, tolerance: float, budget: Budget) -> Solution:
+    """The weights of plain bisection, judged by the checked lower bound of `proof`.
+
+    On badly scaled columns HiGHS calls feasible levels infeasible, so its verdicts prove nothing.
+    """
+    budget.used = 0
+    search = LiteralSearch(problem, budget)
+    trace = bisect(search.bracket, search.test, tolerance, budget)
+    network = linear_network(problem.activation, search.parameters[1:], search.parameters[0])
+    loss = problem.loss_of(network)
+    lower = min(proof.lower_bound, loss)
+    trace[:, 0] = np.minimum(trace[:, 0], lower)
+    closed = loss - lower <= tolerance + max(tolerance, _FEASIBILITY_SHARE * loss)
+    return Solution(
+        network,
+        loss,
+        lower,
+        multipliers=proof.multipliers,
+        status=budget.status(closed and not budget.exceeded),
+        n_iter=max(budget.used, 1),
+        trace=trace,
+    )
 
 
 class LiteralSearch:
-    """Keeps the last feasible point. The lower bound rests on HiGHS's word alone."""
+    """Keeps the last feasible point. Its bracket rests on HiGHS's word alone."""
 
-    def __init__(
-        self, X: Floats, y: Floats, activation: Activation, bracket: Bracket, budget: Budget
-    ) -> None:
-        self.y, self.activation, self.bracket, self.budget = y, activation, bracket, budget
+    def __init__(self, problem: Problem, budget: Budget) -> None:
+        X, self.y, self.activation = problem.X, problem.y, problem.activation
+        self.bracket, self.budget = first_bracket(problem), budget
         design = np.column_stack([np.ones(len(X)), X])
         # Dense, as linprog keeps more copies of a sparse matrix, and each adds to the peak.
         self.rows = np.vstack([design, -design])

@@ -10,7 +10,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from nonsmooth.arrays import Floats
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.budget import Budget
@@ -22,37 +21,37 @@ from nonsmooth.solvers.uniform.bisection import ending_in, first_bracket
 _ROWS_PER_COLUMN = 1000
 _LEAST_ROWS = 20_000
 _MAX_ROUNDS = 25
+_SAME_LOSS = 1e-12
 
 
 def fit_worst_rows(
     problem: Problem,
-    fit_rows: Callable[[Floats, Floats, Basis], Solution],
+    fit_rows: Callable[[Problem, Basis], Solution],
     budget: Budget,
 ) -> Solution | None:
     """None if the problem is too short for this, or if a sample does not show its full rank."""
-    X, y, activation = problem.X, problem.y, problem.activation
-    n_rows, n_features = X.shape
+    y, (n_rows, n_features) = problem.y, problem.X.shape
     if n_rows < max(_ROWS_PER_COLUMN * n_features, _LEAST_ROWS):
         return None
     batch = max(12 * n_features + 100, n_rows // 300)
     sample = np.random.default_rng(0).integers(n_rows, size=2 * batch)
     rows = np.union1d(sample, [y.argmin(), y.argmax()])
-    bracket = first_bracket(y, activation)
+    bracket = first_bracket(problem)
     trace = [(bracket.lower, bracket.upper)]
     best: Solution | None = None
-    for _ in range(_MAX_ROUNDS):
+    for round_number in range(_MAX_ROUNDS):
         part = problem.on_rows(rows)
         if (basis := sample_basis(part)) is None:
             return None
-        solution = fit_rows(part.X, part.y, basis)
+        solution = fit_rows(part, basis)
         if solution.status == "stalled":
             return None
-        deviations = solution.network.predict(X)
+        deviations = solution.network.predict(problem.X)
         deviations -= y
         np.abs(deviations, out=deviations)
         loss = float(deviations.max())
         rounding = basis.rounding(solution.network.weights[0], solution.network.biases[0])
-        done = loss <= solution.loss * (1 + 1e-12) + min(
+        done = loss <= solution.loss * (1 + _SAME_LOSS) + min(
             rounding, rounding_allowance(rounding, y[rows])
         )
         if done or best is None or loss < best.loss:
@@ -76,4 +75,6 @@ def fit_worst_rows(
             )
         beyond = np.flatnonzero(deviations > solution.loss)
         rows = np.union1d(rows, beyond[smallest(-deviations[beyond], batch)])
+        if round_number:  # On a grid the worst rows surround one peak; reach the others too.
+            rows = np.union1d(rows, beyond[:: len(beyond) // batch + 1])
     return None
