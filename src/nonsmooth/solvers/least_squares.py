@@ -22,4 +22,4 @@ def solve(problem: Problem) -> Solution:
     weights, bias = basis.model(X, basis.project(y - shift), shift)
     network = linear_network(IDENTITY, weights, bias)
     loss = problem.loss_of(network)
-    return Solution(network, loss, n_iter=1, rank=basis.rank)
+    return Solution(network, loss, n_iter=1, rank=basis.rank, n_dropped=basis.n_dropped)

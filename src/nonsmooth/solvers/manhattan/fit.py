@@ -102,6 +102,7 @@ def solve(
         status=budget.status(loss - lower <= allowed and fit.confirmed),
         n_iter=budget.used,
         rank=fit.basis.rank,
+        n_dropped=fit.basis.n_dropped,
         trace=np.array([[0.0, max(problem.loss(y), loss)], [lower, loss]]),
         norm_multipliers=fit.norm_multipliers,
     )

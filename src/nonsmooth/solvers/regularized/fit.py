@@ -1,13 +1,13 @@
 """The regularised uniform model: its settings, its scaling and its threshold.
 
-docs/regularized.md gives the method, and what the other designs reached.
+docs/regularized.md gives the method.
 """
 
 import numpy as np
 from scipy import linalg
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.core.activations import ACTIVATIONS
+from nonsmooth.core.activations import IDENTITY
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
@@ -52,7 +52,7 @@ def solve(
     scores = X @ weights
     bias = THRESHOLD - balance @ scores
     return Solution(
-        Network(ACTIVATIONS["identity"], weights[None], np.array([bias])),
+        Network(IDENTITY, weights[None], np.array([bias])),
         loss=float(np.abs(scores + bias - y).max()),
         multipliers=fit.multipliers,
         status=fit.status,

@@ -4,7 +4,8 @@ With `r = Z w + b − y`, let `T_c` be the mean of the `k_c` largest `|r_i|` in 
 
     (T_0 + T_1) / 2 + penalty · ‖w‖².
 
-A tail mean is `min_t t + Σ_i max(|r_i| − t, 0) / k`, so this is the quadratic programme
+A tail mean is the conditional value at risk (CVaR) of `|r|`. By Rockafellar and Uryasev's formula
+it equals `min_t t + Σ_i max(|r_i| − t, 0) / k`, so this is the quadratic programme
 
     minimise    Σ_c t_c / 2 + Σ_i ξ_i / (2 k_c(i)) + penalty · ‖w‖²
     subject to  ξ_i + t_c(i) − r_i ≥ 0,   ξ_i + t_c(i) + r_i ≥ 0,   ξ ≥ 0,   t ≥ 0.
@@ -14,17 +15,18 @@ step factorises one matrix with three more rows than `Z` has columns.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.solution import Status
+from nonsmooth.solvers.linear.interior import Direction, predictor_corrector
 
 GAP = 1e-10
 """The duality gap to stop at, for targets about 1 apart."""
 MAX_ITER = 200
-STEP_SHARE = 0.99
 DIAGONAL_LIFT = 1e-13
 """The intercept and `t` need not be unique, and then the last Newton matrices are singular."""
 
@@ -83,8 +85,8 @@ class _Iterate:
         self.x = np.append(np.zeros(Z.shape[1]), (y.min() + y.max()) / 2)
         room = np.ptp(y)
         self.slacks = self._slacks(self.x[-1] - y, np.full(2, room), np.full(n, room))
-        pull = 0.125 / np.bincount(groups)[groups]
-        self.duals = np.concatenate([pull, pull, self.cost - 2 * pull, [0.25, 0.25]])
+        start = 0.125 / np.bincount(groups)[groups]
+        self.duals = np.concatenate([start, start, self.cost - 2 * start, [0.25, 0.25]])
 
     @property
     def gap(self) -> float:
@@ -96,26 +98,21 @@ class _Iterate:
         return np.asarray(above - below)
 
     def advance(self) -> None:
-        slacks, duals, gap = self.slacks, self.duals, self.gap
-        ratios = duals / slacks
+        ratios = self.duals / self.slacks
         factor = cho_factor(self._newton_matrix(ratios), overwrite_a=True, check_finite=False)
-
-        _, ds, dz = self._direction(factor, ratios, np.zeros_like(duals))
-        step = self._longest_step(ds, dz)
-        centring = ((slacks + step * ds) @ (duals + step * dz) / gap) ** 3 * gap / len(duals)
-
-        dx, ds, dz = self._direction(factor, ratios, (centring - ds * dz) / slacks)
-        step = self._longest_step(ds, dz)
-        self.x += step * dx
-        slacks += step * ds
-        duals += step * dz
+        newton = partial(self._direction, factor, ratios)
+        self.x += predictor_corrector(self.slacks, self.duals, newton, same_step=True)
 
     def _slacks(self, r: Floats, t: Floats, excess: Floats) -> Floats:
         room = excess + t[self.groups]
         return np.concatenate([room - r, room + r, excess, t])
 
     def _newton_matrix(self, ratios: Floats) -> Floats:
-        """The upper triangle, in the unknowns `(x, t)`."""
+        """The upper triangle, in the unknowns `(x, t)`: the Schur complement of `ξ`'s block.
+
+        With `p`, `q`, `e` the ratios `z/s` of a row's three constraints and `d = p + q + e`, the
+        row adds `(4pq + (p + q) e) / d · a aᵀ`, `(q − p) e / d · a` and `(p + q) e / d`.
+        """
         above, below, excess, floor = _blocks(ratios)
         total = above + below + excess
         both = (above + below) * excess / total
@@ -130,30 +127,26 @@ class _Iterate:
         np.fill_diagonal(matrix, diagonal * (1 + DIAGONAL_LIFT))
         return matrix
 
-    def _direction(
-        self, factor: tuple[Floats, bool], ratios: Floats, aim: Floats
-    ) -> tuple[Floats, Floats, Floats]:
-        """Newton's step in `x`, slacks and duals, toward `slacks · duals = slacks · aim`."""
+    def _direction(self, factor: tuple[Floats, bool], ratios: Floats, rhs: Floats) -> Direction:
+        """Newton's step with `z∘Δs + s∘Δz = rhs`, so that `z + Δz = aim − (z/s)∘Δs`."""
+        aim = self.duals + rhs / self.slacks
         above, below, excess, _ = _blocks(ratios)
         aim_above, aim_below, aim_excess, aim_floor = _blocks(aim)
-        both, skew = above + below, below - above
+        both, difference = above + below, below - above
         total = both + excess
+        # Stationarity in ξ gives Δξ = free − (difference∘Δr + both∘Δt) / total.
         free = (aim_above + aim_below + aim_excess - self.cost) / total
         right = np.concatenate(
             [
-                (aim_below - aim_above - skew * free) @ self.A - self.curvature * self.x,
+                (aim_below - aim_above - difference * free) @ self.A - self.curvature * self.x,
                 (aim_above + aim_below - both * free) @ self.members + aim_floor - 0.5,
             ]
         )
         solution = cho_solve(factor, right, check_finite=False)
         dx, dt = solution[:-2], solution[-2:]
         dr = self.A @ dx
-        ds = self._slacks(dr, dt, free - (skew * dr + both * dt[self.groups]) / total)
+        ds = self._slacks(dr, dt, free - (difference * dr + both * dt[self.groups]) / total)
         return dx, ds, aim - self.duals - ratios * ds
-
-    def _longest_step(self, ds: Floats, dz: Floats) -> float:
-        fastest_fall = -min((ds / self.slacks).min(), (dz / self.duals).min())
-        return float(STEP_SHARE / max(fastest_fall, STEP_SHARE))
 
 
 def _blocks(stacked: Floats) -> tuple[Floats, Floats, Floats, Floats]:

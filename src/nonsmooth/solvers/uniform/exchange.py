@@ -28,6 +28,8 @@ _NEARLY_ACTIVE = 1e-4
 _CLEAR_SLACK = 1e-9
 """A slack, of either sign, that is more than rounding."""
 _FAR_OUT = 30
+_LOOSE_VERTEX = 1e3
+"""An entry of the inverse this large shows a direction that the vertex barely fixes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,16 +88,15 @@ def _exchange(band: Band, vertex: Vertex, point: Floats, budget: Budget) -> Band
     batch = max(4 * size, _LEAST_BATCH, min(tight, 12 * size))
     working = next_batch(band.columns, slack, batch, violated_only=near_optimum)
     working = working[slack[working] < np.inf]
-    if near_optimum and FREE in vertex.members:
-        # The tight rows leave some directions open; other rows must stop a pivot along those.
-        finite = np.flatnonzero(slack < np.inf)
-        working = np.union1d(working, stratified_sample(band.columns, slack, finite, 2 * batch))
+    if near_optimum and (FREE in vertex.members or np.abs(vertex.inverse).max() > _LOOSE_VERTEX):
+        working = _widened(band, working, 2 * batch)
     multipliers = np.zeros(size)
     for _ in range(_MAX_ROUNDS):
         try:
             point, multipliers = pivot_to_optimum(vertex, _constraints(band, working), budget)
         except np.linalg.LinAlgError:
             vertex, multipliers = _vertex(band, vertex.members, point), np.zeros(size)
+            working = _widened(band, working, len(working) + batch)
             continue
         if budget.exceeded or len(working) == len(slack):
             break
@@ -107,6 +108,12 @@ def _exchange(band: Band, vertex: Vertex, point: Floats, budget: Budget) -> Band
         working = np.union1d(working, fresh[slack[fresh] < np.inf])
     real = vertex.members >= 0
     return BandSolution(point, vertex.members[real], multipliers[real])
+
+
+def _widened(band: Band, working: Ints, count: int) -> Ints:
+    """Add constraints from all over, to stop pivots along directions that `working` leaves open."""
+    finite = np.flatnonzero(band.bounds < np.inf)
+    return np.union1d(working, stratified_sample(band.columns, band.bounds, finite, count))
 
 
 def _constraints(band: Band, chosen: Ints) -> Constraints:

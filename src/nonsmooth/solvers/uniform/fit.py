@@ -10,6 +10,7 @@ from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.activations import Activation
 from nonsmooth.core.losses import UNIFORM
 from nonsmooth.core.network import Network
+from nonsmooth.core.precision import EXACT
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.budget import DEFAULT_MAX_ITER, DEFAULT_TOL, Budget
@@ -69,7 +70,8 @@ def solve(
         from nonsmooth.solvers.uniform.literal import fit_literally
 
         # The literal procedure may use every direction, so its bound must cover them all.
-        proof = solve(replace(problem, rcond=None), atol=tolerance, time_limit=time_limit)
+        exact = replace(problem, rcond=None, precision=EXACT)
+        proof = solve(exact, atol=tolerance, time_limit=time_limit)
         return fit_literally(problem, proof, tolerance, budget)
 
     fit = partial(_fit, min_norm=tie_break == "min_norm", tolerance=tolerance, budget=budget)
@@ -116,6 +118,7 @@ def _fit(
         status=budget.status(closed and optimum.confirmed),
         n_iter=budget.used,
         rank=basis.rank,
+        n_dropped=basis.n_dropped,
         trace=ending_in(trace, lower, loss),
         norm_multipliers=norm_duals,
     )

@@ -34,6 +34,7 @@ def fit_literally(problem: Problem, proof: Solution, tolerance: float, budget: B
         multipliers=proof.multipliers,
         status=budget.status(closed and not budget.exceeded),
         n_iter=max(budget.used, 1),
+        n_dropped=proof.n_dropped,
         trace=trace,
     )
 

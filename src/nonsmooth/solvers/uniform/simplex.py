@@ -19,6 +19,7 @@ _OPTIMAL = 1e-12
 _PERTURBATION = 1e-10
 _SMALL_DUAL_PIVOT = 1e-7
 _SMALL_PRIMAL_PIVOT = 1e-9
+_SINGULAR = 1e11
 _NEAR_ROUNDING = 1e-8
 """Below this violation, the point is refined after each pivot."""
 _MAX_ALTERNATIONS = 12
@@ -136,8 +137,11 @@ def _primal_pivots(
             return
         # Along the edge d = ±B⁻¹ e_slot the slacks are s − θ G d; the first to reach zero enters.
         rates = rows @ (vertex.inverse[:, slot] * np.sign(multipliers[slot]))
+        fastest = np.abs(rates).max()
+        if not fastest < _SINGULAR:
+            raise np.linalg.LinAlgError("The vertex has become singular.")
         slack = np.maximum(slack, least)
-        blocking = np.where(rates > _SMALL_PRIMAL_PIVOT * np.abs(rates).max(), rates / slack, 0.0)
+        blocking = np.where(rates > _SMALL_PRIMAL_PIVOT * fastest, rates / slack, 0.0)
         first = blocking.argmax()
         if blocking[first] == 0:
             return
