@@ -5,12 +5,12 @@ BENCHMARKS ?= pipeline linear hidden reading multiclass
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: tables literal extensions study test lint bench pins
+.PHONY: tables reconstruction literal extensions study test lint bench pins
 
 tables: .venv/.installed
 	$(BIN)/snakemake --cores $(CORES) $(ARGS)
 
-literal extensions study: .venv/.installed
+reconstruction literal extensions study: .venv/.installed
 	$(BIN)/snakemake $@ --cores $(CORES) $(ARGS)
 
 test: .venv/.installed-test

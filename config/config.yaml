@@ -27,7 +27,7 @@ models:
   uniform_hidden_sigmoid: {kind: uniform, hidden_units: 10, activation: sigmoid}
   uniform_hidden_softplus: {kind: uniform, hidden_units: 10, activation: softplus}
   manhattan_hidden_tanh: {kind: manhattan, hidden_units: 10, activation: tanh}
-  mse_hidden_tanh: {kind: mse, hidden_units: 10, activation: tanh}
+  mse_linear: {kind: mse, hidden_units: 0}
 
 default_models: [mse, uniform_basic, uniform_min_norm]
 # Added to those on your own files, whose classes may overlap: the plain max-norm cannot learn such.
@@ -51,19 +51,12 @@ scenarios:
   table_10: {dataset: HandOutlines, swap: true, random: 20, repeats: 10}
   table_11: {dataset: HandOutlines, swap: true, prune: {count: 46}}
   table_12: {dataset: HandOutlines, swap: true, prune: {count: 181}}
-  # Tables 4-7 with the class counts reversed, each beside the table it mirrors.
-  table_04_reversed:
-    {dataset: HandOutlines, swap: true, first_per_class: [5, 35],
-     compare_with: table_04, title: Table 4 reversed}
-  table_05_reversed:
-    {dataset: HandOutlines, swap: true, first_per_class: [35, 5],
-     compare_with: table_05, title: Table 5 reversed}
-  table_06_reversed:
-    {dataset: HandOutlines, swap: true, first_per_class: [2, 18],
-     compare_with: table_06, title: Table 6 reversed}
-  table_07_reversed:
-    {dataset: HandOutlines, swap: true, first_per_class: [18, 2],
-     compare_with: table_07, title: Table 7 reversed}
+  # The two readings of `snakemake reconstruction`, each beside its published table:
+  # table_06_reversed:
+  #   {dataset: HandOutlines, swap: true, first_per_class: [2, 18], compare_with: table_06}
+  # table_11_sorted:
+  #   {dataset: HandOutlines, swap: true, prune: {random: 46}, repeats: 20,
+  #    sort_test_labels: true, models: [mse], compare_with: table_11}
 
 # only: [table_04]
 
@@ -84,4 +77,4 @@ extensions:
     - uniform_hidden_sigmoid
     - uniform_hidden_softplus
     - manhattan_hidden_tanh
-    - mse_hidden_tanh
+    - mse_linear

@@ -30,6 +30,9 @@ only:
   - small_tolerance
   - small_three_classes
 
+# This tries the machinery alone: on other data, the verdicts say nothing about the paper.
+reconstruction: {dataset: GunPoint, runs: 40, tables: [6, 10, 11]}
+
 study:
   datasets: [GunPoint, ItalyPowerDemand]
   resamples: 2

@@ -93,7 +93,7 @@ def test_the_small_parts_round_half_up(rows, held_out, monkeypatch):
 
     monkeypatch.setattr(toolbox, "_train", record)
     X = np.resize([[3.0], [7.0]], (rows, 1))
-    toolbox.solve(Problem(X, X[:, 0], SQUARED, TANH))
+    toolbox.solve(Problem(X, X[:, 0], SQUARED, TANH), hidden_units=2)
     assert seen == [rows - held_out, held_out, -1, 1]
 
 
@@ -104,6 +104,6 @@ def test_a_regression_learns_whatever_the_scales(hidden_units):
     X = np.column_stack([X * [1e6, 1e-6] + 5, np.ones(200)])
     problem = Problem(X, y, SQUARED, ACTIVATIONS["tanh" if hidden_units else "identity"])
     network = toolbox.solve(problem, hidden_units=hidden_units).network
-    errors = network.forward(network.preactivations(X))[1][-1] - y
+    errors = network.outputs(X) - y
     assert (errors.std(axis=0) <= 0.1 * y.std(axis=0)).all()
     assert (np.abs(errors.mean(axis=0)) <= 0.1 * y.std(axis=0)).all()

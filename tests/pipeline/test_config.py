@@ -185,7 +185,8 @@ def test_published_values_stand_only_beside_the_papers_split():
         return plan(text).published(name)
 
     assert published("seed: 0", "table_04").replicated
-    assert not published("seed: 0", "table_04_reversed").replicated
+    beside = "scenarios: {s: {dataset: HandOutlines, compare_with: table_04}}"
+    assert not published(beside, "s").replicated
     assert published("scenarios: {table_04: {first_per_class: [30, 10]}}", "table_04") is None
     assert published("datasets: {HandOutlines: {ucr: Coffee}}", "table_01") is None
 

@@ -54,6 +54,13 @@ properties:
     required: [models]
     properties:
       models: *names
+  reconstruction:
+    type: object
+    additionalProperties: false
+    properties:
+      dataset: *name
+      runs: {type: integer, minimum: 40, maximum: 1000}
+      tables: {<<: *names, items: {type: integer, minimum: 1, maximum: 12}}
   study:
     type: object
     additionalProperties: false

@@ -5,6 +5,7 @@ from typing import Any
 
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.model_specs import ModelSpec
+from nonsmooth.paper.findings import findings
 from nonsmooth.report.figures import as_data_uri
 from nonsmooth.report.formats import table_grid
 from nonsmooth.report.provenance import software
@@ -24,6 +25,7 @@ def replication_page(
 ) -> str:
     return render(
         "replication.html",
+        findings=findings(tables),
         overview=overview_grid(tables),
         tables=[(table, *table_grid(table)) for table in tables],
         constructions=constructions,

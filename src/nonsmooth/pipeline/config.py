@@ -8,6 +8,7 @@ from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.records import Record
 from nonsmooth.experiment.splits import SELECTIONS, Split
 from nonsmooth.models.settings import checked_settings
+from nonsmooth.paper.design import Design
 from nonsmooth.paper.published import published_tables
 from nonsmooth.pipeline.schema import suggestion, validate
 from nonsmooth.study.design import Study
@@ -41,6 +42,7 @@ class Config(Record, frozen=True, kw_only=True):
     """Of each scenario."""
     only: list[str] | None = None
     extensions: Extensions | None = None
+    reconstruction: Design = Design()
     study: Study | None = None
 
 

@@ -2,11 +2,14 @@
 
 import base64
 import io
+from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+
+from nonsmooth.files import atomic_path
 
 # Okabe and Ito's colours, which readers with any colour vision can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
@@ -29,6 +32,14 @@ def as_svg(figure: Figure) -> str:
     buffer = io.StringIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     return buffer.getvalue()
+
+
+@styled
+def save_figure(figure: Figure, path: str | Path) -> None:
+    """As PDF or SVG, by the path's extension. Without a date, equal figures give equal files."""
+    date = "CreationDate" if Path(path).suffix == ".pdf" else "Date"
+    with atomic_path(path) as scratch:
+        figure.savefig(scratch, metadata={date: None, "Creator": None})
 
 
 def as_data_uri(figure: Figure) -> str:

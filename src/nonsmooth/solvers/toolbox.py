@@ -20,7 +20,6 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution, Status
 from nonsmooth.solvers.conjugate_gradients import scaled_conjugate_gradients
 
-HIDDEN_UNITS = 10
 HELD_OUT_PERCENT = 15
 PATIENCE = 6
 NGUYEN_WIDROW_FACTOR = 1.4
@@ -37,7 +36,7 @@ def class_targets(activation: Activation, hidden_units: HiddenUnits) -> tuple[fl
 def solve(
     problem: Problem,
     *,
-    hidden_units: HiddenUnits = HIDDEN_UNITS,
+    hidden_units: HiddenUnits,
     classifier: bool = False,
     seed: int | None = 0,
     max_iter: int = 1000,
@@ -78,7 +77,7 @@ def solve(
     last = layers[-1]
     layers[-1] = Layer(output, y_radius[:, None] * last.weights, y_radius * last.biases + y_centre)
     network = Network.of_layers(layers)
-    return Solution(network, SQUARED(_outputs(network, X) - y), status=status, n_iter=n_iter)
+    return Solution(network, SQUARED(network.outputs(X) - y), status=status, n_iter=n_iter)
 
 
 def nguyen_widrow(
@@ -113,7 +112,7 @@ def _train(
     validation = slice(-held_out, None)  # All rows, if they are too few to hold any out.
 
     def validation_error(network: Network) -> float:
-        return SQUARED(_outputs(network, X[validation]) - y[validation])
+        return SQUARED(network.outputs(X[validation]) - y[validation])
 
     points = scaled_conjugate_gradients(
         partial(_error_and_gradient, start, X[descent], y[descent]),
@@ -161,10 +160,6 @@ def _train_in_row_space(
     mix[independent] = solve_triangular(triangle, (trained.weights - before).T, "T", lower=True)
     first = replace(trained.layers[0], weights=first.weights + mix.T @ X)
     return Network.of_layers([first, *trained.layers[1:]]), status, n_iter
-
-
-def _outputs(network: Network, X: Floats) -> Floats:
-    return network.forward(network.preactivations(X))[1][-1]
 
 
 def _error_and_gradient(
