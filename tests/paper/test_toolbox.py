@@ -9,6 +9,9 @@ from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.core.losses import SQUARED
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
+from nonsmooth.models.fitting import fit_classifier
+from nonsmooth.models.settings import Settings
+from nonsmooth.models.store import load_model, save_model
 from nonsmooth.solvers import toolbox
 from nonsmooth.solvers.conjugate_gradients import scaled_conjugate_gradients
 
@@ -107,3 +110,20 @@ def test_a_regression_learns_whatever_the_scales(hidden_units):
     errors = network.outputs(X) - y
     assert (errors.std(axis=0) <= 0.1 * y.std(axis=0)).all()
     assert (np.abs(errors.mean(axis=0)) <= 0.1 * y.std(axis=0)).all()
+
+
+@pytest.mark.parametrize("hidden_units", [None, 0])
+def test_one_network_learns_three_classes_and_can_be_saved(hidden_units, tmp_path):
+    labels = np.arange(150) % 3
+    X = 4 * np.eye(3)[labels] + np.random.default_rng(0).normal(scale=0.7, size=(150, 3))
+    seeded = (Settings("mse", hidden_units=hidden_units, seed=seed) for seed in range(9))
+    models = [fit_classifier(X, labels, settings) for settings in seeded]
+    # Some starts saturate an output, and never learn its class.
+    assert np.median([(model.predict(X) == labels).mean() for model in models]) > 0.95
+    model = models[0]
+    (solution,) = model.solutions
+    shapes = [layer.weights.shape for layer in solution.network.layers]
+    assert shapes == ([(3, 3)] if hidden_units == 0 else [(10, 3), (3, 10)])
+    assert {layer.activation.name for layer in solution.network.layers} == {"tanh"}
+    save_model(model, tmp_path / "model.json")
+    assert load_model(tmp_path / "model.json").outputs(X).tobytes() == model.outputs(X).tobytes()

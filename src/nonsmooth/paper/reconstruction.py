@@ -23,7 +23,7 @@ class Reconstruction:
     verdicts: list[Verdict]
     ranked: list[Verdict]
     """The pruned tables' uniform numbers, with ranked pruning. They are in no count."""
-    on_paper_data: bool
+    warnings: list[str]
 
     @classmethod
     def of(
@@ -31,13 +31,13 @@ class Reconstruction:
     ) -> Self:
         verdicts = [judge(case, runs_of) for case in design.cases()]
         ranked = [judge(case, runs_of) for case in design.ranked_cases()]
-        return cls(verdicts, ranked, on_paper_data)
+        return cls(verdicts, ranked, [] if on_paper_data else [FOREIGN_DATA])
 
     def tables(self) -> list[ReconstructedTable]:
         groups: dict[int, list[Verdict]] = {}
         for verdict in self.verdicts:
             groups.setdefault(verdict.case.table.number, []).append(verdict)
-        return [ReconstructedTable(verdicts) for verdicts in groups.values()]
+        return [ReconstructedTable(verdicts, self.warnings) for verdicts in groups.values()]
 
     def with_labels_out_of_order(self) -> list[Verdict]:
         return [each for each in self.verdicts if each.case.reading == LABELS_OUT_OF_ORDER]
@@ -55,7 +55,8 @@ class Reconstruction:
         ]
         theirs = _uniform_ahead(stated, lambda each: each.published.accuracy)
         ours = _uniform_ahead(stated, lambda each: each.accuracy)
-        return [FOREIGN_DATA] * (not self.on_paper_data) + [
+        return [
+            *self.warnings,
             f"{counts[0]} of the {len(stated)} published numbers are consistent with our runs as "
             f"stated, and {counts[1]} under the readings. With the optima drawn by row, "
             f"{by_row[0]} and {by_row[1]} are.",

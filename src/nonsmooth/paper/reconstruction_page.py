@@ -38,7 +38,7 @@ def reconstruction_page(
         ],
         ranked=[_line(each, each.ours) for each in reconstruction.ranked],
         facts=facts + software(),
-        config=_as_config(reconstruction.verdicts + reconstruction.ranked, dataset, seed),
+        config=as_config(reconstruction.verdicts + reconstruction.ranked, dataset, seed),
     )
 
 
@@ -52,7 +52,7 @@ def _line(verdict: Verdict, ours: Comparison) -> list[str]:
     ]
 
 
-def _as_config(verdicts: list[Verdict], dataset: str, seed: int) -> str:
+def as_config(verdicts: list[Verdict], dataset: str, seed: int) -> str:
     """Each population as a user would type it."""
     blocks = {}
     for case in (verdict.case for verdict in verdicts):

@@ -9,7 +9,6 @@ from nonsmooth.paper.consistency import LEVEL, accuracies
 from nonsmooth.paper.design import READINGS, STATED
 from nonsmooth.paper.published import Method, PublishedTable, printed_decimals
 from nonsmooth.paper.verdicts import Verdict, by_reading
-from nonsmooth.report.escape import markdown_text
 from nonsmooth.report.formats import Cell, csv_grid, markdown_grid
 from nonsmooth.report.scenario import Matrix
 from nonsmooth.report.templating import render
@@ -47,8 +46,8 @@ def training_rows(table: PublishedTable) -> str:
 class ReconstructedTable:
     """From the verdicts on one published table."""
 
-    def __init__(self, verdicts: list[Verdict]) -> None:
-        self.verdicts = verdicts
+    def __init__(self, verdicts: list[Verdict], warnings: list[str]) -> None:
+        self.verdicts, self.warnings = verdicts, warnings
         self.published = verdicts[0].case.table
         self.title = f"Table {self.published.number}: {training_rows(self.published)}"
 
@@ -84,13 +83,13 @@ class ReconstructedTable:
                 "Nearest runs, picked by their likeness to the published matrix and not our "
                 f"result: {'; '.join(nearest)}."
             )
-        return notes + _misprints(table)
+        return self.warnings + notes + _misprints(table)
 
     def markdown(self) -> str:
         grids = "".join(
             f"## {title}\n\n{markdown_grid(HEADER, rows)}\n" for title, rows in self.grids().items()
         )
-        notes = "".join(f"- {markdown_text(note)}\n" for note in self.notes())
+        notes = "".join(f"- {note}\n" for note in self.notes())
         return f"# {self.title}\n\n{grids}{notes}"
 
     def csv(self) -> str:
