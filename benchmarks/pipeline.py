@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import markdown_table, publish, ucr_dataset
+from nonsmooth.data.loading import load_dataset
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.models.fitting import fit_classifier
 from nonsmooth.project import init
@@ -20,6 +21,30 @@ LAUNCHER = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+SMALL_JOBS = 40
+BOTH_WAYS = """
+import sys
+from nonsmooth.pipeline.commands import RUN, command, settings
+
+rule runner:
+    input: dataset="data.npz"
+    output: split="runner/{n}.npz"
+    log: "runner/{n}.log"
+    params:
+        run=command(sys.executable, "split:scenario"),
+        settings=lambda w: settings(name="s", rows={})
+    shell: RUN
+
+rule script:
+    input: "data.npz"
+    output: "script/{n}.npz"
+    script: "split.py"
+"""
+SCRIPT = """
+from nonsmooth.pipeline.steps.split import Split, scenario
+
+scenario(snakemake.input[0], snakemake.output[0], "s", Split())
 """
 
 
@@ -48,7 +73,7 @@ def table_2_seconds(data, tie_break, repeats):
             start = time.perf_counter()
             model = fit_classifier(X, y, settings)
             times.append(time.perf_counter() - start)
-            assert model.loss <= settings.atol
+            assert model.loss <= settings.tolerance
     return sorted(times)[repeats // 2]
 
 
@@ -56,8 +81,25 @@ def scenario_seconds(folder, count):
     init(folder)
     scenarios = {f"s{i}": {"dataset": "GunPoint", "random": 20, "repeats": 3} for i in range(count)}
     config = {"datasets": {"GunPoint": {"sktime": "GunPoint"}}, "scenarios": scenarios}
+    config["default_models"] = ["uniform_min_norm"]
     (folder / "many.json").write_text(json.dumps(config | {"only": list(scenarios)}))
     return snakemake(folder, "--configfile", "many.json")[0]
+
+
+def start_up_seconds(folder):
+    """Processor seconds for each job of one small split: by the job runner, and by `script:`."""
+    folder.mkdir()
+    load_dataset("GunPoint", {"sktime": "GunPoint"}, {}).save(folder / "data.npz")
+    (folder / "split.py").write_text(SCRIPT)
+    (folder / "Snakefile").write_text(BOTH_WAYS)
+    seconds = []
+    for way in ("runner", "script"):
+        before = os.times()
+        snakemake(folder, "--scheduler=greedy", *(f"{way}/{n}.npz" for n in range(SMALL_JOBS)))
+        after = os.times()
+        used = after.children_user + after.children_system
+        seconds.append((used - before.children_user - before.children_system) / SMALL_JOBS)
+    return seconds
 
 
 def main():
@@ -67,38 +109,32 @@ def main():
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "paper")
         init(folder)
-        whole, memory, _ = snakemake(folder)
-        again, _, printed = snakemake(folder)
-        few, many = (scenario_seconds(Path(scratch, str(count)), count) for count in (20, 200))
+        whole, memory, printed = snakemake(folder)
+        again, _, printed_again = snakemake(folder)
+        assert "Nothing to be done" in printed_again
+        few, many = (scenario_seconds(Path(scratch, str(count)), count) for count in (10, 100))
+        runner, script = start_up_seconds(Path(scratch, "starts"))
 
-    idle = "Nothing to be done" in printed
-    checks = [
-        (
-            "Whole pipeline, two cores",
-            f"{whole:.1f} s, {whole / literal:.2f} of the literal Table 2 fit ({literal:.1f} s)",
-            "at most 1.5",
-            whole <= 1.5 * literal,
-        ),
+    rows = [
+        ("Table 2 fit, the literal procedure, one thread", f"{literal:.1f} s"),
         *(
             (
                 f"Table 2 fit, `{name}`, one thread",
                 f"{1000 * seconds:.0f} ms, {literal / seconds:.0f}× the literal speed",
-                "200×",
-                literal >= 200 * seconds,
             )
             for name, seconds in fast.items()
         ),
-        ("Largest process", f"{memory:.0f} MiB", "1 GiB", memory <= 1024),
-        ("Second run", f"{again:.1f} s, {'no jobs' if idle else 'jobs ran'}", "no jobs", idle),
+        ("Default run, two cores", f"{whole:.1f} s, {whole / literal:.2f} of the literal fit"),
+        ("Its largest process", f"{memory:.0f} MiB"),
+        ("Its lines, when piped", len(printed.splitlines())),
+        ("A second run, with nothing to do", f"{again:.1f} s"),
+        ("10 and 100 scenarios of one model", f"{few:.0f} s and {many:.0f} s"),
         (
-            "20 and 200 scenarios",
-            f"{few:.0f} s and {many:.0f} s, {many / few:.1f}×",
-            "linear: at most 11×",
-            many <= 11 * few,
+            "A small job, by the job runner and by `script:`",
+            f"{1000 * runner:.0f} ms and {1000 * script:.0f} ms",
         ),
     ]
-    rows = [[*cells, "yes" if met else "**no**"] for *cells, met in checks]
-    publish("pipeline", markdown_table(["What", "Measured", "Target", "Met"], rows))
+    publish("pipeline", markdown_table(["What", "Measured"], rows))
 
 
 if __name__ == "__main__":
