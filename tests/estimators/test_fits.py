@@ -18,7 +18,7 @@ from nonsmooth import (
 )
 from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.errors import InputError
-from nonsmooth.estimators import CollapseWarning
+from nonsmooth.estimators import CollapseWarning, DroppedDirectionWarning
 from nonsmooth.estimators.checks import checked_rows
 from nonsmooth.models.store import load_model
 
@@ -185,8 +185,9 @@ def test_one_collapsed_class_leaves_the_others_alone():
 def test_a_files_rounding_noise_is_not_fitted(make):
     X, y = clusters(["a", "b", "c", "d"])
     X = ((X - X.mean(axis=1, keepdims=True)) / X.std(axis=1, keepdims=True)).round(8)
-    model = make().fit(X, y)
-    assert model.rank_ == 3
+    with pytest.warns(DroppedDirectionWarning, match="left out 1 weak"):
+        model = make().fit(X, y)
+    assert (model.rank_, model.n_dropped_, model.lower_bound_) == (3, 1, 0)
     assert np.abs(model.coef_).max() < 10
 
 

@@ -15,12 +15,14 @@ from nonsmooth.cli.model_options import model_settings
 from nonsmooth.cli.progress import elapsed_time
 from nonsmooth.cli.streams import (
     STANDARD,
+    check_inputs,
     check_output,
     is_predictions_file,
     is_standard_output,
     read_input,
     write_output,
 )
+from nonsmooth.core.precision import dropped_message
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.data.loading import load_files, load_new_rows
 from nonsmooth.experiment.scores import accuracy, balanced_accuracy, confusion
@@ -37,6 +39,7 @@ _LARGEST_PRINTED_MATRIX = 20
 
 
 def fit(options: Namespace, warn: Warn) -> None:
+    check_inputs([options.train, options.test])
     check_output(
         options.out,
         [options.train, options.test],
@@ -56,6 +59,8 @@ def fit(options: Namespace, warn: Warn) -> None:
         write_output(options.out, model_text(model))
     if note := collapse_note(model, "--kind regularized_uniform"):
         warn(note)
+    if model.n_dropped:
+        warn(dropped_message(model.n_dropped))
     if model.status != "converged":
         warn(f"the solver stopped early ({model.status}).")
     piped = is_standard_output(options.out)
@@ -80,6 +85,7 @@ def _print_report(model: Model, data: Dataset) -> None:
 
 
 def predict(options: Namespace, warn: Warn) -> None:
+    check_inputs([options.model, options.new])
     check_output(
         options.out,
         [options.model, options.new],
@@ -88,7 +94,7 @@ def predict(options: Namespace, warn: Warn) -> None:
         holds_content=is_predictions_file,
     )
     model = parse_model(read_input(options.model), options.model)
-    table = load_new_rows(options.new, model.inputs, model.n_features, vars(options))
+    table = load_new_rows(options.new, dict(model.inputs), model.n_features, vars(options))
     for note in table.notes:
         warn(note)
     predictions = model.predict(table.X).reshape(len(table.X), -1)

@@ -2,12 +2,13 @@
 
 import argparse
 import sys
+from collections.abc import Iterable
 
 from nonsmooth.errors import InputError
-from nonsmooth.models.settings import DEFINITIONS, Settings, checked_settings
+from nonsmooth.models.settings import DEFINITIONS, RUN_SETTINGS, Settings, checked_settings
 
-DEFAULT_KINDS = ("regularized_uniform", "uniform")
-"""Without --kind, the first of these that takes all the options given."""
+DEFAULT_KIND = "regularized_uniform"
+"""Users' own classes mostly overlap, and the plain max-norm fit of such classes is a constant."""
 
 _NAMES = [name for name in DEFINITIONS if name != "progress"]
 
@@ -19,9 +20,7 @@ def option(name: str) -> str:
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "model",
-        "Without --kind it is {}, or {} if an option asks for what only that offers.".format(
-            *DEFAULT_KINDS
-        ),
+        f"Without --kind it is {DEFAULT_KIND}, or {Settings.kind} if an option needs that.",
     )
     for name in _NAMES:
         definition = DEFINITIONS[name]
@@ -54,10 +53,11 @@ class _Checked(argparse.Action):
 def model_settings(options: argparse.Namespace) -> Settings:
     given = {name: value for name in _NAMES if (value := getattr(options, name)) is not None}
     given["progress"] = sys.stderr.isatty()
-    refusals = []
-    for kind in [options.kind] if options.kind else DEFAULT_KINDS:
-        try:
-            return checked_settings(given | {"kind": kind}, classifier=True, spell=option)
-        except InputError as error:
-            refusals.append(error)
-    raise refusals[-1]
+    given.setdefault("kind", _default_kind(given))
+    return checked_settings(given, classifier=True, spell=option)
+
+
+def _default_kind(given: Iterable[str]) -> str:
+    usual = Settings(DEFAULT_KIND).solver(classifier=True)
+    enough = all(usual.heeds(name) or name in RUN_SETTINGS for name in given)
+    return DEFAULT_KIND if enough else Settings.kind

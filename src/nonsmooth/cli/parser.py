@@ -13,7 +13,9 @@ from nonsmooth.data.settings import CHOICES, NAMES
 from nonsmooth.errors import InputError, SolverError
 
 # Messages name a setting as the config spells it, such as `missing: drop`.
-_SETTING = re.compile(rf"`({'|'.join([*NAMES, 'unseen_labels', 'no_label'])})(?::( \w+))?`")
+_SETTING = re.compile(
+    rf"`({'|'.join([*NAMES, 'unseen_labels', 'no_label', 'multiclass'])})(?::( \w+))?`"
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

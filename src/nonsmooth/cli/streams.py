@@ -17,6 +17,11 @@ def read_input(name: str) -> bytes:
     return sys.stdin.buffer.read() if name == STANDARD else user_path(name).read_bytes()
 
 
+def check_inputs(inputs: list[str | None]) -> None:
+    if inputs.count(STANDARD) > 1:
+        raise InputError("Standard input (-) can be only one input. Give a file for the other.")
+
+
 def is_predictions_file(path: Path) -> bool:
     with path.open("rb") as file:
         return bool(_PREDICTIONS.fullmatch(file.readline(2**20)))

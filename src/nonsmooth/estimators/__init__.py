@@ -1,6 +1,6 @@
 """scikit-learn's interface over the models."""
 
-from nonsmooth.estimators.base import CollapseWarning
+from nonsmooth.estimators.base import CollapseWarning, DroppedDirectionWarning
 from nonsmooth.estimators.plain import (
     ManhattanClassifier,
     ManhattanRegressor,
@@ -11,6 +11,7 @@ from nonsmooth.estimators.regularized import RegularizedUniformClassifier
 
 __all__ = [
     "CollapseWarning",
+    "DroppedDirectionWarning",
     "ManhattanClassifier",
     "ManhattanRegressor",
     "RegularizedUniformClassifier",

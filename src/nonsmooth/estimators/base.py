@@ -14,12 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from nonsmooth.arrays import Floats, Ints, Labels
 from nonsmooth.core.network import Network
-from nonsmooth.core.precision import Precision
-from nonsmooth.estimators.checks import (
-    checked_inputs,
-    checked_rows,
-    rcond_of_rounding,
-)
+from nonsmooth.core.precision import Precision, dropped_message
+from nonsmooth.estimators.checks import checked_inputs, checked_rows
 from nonsmooth.estimators.parameters import settings_of
 from nonsmooth.models.coding import ALL_ROWS, Rows
 from nonsmooth.models.collapse import collapse_note
@@ -39,6 +35,10 @@ class CollapseWarning(UserWarning):
     """An output of a classifier is no better than a constant."""
 
 
+class DroppedDirectionWarning(UserWarning):
+    """A fit left out a direction of the inputs as rounding noise."""
+
+
 class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     """The fitted attributes are views of `model_`, so that none outlives a refit."""
 
@@ -54,8 +54,6 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         self.__dict__.pop("model_", None)
         settings = settings_of(self, self._kind)
         inputs, y = checked_rows(self, X, y, reset=True)
-        if settings.rcond is None and (rcond := rcond_of_rounding(X, inputs)):
-            settings = replace(settings, rcond=rcond)
         self._n_rows = len(inputs)
         model = self.model_ = self._fit(inputs, y, settings, Precision.of(X))
         if model.status != "converged":
@@ -66,6 +64,8 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
                 ConvergenceWarning,
                 stacklevel=2,
             )
+        if model.n_dropped:
+            warnings.warn(dropped_message(model.n_dropped), DroppedDirectionWarning, stacklevel=2)
         return self
 
     def save(self, path: str | Path) -> None:

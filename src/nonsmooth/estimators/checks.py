@@ -13,9 +13,9 @@ from nonsmooth.arrays import Floats, Labels
 from nonsmooth.errors import InputError
 
 _AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False}
-
-_LARGEST_OFFSET = 1e3
-"""In standard deviations. One column far from zero must not cost the others their rank."""
+_FEW_CLASSES = 30
+_FEW_ROWS_A_CLASS = 3
+_SPARSE_CODES = 1.25
 
 
 def checked_inputs(estimator: BaseEstimator, X: Any) -> Floats:
@@ -40,18 +40,9 @@ def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tu
             y = _finite(np.asarray(y, dtype=np.float64), "y")
         if not numeric:
             check_classification_targets(y)
+            if reset:
+                _refuse_measurements(y)
     return _finite(X, "X"), y
-
-
-def rcond_of_rounding(given: Any, X: Floats) -> float | None:
-    """For inputs in single precision, the `rcond` that drops the directions of their rounding."""
-    types = [given.dtype] if isinstance(given, np.ndarray) else getattr(given, "dtypes", ())
-    if not any(str(dtype).lower() == "float32" for dtype in types):
-        return None
-    # Rounding follows a column's size, and the rank is decided relative to its spread.
-    deviation = X.std(axis=0)
-    ratios = np.abs(X.mean(axis=0))[deviation > 0] / deviation[deviation > 0]
-    return float(np.finfo(np.float32).eps * min(1 + ratios.max(initial=0.0), _LARGEST_OFFSET))
 
 
 def _ready(values: Any, ndim: int) -> bool:
@@ -74,6 +65,22 @@ def _refuse_mixed_labels(y: Any) -> None:
         raise InputError(
             f"y[{row}] is {labels[row]!r}, but other labels are text. Drop the row, or give it a "
             "text label."
+        )
+
+
+def _refuse_measurements(y: Labels) -> None:
+    """scikit-learn takes any whole numbers for classes, even ages or prices.
+
+    Few-shot data also have few rows a class, but their classes are numbered without many gaps.
+    """
+    if y.dtype.kind not in "iuf":
+        return
+    values = np.unique(y)
+    count, span = len(values), float(values[-1]) - float(values[0]) + 1
+    if count > _FEW_CLASSES and len(y) < _FEW_ROWS_A_CLASS * count and span > _SPARSE_CODES * count:
+        raise InputError(
+            f"y has {count:,} different numbers in {len(y):,} rows, like a measurement. "
+            "Use a regressor or, if these are classes, pass them as text: y.astype(str)."
         )
 
 

@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 
 from nonsmooth.core.activations import Activation
 from nonsmooth.core.network import Network
+from nonsmooth.core.precision import Precision
 from nonsmooth.core.problem import Problem
 from nonsmooth.estimators.base import Classifier, Estimator, Regressor
 from nonsmooth.estimators.checks import checked_rows
@@ -24,8 +25,10 @@ _ATTRIBUTES = """
         The training loss, and a proven bound below which no weights can go.
     multipliers_, support_ : ndarray
         Each training row's multiplier, and the rows where it is not zero.
-    n_iter_, rank_, trace_
-        Iterations, the retained rank of the inputs, and the bisection's brackets.
+    n_iter_, trace_
+        Iterations, and the bisection's brackets.
+    rank_, n_dropped_
+        The directions of the inputs that were kept, and the weak ones that were left out.
     classes_, collapsed_
         A classifier's labels, and whether an output is no better than a constant.
     """
@@ -48,7 +51,7 @@ class _Plain(Estimator):
 
     def optimality_problems(self, X: Any, y: Any) -> Iterator[tuple[Network, Problem]]:
         """For `check_optimality`: each output's network, and the problem that it should solve."""
-        return self._fitted.problems(*checked_rows(self, X, y, reset=False))
+        return self._fitted.problems(*checked_rows(self, X, y, reset=False), Precision.of(X))
 
     @property
     def trace_(self) -> Any:

@@ -2,18 +2,22 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
 from nonsmooth.arrays import Floats, Labels
 from nonsmooth.core.precision import EXACT, Precision
-from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
+from nonsmooth.errors import InputError
 from nonsmooth.models.coding import ALL_ROWS, NOISE, ClassCoding, Rows
-from nonsmooth.models.model import Model, outputs_of
-from nonsmooth.models.settings import CLASSIFIER_RCOND, Settings
+from nonsmooth.models.model import Model
+from nonsmooth.models.settings import Settings
 from nonsmooth.solvers.table import KINDS
+
+MAX_PAIRS = 500_000
+"""Those of 1,000 classes."""
+MAX_WEIGHTS_OF_PAIRS = 250_000_000
+"""They take 2 GB."""
 
 
 def fit_regressor(X: Floats, y: Floats, settings: Settings, precision: Precision = EXACT) -> Model:
@@ -21,7 +25,7 @@ def fit_regressor(X: Floats, y: Floats, settings: Settings, precision: Precision
     columns = y.reshape(len(y), -1).T
     targets = ((ALL_ROWS, np.ascontiguousarray(column)) for column in columns)
     solutions = _fit_outputs(X, targets, len(columns), settings, precision, classifier=False)
-    return Model(settings, solutions, precision=precision)
+    return Model(settings, solutions)
 
 
 def fit_classifier(
@@ -29,17 +33,26 @@ def fit_classifier(
 ) -> Model:
     solver = settings.solver(classifier=True)
     activation = settings.chosen_activation(classifier=True)
-    if settings.rcond is None:
-        settings = replace(settings, rcond=CLASSIFIER_RCOND)
     coding = ClassCoding.of(
         labels,
         *solver.class_targets(activation, settings.chosen_hidden_units),
         in_pairs=settings.multiclass == "one_vs_one" and not solver.joint,
     )
+    if coding.in_pairs:
+        _check_size_of_pairs(coding, X.shape[1] * max(settings.chosen_hidden_units, 1))
     targets = coding.targets(labels)
     solutions = _fit_outputs(X, targets, coding.n_outputs, settings, precision, classifier=True)
     collapsed = _collapsed(solutions, X, labels, coding, settings)
-    return Model(settings, solutions, coding, collapsed, precision=precision)
+    return Model(settings, solutions, coding, collapsed)
+
+
+def _check_size_of_pairs(coding: ClassCoding, weights_each: int) -> None:
+    if coding.n_outputs > MAX_PAIRS or coding.n_outputs * weights_each > MAX_WEIGHTS_OF_PAIRS:
+        raise InputError(
+            f"{len(coding.classes):,} classes make {coding.n_outputs:,} pairs of {weights_each:,} "
+            f"weights, past the limit of {MAX_PAIRS:,} pairs or {MAX_WEIGHTS_OF_PAIRS:,} weights "
+            "in all. Set `multiclass: one_vs_rest`."
+        )
 
 
 def _collapsed(
@@ -53,7 +66,7 @@ def _collapsed(
     if (constant_loss := KINDS[settings.kind].constant_loss) is not None:
         return tuple(each.loss >= (constant_loss - NOISE) * coding.gap for each in solutions)
     ranges = [
-        np.ptp(outputs_of(solution.network, X[rows]), axis=0)
+        np.ptp(solution.network.outputs(X[rows]), axis=0)
         # A joint solution has all outputs, and they share their rows.
         for solution, (rows, _) in zip(solutions, coding.targets(labels), strict=False)
     ]
@@ -70,21 +83,19 @@ def _fit_outputs(
     classifier: bool,
 ) -> tuple[Solution, ...]:
     solver = settings.solver(classifier=classifier)
-    activation = settings.chosen_activation(classifier=classifier)
     arguments = settings.arguments(solver, classifier=classifier)
     if solver.joint:
         targets, count = [(ALL_ROWS, np.column_stack([y for _, y in targets]))], 1
     if settings.progress and count > 1:
         from tqdm.auto import tqdm
 
-        targets = tqdm(targets, desc="Outputs", total=count)
+        targets = tqdm(targets, desc="Outputs", total=count, leave=False)
         arguments.pop("progress", None)
-    loss = KINDS[settings.kind].loss
     start, solutions = time.monotonic(), []
     for done, (rows, y) in enumerate(targets):
         if settings.time_limit is not None and "time_limit" in arguments:
             left = max(settings.time_limit - (time.monotonic() - start), 0.0)
             arguments["time_limit"] = left / (count - done)
-        problem = Problem(X[rows], y, loss, activation, settings.rcond, precision)
+        problem = settings.problem(X[rows], y, precision, classifier=classifier)
         solutions.append(solver(problem, **arguments))
     return tuple(solutions)

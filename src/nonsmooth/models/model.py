@@ -1,7 +1,7 @@
 """A fitted regressor or classifier."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -21,11 +21,6 @@ _VOTES_AT_ONCE = 2**16
 """Rows × classes; small enough to stay in the processor's cache."""
 
 
-def outputs_of(network: Network, X: Floats) -> Floats:
-    """Rows × the network's outputs."""
-    return network.forward(network.preactivations(X))[1][-1]
-
-
 @dataclass(frozen=True, eq=False)
 class Model:
     settings: Settings
@@ -37,8 +32,6 @@ class Model:
     """For each output of a classifier, whether it is no better than a constant."""
     inputs: Mapping[str, Any] = field(default_factory=dict)
     """Plain values that tell how to read new rows, such as `feature_names`."""
-    precision: Precision = EXACT
-    """Of the training inputs. It is not saved."""
 
     @property
     def kind(self) -> str:
@@ -86,22 +79,15 @@ class Model:
             )
         return ((ALL_ROWS, column) for column in columns)
 
-    def problems(self, X: Floats, y: Labels) -> Iterator[tuple[Network, Problem]]:
+    def problems(
+        self, X: Floats, y: Labels, precision: Precision = EXACT
+    ) -> Iterator[tuple[Network, Problem]]:
         """Each separately fitted network, with the problem that `X` and `y` pose for it."""
-        loss, rcond = KINDS[self.kind].loss, self.settings.rcond
+        classifier = self.coding is not None
         for solution, (rows, targets) in zip(self.solutions, self.targets(y), strict=True):
-            network = solution.network
+            problem = self.settings.problem(X[rows], targets, precision, classifier=classifier)
             decay = solution.settings.get("weight_decay", 0.0)
-            problem = Problem(
-                X[rows],
-                targets,
-                loss,
-                network.activation,
-                rcond,
-                self.precision,
-                weight_decay=decay,
-            )
-            yield network, problem
+            yield solution.network, replace(problem, weight_decay=decay)
 
     def deviations(self, X: Floats, y: Labels) -> Floats:
         """Each row's largest absolute error, over the outputs that are fitted to it."""
@@ -119,7 +105,7 @@ class Model:
         """Rows × the outputs of the solutions `which`."""
         if (stacked := self._stacked_pairs) is not None:
             return stacked.activation.value(X @ stacked.weights[which].T + stacked.biases[which])
-        return np.hstack([outputs_of(solution.network, X) for solution in self.solutions[which]])
+        return np.hstack([solution.network.outputs(X) for solution in self.solutions[which]])
 
     def margins(self, X: Floats) -> Floats:
         """A classifier's decision values: rows × classes, or one column for two classes."""

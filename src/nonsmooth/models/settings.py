@@ -5,16 +5,17 @@ from `Settings`. `solvers/table.py` says which solvers heed each one.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import ACTIVATIONS, Activation, get_activation
 from nonsmooth.core.definitions import definitions, number, one_of, setting, whole
+from nonsmooth.core.precision import Precision
+from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InputError
 from nonsmooth.solvers.table import KINDS, TIE_BREAKS, Solver
 
-CLASSIFIER_RCOND = 1e-7
-"""Drops directions that hold only a text file's rounding noise (see docs/method.md)."""
 COARSEST_CLASS_TOLERANCE = 0.1
 """Class targets are at most 1 apart, so a fit with more slack than this tells little."""
 NONSMOOTH_KINDS = tuple(name for name, kind in KINDS.items() if kind.checkable)
@@ -109,6 +110,14 @@ class Settings:
             ),
         )
 
+    def problem(self, X: Floats, y: Floats, precision: Precision, *, classifier: bool) -> Problem:
+        """That of one output, for the solver and for the optimality check alike."""
+        if classifier:
+            # Classes can be told apart by a text file's rounding noise, but only in training.
+            precision = replace(precision, printed=True)
+        activation = self.chosen_activation(classifier=classifier)
+        return Problem(X, y, KINDS[self.kind].loss, activation, self.rcond, precision)
+
     def arguments(self, solver: Solver, *, classifier: bool) -> dict[str, Any]:
         """The keyword arguments of `solver`."""
         values = vars(self) | {"hidden_units": self.chosen_hidden_units, "classifier": classifier}
@@ -133,7 +142,7 @@ def checked_settings(
 
     `spell` names a setting as that user's interface does.
     """
-    values = {
+    values: dict[str, Any] = {
         name: value
         if name == "activation" and isinstance(value, Activation)
         else DEFINITIONS[name].checked(value, spell(name))

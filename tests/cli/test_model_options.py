@@ -1,0 +1,85 @@
+"""Which model `nonsmooth fit` chooses, and what it says of it."""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from nonsmooth.cli import commands
+from nonsmooth.models.store import load_model
+
+MIDDLE = "size,label\n" + "".join(
+    f"{size + step},{label}\n"
+    for size, label in ((1, "small"), (5, "medium"), (9, "large"))
+    for step in (0.0, 0.25, 0.5)
+)
+
+
+def test_the_default_model_learns_classes_that_overlap(run):
+    labels = np.arange(200) % 2
+    values = 2 * labels + np.random.default_rng(0).normal(size=200)
+    rows = "".join(f"{value:.3f},{label}\n" for value, label in zip(values, labels, strict=True))
+    err = run("fit train.csv --out m.json", train_csv="x,label\n" + rows).err
+    assert not err and (load_model("m.json").predict(values[:, None]) == labels).mean() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("options", "kind"),
+    [
+        ("--seed 3", "regularized_uniform"),
+        ("--tail-share 0.5 --penalty 1e-2", "regularized_uniform"),
+        ("--hidden-units 1 --n-starts 1", "uniform"),
+        ("--tie-break min_norm", "uniform"),
+        ("--activation identity", "uniform"),
+        ("--hidden-units 0", "uniform"),
+        ("--time-limit 2.5", "uniform"),
+    ],
+)
+def test_without_a_kind_the_options_choose_it(run, options, kind):
+    assert f"Model: {kind}," in run(f"fit train.csv {options}").out
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--activation relu6", "--activation is 'relu6'. Use one of identity"),
+        ("--hidden-units 100000", "<= 1000"),
+        ("--tail-share lots", "--tail-share is 'lots'"),
+    ],
+)
+def test_a_wrong_value_is_a_wrong_option(run, capsys, options, message):
+    with pytest.raises(SystemExit, match="2"):
+        run(f"fit train.csv {options}")
+    assert message in capsys.readouterr().err
+
+
+def test_a_middle_class_is_learnt_without_a_warning(run):
+    out, err = run("fit train.csv --kind uniform", train_csv=MIDDLE)
+    assert "Training accuracy: 100.00%" in out and not err
+
+
+def test_the_warning_names_what_collapsed(run):
+    err = run("fit train.csv --kind uniform --multiclass one_vs_rest", train_csv=MIDDLE).err
+    assert "uniform loss, the fit of 'medium' against the rest is" in err
+
+
+def test_the_warning_names_the_loss(run):
+    rare = "x,label\n" + "".join(f"{x}.5,{'rare' if x == 4 else 'usual'}\n" for x in range(9))
+    err = run("fit train.csv --kind manhattan", train_csv=rare).err
+    assert "manhattan loss, the fit of 'rare' against 'usual'" in err and "max-norm" not in err
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_a_long_fit_shows_progress_on_a_terminal_only(run, monkeypatch, terminal):
+    def slow_fit(*arguments, fit=commands.fit_classifier):
+        time.sleep(0.3)
+        return fit(*arguments)
+
+    monkeypatch.setattr(commands, "fit_classifier", slow_fit)
+    monkeypatch.setattr("nonsmooth.cli.progress.QUIET_SECONDS", 0.02)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    err = run("fit train.csv --out m.json", train_csv=MIDDLE).err
+    assert ("Fitting: 00:0" in err and "/3" in err) if terminal else not err
+    assert "progress" not in Path("m.json").read_text()

@@ -1,0 +1,59 @@
+"""What `--out` may replace, and pipes."""
+
+import io
+import json
+import os
+import stat
+import sys
+from pathlib import Path
+
+import pytest
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and named pipes")
+NEW = "a,b\n9.5,1\n"
+PREDICTIONS = "row,prediction\n2,up\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "content"),
+    [
+        ("predict m.json new.csv", "other.csv", "a,b,label\n1,2,up\n"),
+        ("predict m.json new.csv", "checked.csv", "row,prediction,my remark\n2,up,wrong\n"),
+        ("fit train.csv", "notes.json", '{"format": "notes", "version": 1}'),
+        ("fit train.csv", "notes.json", '{"todo": "\xe9"'),
+    ],
+)
+def test_a_file_of_another_kind_is_replaced_only_by_force(run, command, name, content):
+    run("fit train.csv --out m.json", new_csv=NEW)
+    Path(name).write_text(content, encoding="latin-1")
+    assert "--force" in run(f"{command} --out {name}", status=1).err
+    assert Path(name).read_text(encoding="latin-1") == content
+    run(f"{command} --out {name} --force")
+    assert Path(name).read_text() in (PREDICTIONS, Path("m.json").read_text())
+
+
+def test_force_does_not_replace_an_input(run):
+    assert "one of the input" in run("fit train.csv --out train.csv --force", status=1).err
+
+
+@posix
+@pytest.mark.parametrize("command", ["fit train.csv", "predict m.json new.csv"])
+def test_our_own_output_is_replaced_through_its_link_and_keeps_its_mode(run, command):
+    run("fit train.csv --out m.json", new_csv=NEW)
+    run(f"{command} --out real.json")
+    private, link = Path("real.json"), Path("link.json")
+    expected = private.read_text()
+    private.write_text(expected + "\n")
+    private.chmod(0o600)
+    link.symlink_to(private)
+    run(f"{command} --out link.json")
+    assert link.is_symlink() and private.read_text() == expected
+    assert stat.S_IMODE(private.stat().st_mode) == 0o600
+
+
+def test_a_dash_is_standard_output_or_input(run, monkeypatch):
+    out, err = run("fit train.csv --out -")
+    assert json.loads(out)["format"] == "nonsmooth-model" and "Training accuracy" in err
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(out.encode())))
+    assert run("predict - new.csv --out -", new_csv=NEW).out == PREDICTIONS
+    assert not Path("-").exists()
