@@ -6,6 +6,7 @@ rule split:
         split="results/splits/{scenario}.npz",
     log:
         "results/logs/split/{scenario}.log",
+    priority: 2
     conda:
         ENVIRONMENT
     threads: 1
@@ -30,6 +31,8 @@ rule fit:
         models=directory("results/models/{scenario}/{model}"),
     log:
         "results/logs/fit/{scenario}/{model}.log",
+    # Before the short table jobs, which then fill the cores while the last fit ends.
+    priority: 1
     conda:
         ENVIRONMENT
     threads: 1

@@ -42,7 +42,6 @@ class ModelSpec(Record, frozen=True):
 
     @property
     def tolerance(self) -> float:
-        """The paper's, unless the model has its own."""
         return float(self.options.get("tolerance", TOLERANCE))
 
     def settings(self, seed: int = 0) -> Settings:

@@ -11,6 +11,7 @@ import logging
 import os
 import sys
 import time
+from importlib.util import LazyLoader, find_spec, module_from_spec
 from pathlib import Path
 from pkgutil import resolve_name
 from threading import Thread
@@ -34,6 +35,7 @@ def main(parent: str, step: str, *words: str) -> int:
     try:
         # Imports make many objects and no garbage, and they are most of a short job.
         gc.disable()
+        _defer_numpy_tools()
         function = resolve_name(f"nonsmooth.pipeline.steps.{step}")
         gc.freeze()
         gc.enable()
@@ -59,6 +61,18 @@ def _arguments(types: dict[str, Any], words: tuple[str, ...]) -> dict[str, Any]:
         else:
             given[name] = [*given[name], path] if name in given else path
     return {name: convert(value, types[name]) for name, value in given.items()}
+
+
+def _defer_numpy_tools() -> None:
+    """SciPy's `from numpy import *` would load these, which takes a fifth of a small fit's job."""
+    import numpy as np
+
+    for name in ("f2py", "testing"):
+        if (spec := find_spec(f"numpy.{name}")) and spec.loader and spec.name not in sys.modules:
+            spec.loader = LazyLoader(spec.loader)
+            module = sys.modules[spec.name] = module_from_spec(spec)
+            spec.loader.exec_module(module)
+            setattr(np, name, module)
 
 
 def _end_with(parent: int) -> None:
