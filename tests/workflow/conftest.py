@@ -53,7 +53,21 @@ def own_copy(own, tmp_path):
 @pytest.fixture(scope="session")
 def paper(tmp_path_factory, ucr_dir):
     project = Project.create(tmp_path_factory.mktemp("paper"), UCR_DIR=str(ucr_dir))
-    project.run()
+    project.run("all", "reconstruction")
+    return project
+
+
+@pytest.fixture(scope="session")
+def reconstructed(tmp_path_factory):
+    """A small reconstruction in an old folder, whose scenarios and models know nothing of it."""
+    project = Project(shutil.copytree(RELEASED, tmp_path_factory.mktemp("reconstructed") / "old"))
+
+    def change(config):
+        config["datasets"]["GunPoint"] = {"sktime": "GunPoint"}
+        config["reconstruction"] = {"dataset": "GunPoint", "runs": 40, "tables": [6, 11]}
+
+    project.edit("config.yaml", change)
+    project.run("reconstruction")
     return project
 
 

@@ -24,8 +24,9 @@ def program(*names):
         ("small", "study/report.html", "Friedman"),
         ("own", "report.html", AWKWARD),
         ("paper", "report.html", "Table 12"),
+        ("reconstructed", "reconstruction/report.html", "The coin"),
     ],
-    ids=["small", "study", "own", "paper"],
+    ids=["small", "study", "own", "paper", "reconstructed"],
 )
 def test_page_is_whole_and_alone(request, project, name, text, width):
     executable = program("chromium", "chromium-browser", "google-chrome")
@@ -46,7 +47,7 @@ def test_page_is_whole_and_alone(request, project, name, text, width):
     assert len([url for url in requests if not url.startswith("data:")]) == 1
 
 
-@pytest.mark.parametrize("project", ["small", "own", "extended", "paper"])
+@pytest.mark.parametrize("project", ["small", "own", "extended", "paper", "reconstructed"])
 def test_latex_compiles_and_fits_the_page(request, project, tmp_path):
     pdflatex = program("pdflatex")
     tables = sorted((request.getfixturevalue(project).folder / "results").rglob("*.tex"))
