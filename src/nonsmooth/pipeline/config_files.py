@@ -26,8 +26,8 @@ _TAG = "tag:yaml.org,2002:"
 class _Loader(yaml.SafeLoader):
     """Numbers are decimal, and what looks like a date or a time of day is text."""
 
-    def resolve(self, kind: type, value: str, implicit: tuple[bool, bool]) -> str:
-        tag: str = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
+        tag: str = super().resolve(kind, value, implicit)
         if kind is not yaml.ScalarNode or not implicit[0]:
             return tag
         if _INTEGER.fullmatch(value) or _EXPONENT.fullmatch(value):
@@ -42,7 +42,7 @@ class _Loader(yaml.SafeLoader):
 
     def construct_document(self, node: yaml.Node) -> Any:
         self.deep_construct = True  # Makes PyYAML refuse an anchor that contains itself.
-        return super().construct_document(node)  # type: ignore[no-untyped-call]
+        return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -132,8 +132,17 @@ def module_config(given: Mapping[str, Any]) -> dict[str, Any]:
     packaged = _read_folder(ROOT)
     if "scenarios" in given:
         del packaged["scenarios"]
-    # The parent's `configfile:` has left such numbers as 1e-5 as text.
-    return overridden(packaged, as_in_a_file(given))
+    return overridden(packaged, _with_exponents(given))
+
+
+def _with_exponents(value: Any) -> Any:
+    """The parent's `configfile:` has left numbers such as 1e-5 as text."""
+    if isinstance(value, Mapping):
+        return {k: item if k == "title" else _with_exponents(item) for k, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_exponents, value))
+    is_number = isinstance(value, str) and _EXPONENT.fullmatch(value)
+    return yaml.load(value, _Loader) if is_number else value
 
 
 def _read_folder(folder: Path) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import json
 
+from nonsmooth.experiment.scoring import Score
 from nonsmooth.report.formats import csv_grid, markdown_grid, number
 from nonsmooth.report.table import Table
 
@@ -26,13 +27,16 @@ def summary_csv(tables: list[Table]) -> str:
     return csv_grid(
         ["scenario", "model", *FIT_COLUMNS],
         (
-            [table.scenario, row.model]
-            + [json.dumps(fit[key]) if key == "confusion" else fit.get(key) for key in FIT_COLUMNS]
+            [table.scenario, row.model, *map(_as_cells(fit).get, FIT_COLUMNS)]
             for table in tables
             for row in table.rows
             for fit in row.fits
         ),
     )
+
+
+def _as_cells(fit: Score) -> dict[str, object]:
+    return {**fit, "confusion": json.dumps(fit["confusion"])}
 
 
 def overview_grid(tables: list[Table]) -> tuple[list[str], list[list[str]]]:

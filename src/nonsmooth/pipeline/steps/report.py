@@ -23,7 +23,7 @@ def replication(scores: list[str], datasets: list[str], optima: list[str], page:
         datasets=((Path(path).stem, Dataset.load(path)) for path in datasets),
         constructions=list(map(read_json, optima)),
         specs={model.name: model.spec for _, scenario in stored for model in scenario.models},
-        seed=config["seed"],
+        seed=excerpts[0]["seed"],
         config=yaml.safe_dump(config, default_flow_style=None, allow_unicode=True, sort_keys=False),
     )
     write_text(page, text)
