@@ -111,7 +111,7 @@ class ClassCoding:
             wins[:, first + 1 :] += won
             summed[:, first] -= margins.sum(axis=1)
             summed[:, first + 1 :] += margins
-        return wins + summed / (3 * (np.abs(summed) + 1))
+        return np.asarray(wins + summed / (3 * (np.abs(summed) + 1)))
 
     @property
     def _threshold(self) -> float:
