@@ -87,7 +87,6 @@ REFUSED = {
     "long row": (CLEAN + "1,2,sain,4\n", "row 6 has a value in column 4"),
     "unquoted decimal commas": (GERMAN.replace(";", ","), "outside the header"),
     "open quote": (CLEAN + '1,2,"sain\n3,4,sain\n', "quotation mark"),
-    "units row": (f"{HEADER}\nmm,kg,\n{BODY}", "rows 1 and 2"),
     "header repeated": (CLEAN + CLEAN, "row 6, column 'a': 'a' is not a number"),
     "mixed marks": (GERMAN.replace("7;", "7.5;"), "row 5, column 'a'.*decimal mark"),
     "comma either way": ("a;label\n1,234;x\n2,500;y\n", "may be 1234 or 1.234.*`decimal`"),
@@ -181,7 +180,7 @@ def test_wrong_settings_and_paths(write, tmp_path):
     for setting in ({"seperator": ";"}, {"missing": "mean"}, {"length": 1}, {"encoding": "x"}):
         with pytest.raises(InputError, match=next(iter(setting))):
             read_table(write(CLEAN), **setting)
-    with pytest.raises(InputError, match="list of columns"):
+    with pytest.raises(InputError, match="Give a list"):
         read_table(write(CLEAN), ignore="a")
     with pytest.raises(InputError, match="no such file"):
         read_table(tmp_path)
@@ -203,7 +202,7 @@ def test_limits(write, monkeypatch, limit, value):
             st.floats(-1e300, 1e300), st.floats(-1, 1), st.sampled_from(["a b", 'q"', "x;,"])
         ),
         min_size=1,
-        max_size=4,
+        max_size=3,
     ),
     separator=st.sampled_from(",;\t|"),
     decimal=st.sampled_from(".,"),

@@ -90,7 +90,7 @@ def test_arff_with_numbers_as_classes_and_quoted_values(write):
             "a.arff",
             "multivariate",
         ),
-        (ARFF.replace("3,4,1e-20,R&D", "{0 3}"), "a.arff", "row 10 is sparse"),
+        (ARFF.replace("3,4,1e-20,R&D", "{7 3}"), "a.arff", "row 10 is not a whole sparse"),
         ("1,2,3\n", "a.arff", "@data"),
         ("a,b\n1,2\n", "a.xlsx", "not a readable workbook"),
         ("", "a.parquet", "format is not read"),

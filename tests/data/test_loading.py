@@ -4,18 +4,15 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import fields
 from pathlib import Path
 
 import jsonschema
 import numpy as np
 import pytest
-import yaml
 
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.data.loading import load_dataset
-from nonsmooth.data.locations import Sources
-from nonsmooth.data.settings import NAMES
+from nonsmooth.data.settings import DataSpec, Sources
 from nonsmooth.data.specs import check_spec, source_state
 from nonsmooth.errors import InputError
 
@@ -186,7 +183,7 @@ def test_the_environment_overrides_the_config(monkeypatch):
     monkeypatch.setenv("UCR_DIR", "mine")
     monkeypatch.setenv("UCR_SOURCES", "package, folder")
     sources = Sources.from_config({"folder": "other", "order": ["archive"]})
-    assert (sources.folder, sources.order) == (Path("mine"), ("package", "folder"))
+    assert (sources.folder, sources.order) == ("mine", ("package", "folder"))
     monkeypatch.setenv("UCR_SOURCES", "pakage")
     with pytest.raises(InputError, match="UCR_SOURCES: unknown source 'pakage'"):
         Sources.from_config({})
@@ -194,21 +191,19 @@ def test_the_environment_overrides_the_config(monkeypatch):
 
 def test_schemas_and_docs_cover_every_setting():
     manual = (ROOT / "docs/data.md").read_text(encoding="utf-8")
-    for name, keys in (("dataset", NAMES), ("sources", [f.name for f in fields(Sources)])):
-        schema = yaml.safe_load((ROOT / f"workflow/schemas/{name}.schema.yaml").read_text())
+    for schema in (DataSpec.schema(), Sources.schema()):
         jsonschema.Draft202012Validator.check_schema(schema)
-        assert set(keys) <= set(schema["properties"])
         assert all(f"`{key}`" in manual for key in schema["properties"])
 
 
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [
-        ("import nonsmooth.data.specs", "numpy pandas pooch sktime"),
+        ("import nonsmooth.data.specs", "numpy pandas requests sktime"),
         (
             "from nonsmooth.data.loading import load_dataset;"
             "load_dataset('d', {'ucr': 'A'}, {'order': ['folder'], 'folder': '.'})",
-            "pooch sktime sklearn scipy",
+            "requests sktime sklearn scipy",
         ),
     ],
 )

@@ -12,12 +12,12 @@ dependencies:
       - msgspec
       - numpy==2.4.6
       - pandas
-      - pooch
       - python-calamine
       - pyyaml
       - referencing
+      - requests
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - sktime
-      - threadpoolctl
       - tqdm
+      - urllib3

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nonsmooth import __version__
-from nonsmooth.data.settings import CHOICES, NAMES
+from nonsmooth.cli.reading_options import FOR_FITTING, FOR_PREDICTING, add_reading_options
 from nonsmooth.errors import InputError, SolverError
 
 # Messages name a setting as the config spells it, such as `missing: drop`.
 _SETTING = re.compile(
-    rf"`({'|'.join([*NAMES, 'unseen_labels', 'no_label', 'multiclass'])})(?::( \w+))?`"
+    rf"`({'|'.join([*FOR_FITTING, 'task', 'no_label', 'multiclass'])})(?::( \w+))?`"
 )
 
 
@@ -60,6 +60,7 @@ def _init(folder: Path) -> None:
 
 
 def _tell(level: str, message: str) -> None:
+    message = message.replace("`labels_as_text: true`", "`labels_as_text`")
     message = _SETTING.sub(lambda found: f"--{found[1].replace('_', '-')}{found[2] or ''}", message)
     print(f"nonsmooth: {level}: {' '.join(message.splitlines())}", file=sys.stderr)
 
@@ -88,27 +89,13 @@ def _parser(*, fitting: bool) -> argparse.ArgumentParser:
         from nonsmooth.cli.model_options import add_model_options
 
         add_model_options(fit)
-    reading = _add_reading_options(fit)
-    reading.add_argument(
-        "--keep",
-        action="append",
-        metavar="COLUMN",
-        help="a feature that looks like an identifier; may be repeated",
-    )
-    reading.add_argument(
-        "--length", type=_count, metavar="N", help="resample every series to N values"
-    )
-    reading.add_argument(
-        "--unseen-labels",
-        choices=("refuse", "drop"),
-        help="for test rows with a label that training lacks (default: refuse)",
-    )
+    add_reading_options(fit, FOR_FITTING)
 
     predict = add("predict", "write a saved model's prediction for each row of a file, as CSV")
     predict.add_argument("model", metavar="MODEL", help="a saved model")
     predict.add_argument("new", metavar="NEW", help="the rows, with or without their labels")
     _add_output_options(predict, "FILE", "write to this file")
-    _add_reading_options(predict).add_argument(
+    add_reading_options(predict, FOR_PREDICTING).add_argument(
         "--no-label", action="store_true", help="NEW has neither a header nor a label column"
     )
     return parser
@@ -119,37 +106,3 @@ def _add_output_options(parser: argparse.ArgumentParser, metavar: str, summary: 
     parser.add_argument(
         "--force", action="store_true", help="let --out replace a file of another kind"
     )
-
-
-def _add_reading_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
-    group = parser.add_argument_group(
-        "reading", "A COLUMN is a name, or a position: 0 is the first, -1 the last."
-    )
-    add = group.add_argument
-    add("--label", metavar="COLUMN", help="the column of labels")
-    add(
-        "--ignore",
-        action="append",
-        metavar="COLUMN",
-        help="a column that is not a feature; may be repeated",
-    )
-    add("--header", type=_truth, metavar="{true,false}", help="whether a row names the columns")
-    add("--skip-rows", type=_count, metavar="N", help="the number of rows above the table")
-    add("--separator", choices=CHOICES["separator"], metavar="MARK", help=", ; | tab or space")
-    add("--decimal", choices=CHOICES["decimal"], metavar="MARK", help=". or ,")
-    add("--encoding", metavar="NAME", help="such as cp1252 (default: Unicode)")
-    add("--sheet", help="a workbook's sheet, by name or position")
-    add("--missing", choices=CHOICES["missing"], help="for rows with missing values")
-    return group
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
-    return int(text)
-
-
-def _truth(text: str) -> bool:
-    if text.lower() not in ("true", "false"):
-        raise argparse.ArgumentTypeError(f"{text!r} is neither true nor false")
-    return text.lower() == "true"

@@ -43,7 +43,7 @@ class Definition:
 
     @property
     def schema(self) -> dict[str, Any]:
-        schema = msgspec.json.schema(self.accepts) | {"description": self.help}
+        schema: dict[str, Any] = msgspec.json.schema(self.accepts) | {"description": self.help}
         # A list of types gives a plainer error than alternatives do.
         for part in (schema, schema.get("items", {})):
             if "anyOf" in part:
@@ -57,6 +57,8 @@ class Definition:
         except msgspec.ValidationError as error:
             shown = [each if each.isalpha() or "_" in each else repr(each) for each in self.choices]
             remedy = f"Use one of {', '.join(shown)}" if shown else error
+            if self.is_list and isinstance(value, str | int):
+                remedy = f"Give a list, such as [{value!r}]"
             raise InputError(f"{name} is {value!r:.80}. {remedy}.") from None
 
 

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from nonsmooth.errors import InputError
 
-MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan"})
+EMPTY = frozenset({"", "?"})
+"""Missing even in a column that is taken as written."""
+MISSING = EMPTY | frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan"})
 """Missing in any column. `None` and `null` are not here, as they may name a class."""
 _SPREADSHEET_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _MISSING_NUMBERS = MISSING | _SPREADSHEET_ERRORS | {"-", ".", "None", "NULL", "null", "na", "NAN"}
@@ -25,6 +27,12 @@ def _number_pattern(decimal: str, grouping: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_CURRENCY = "[$€£¥₹₩₽]|(?:R|US)[$]|CHF|EUR|GBP|USD"
+_WITH_UNIT = re.compile(
+    rf"(?P<sign>[+-]?)(?:(?P<currency>{_CURRENCY}) ?)?"
+    r"(?P<number>[+-]?[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?(?:[eE][+-]?[0-9]+)?)"
+    rf"(?: ?(?P<unit>{_CURRENCY}|(?:[%‰°]|[^\W\d_²³])[\w%°/^·]{{0,11}}))?"
+)
 
 
 def tidy(text: str) -> str:
@@ -35,6 +43,36 @@ def tidy(text: str) -> str:
 def fold(text: str) -> str:
     """A key under which names that differ only in case or letter width are equal."""
     return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def without_hash(name: str) -> str:
+    """A header may be written as a comment."""
+    return re.sub(r"^#\s*(?=\S)", "", name)
+
+
+def name_key(name: str) -> str:
+    return without_hash(fold(name))
+
+
+def spelling_key(text: str) -> str:
+    """A key under which spellings of one word, such as `Male` and `male.`, are equal."""
+    key = " ".join(fold(text).rstrip(".").split())
+    # Short codes, such as the genotypes AA, Aa and aa, differ by case on purpose.
+    is_code = len(text) <= 2 and text.swapcase() != text and key not in ("no", "ok")
+    return text if is_code or not key else key
+
+
+def split_unit(text: str) -> tuple[str, str] | None:
+    """The number and the unit or currency sign of a cell such as `1.5 kg`, `12%` or `-$3`."""
+    found = _WITH_UNIT.fullmatch(text.translate(_LOOK_ALIKES).strip())
+    unit = found and (found["currency"] or "") + (found["unit"] or "")
+    if found and unit and is_number(number := found["sign"] + found["number"]):
+        return number, unit
+    return None
+
+
+def is_truth(text: str) -> bool:
+    return _plain(text) in _TRUTH
 
 
 def _plain(text: str) -> str:
@@ -75,6 +113,8 @@ def find_decimal(
     two_way = None
     for text in map(_plain, texts):
         if "." in text or "," in text:
+            if not text[0].isdecimal() or not text[-1].isdecimal():
+                text, _ = split_unit(text.upper()) or (text, "")
             marks = [mark for mark in votes if _NUMBER[mark].fullmatch(text)]
             if len(marks) == 1:
                 votes[marks[0]] += 1

@@ -9,26 +9,56 @@ from nonsmooth.data.sheet import describe_column, listed, quoted
 from nonsmooth.data.table import Table
 from nonsmooth.errors import InputError
 
+# Past these counts, different numbers may be readings on a scale.
+_FEW_FRACTIONS, _FEW_WHOLE_NUMBERS = 10, 20
 
-def check_classes(train: Table, y: Labels) -> list[str]:
-    """The training labels must be classes, and there must be two or more."""
-    assert train.columns.label is not None
-    column = f"{train.path}: {describe_column(train.columns.names, train.columns.label)}"
+
+def refuse_measurements(train: Table, y: Labels) -> None:
+    """Labels that are continuous, or that name single rows, are no classes."""
+    values, counts = np.unique(y, return_counts=True)
+    classes, lone = len(counts), (counts == 1).sum()
+    scattered = 2 * lone > len(y) > 4
+    if y.dtype.kind == "f":
+        scattered = classes > _FEW_FRACTIONS or 2 * classes > len(y) > 4
+    elif y.dtype.kind == "i" and classes > _FEW_WHOLE_NUMBERS:
+        # Many classes are numbered without gaps, whereas a scale thins out towards its ends.
+        scattered |= 10 * lone >= classes or (lone > 0 and np.ptp(values) >= classes)
+    if scattered:
+        measured = "`task: regression` if they are measurements, or " * (y.dtype.kind != "U")
+        raise InputError(
+            f"{_label_column(train)} has {classes:,} different values in {len(y):,} rows, which "
+            f"are not classes. Set {measured}`label` to the column of classes. If they are classes "
+            "after all, set `labels_as_text: true`."
+        )
+
+
+def check_classes(train: Table, y: Labels, n_dropped: int) -> list[str]:
+    """There must be two classes or more, after `n_dropped` rows went for missing values."""
+    column = _label_column(train)
     classes, counts = np.unique(y, return_counts=True)
+    if len(classes) < 2 and n_dropped:
+        raise InputError(
+            f"{train.path}: `missing: drop` dropped {n_dropped} of {n_dropped + len(y)} rows, and "
+            f"left only the class {quoted(classes[0])}. Set `missing: mark`, or list the columns "
+            "with gaps in `ignore`."
+        )
     if len(classes) < 2:
         raise InputError(
             f"{column} holds the one label {quoted(classes[0])}. Add rows of another class, or "
             "set `label` to the right column."
         )
-    # Few-shot data may have one row a class, so only fractions mark a measurement.
-    measured = y.dtype.kind == "f" and 2 * len(classes) > len(y) > 4
-    if measured or len(classes) > MAX_CLASSES:
+    if len(classes) > MAX_CLASSES:
         raise InputError(
-            f"{column} has {len(classes):,} different values in {len(y):,} rows, which are not "
-            f"classes (the limit is {MAX_CLASSES:,}). Set `label` to the column of classes."
+            f"{column} has {len(classes):,} different values, past the limit of {MAX_CLASSES:,} "
+            "classes. Set `label` to the column of classes, or `task: regression`."
         )
     lone = classes[counts == 1].tolist()
     return [f"{column} has only one row of {listed(lone)}."] if lone else []
+
+
+def _label_column(table: Table) -> str:
+    assert table.columns.label is not None
+    return f"{table.path}: {describe_column(table.columns.names, table.columns.label)}"
 
 
 def unseen_rows(test: Table, y: Labels, *, drop: bool) -> tuple[NDArray[np.bool_], list[str]]:

@@ -3,12 +3,23 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 
 from nonsmooth.arrays import Floats, Labels
+from nonsmooth.errors import InputError
 from nonsmooth.files import atomic_path
+
+VERSION = 2
+"""Version 1 stored no version, and no task or coding among its inputs."""
+
+
+class Provenance(TypedDict):
+    source: str
+    fingerprint: str
+    """SHA-256 of the content."""
+    warnings: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,21 +29,29 @@ class Dataset:
     y: Labels
     """Numbers or strings, as given; never objects."""
     n_train: int
-    provenance: dict[str, Any]
-    """`source` (a line of text), `fingerprint` (SHA-256 of the content) and `warnings`."""
+    provenance: Provenance
     inputs: dict[str, Any] = field(default_factory=dict)
-    """How the rows were read. A model that keeps this as its `inputs` reads new rows alike."""
+    """`Inputs` as JSON values. A model that keeps them as its `inputs` reads new rows alike."""
+
+    @property
+    def task(self) -> str:
+        """`classification` or `regression`."""
+        return str(self.inputs.get("task", "classification"))
 
     def save(self, path: str | Path) -> None:
         about = {
+            "version": VERSION,
             "n_train": self.n_train,
             "provenance": self.provenance,
             "inputs": self.inputs,
         }
         with atomic_path(path) as scratch:
-            np.savez(scratch, allow_pickle=False, X=self.X, y=self.y, about=json.dumps(about))
+            np.savez(scratch, X=self.X, y=self.y, about=json.dumps(about))
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         with np.load(path) as stored:
-            return cls(stored["X"], stored["y"], **json.loads(stored["about"].item()))
+            about = json.loads(stored["about"].item())
+            if (version := about.pop("version", 1)) > VERSION:
+                raise InputError(f"{path} has the newer format {version}. Upgrade nonsmooth.")
+            return cls(stored["X"], stored["y"], **about)

@@ -1,14 +1,14 @@
 """From the text of a label column to an array of numbers or words."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from nonsmooth.arrays import Labels
-from nonsmooth.data.cells import MISSING, fold, tidy
+from nonsmooth.arrays import Floats, Labels
+from nonsmooth.data.cells import spelling_key, tidy
 from nonsmooth.data.sheet import quoted
 from nonsmooth.errors import InputError
 
@@ -16,52 +16,63 @@ from nonsmooth.errors import InputError
 _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
 
 
-def tidy_labels(column: pd.Series, decimal: str) -> pd.Categorical:
-    """The labels of a file as tidy text, so that each distinct one is handled once."""
+def tidy_labels(column: pd.Series, decimal: str | None, missing: Collection[str]) -> pd.Categorical:
+    """The labels of a file as tidy text. With a `decimal` mark, numbers are spelt alike."""
     codes, given = pd.factorize(column)
-    texts = [_tidy_label(text, decimal) for text in given]
-    distinct = pd.Index(sorted(set(texts) - MISSING), dtype=object)
+    texts = [_tidy_label(str(text), decimal) for text in given]
+    distinct = pd.Index(sorted(set(texts).difference(missing)), dtype=object)
     # The code of a missing label is -1, which picks the appended -1.
     recoded = np.append(distinct.get_indexer(texts), -1).astype(np.int32)
     return pd.Categorical.from_codes(recoded[codes], distinct, validate=False)
 
 
-def label_array(parts: Sequence[pd.Categorical], what: str | Path) -> Labels:
+def label_array(
+    parts: Sequence[pd.Categorical | Floats | None], what: str | Path, *, as_text: bool = False
+) -> Labels:
     """The labels of all `parts` in turn: whole numbers, other numbers, or else text."""
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)  # type: ignore[arg-type]
     joined = pd.api.types.union_categoricals(parts)
     texts = list(joined.categories)
-    values = _as_numbers(texts)
-    if values is None:
+    values: Labels = np.array(texts, dtype=str)
+    if as_text:
+        pass
+    elif all(map(_NUMBER.fullmatch, texts)):
+        values = np.array(texts, dtype=float)
+        if (values == values.round()).all() and (np.abs(values) < 2**53).all():
+            values = values.astype(np.int64)
+        for part in parts:
+            _refuse_merged_numbers(list(pd.Categorical(part).categories), what)
+    else:
         _refuse_respellings(texts, what)
-        values = np.array(texts, dtype=str)
     labels: Labels = values.take(joined.codes)
     return labels
 
 
-def _tidy_label(text: str, decimal: str) -> str:
+def _tidy_label(text: str, decimal: str | None) -> str:
     text = tidy(text)
-    number = text.replace("−", "-").replace(decimal, ".")
-    return number if _NUMBER.fullmatch(number) else text
+    number = text.replace("−", "-").replace(decimal or ".", ".")
+    return number if decimal and _NUMBER.fullmatch(number) else text
 
 
-def _as_numbers(texts: list[str]) -> Labels | None:
-    if not all(map(_NUMBER.fullmatch, texts)):
-        return None
-    values = np.array(texts, dtype=float)
-    if (values == values.round()).all() and (np.abs(values) < 2**53).all():
-        return values.astype(np.int64)
-    return values
+def _refuse_merged_numbers(texts: list[str], what: str | Path) -> None:
+    """1 and 1.0 are one class, but 1.1 and 1.10 may number two."""
+    seen: dict[float, str] = {}
+    for text in texts:
+        if not float(text).is_integer() and seen.setdefault(float(text), text) != text:
+            raise InputError(
+                f"{what}: the labels {quoted(seen[float(text)])} and {quoted(text)} are one "
+                "number. Spell them alike, or set `labels_as_text: true` if they are two classes, "
+                "or `task: regression` if they are measurements."
+            )
 
 
 def _refuse_respellings(texts: list[str], what: str | Path) -> None:
     """Two spellings of one class would silently be fitted as two classes."""
     seen: dict[str, str] = {}
     for text in texts:
-        key = " ".join(fold(text).rstrip(".").split())
-        # Short codes, such as the genotypes AA, Aa and aa, differ by case on purpose.
-        codes = len(text) <= 2 and text.swapcase() != text and key not in ("no", "ok")
-        if not codes and seen.setdefault(key, text) != text:
+        if (other := seen.setdefault(spelling_key(text), text)) != text:
             raise InputError(
-                f"{what}: the labels {quoted(seen[key])} and {quoted(text)} look like one class "
-                "spelt in two ways. Spell them alike, or rename one."
+                f"{what}: the labels {quoted(other)} and {quoted(text)} look like one class spelt "
+                "in two ways. Spell them alike, or set `labels_as_text: true` if they are two."
             )

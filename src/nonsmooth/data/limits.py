@@ -12,6 +12,8 @@ MAX_LINE_CHARACTERS = 2**25
 MAX_COLUMNS = 1_000_000
 MAX_CELLS = 1_000_000_000
 MAX_CLASSES = 1000
+MAX_CATEGORIES = 1000
+"""In a column that `categories` does not list."""
 
 
 def check_bytes(what: str | Path, size: int, limit: int) -> None:

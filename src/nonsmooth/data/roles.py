@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.data.cells import fold, is_missing_number, is_word, to_number
+from nonsmooth.data.cells import is_missing_number, is_word, name_key, split_unit, to_number
+from nonsmooth.data.settings import Task
 from nonsmooth.data.sheet import Sheet, listed
 from nonsmooth.errors import InputError
 
@@ -22,7 +23,7 @@ _MAYBE_IDENTIFIER = re.compile(rf"{_THINGS}|no\.?|nr\.?|number|key|code|name|pid
 
 
 def is_identifier_name(name: str) -> bool:
-    return bool(_IDENTIFIER.fullmatch(fold(name)) or re.search(r"[a-z]I[Dd]$", name))
+    return bool(_IDENTIFIER.fullmatch(name_key(name)) or re.search(r"[a-z]I[Dd]$", name))
 
 
 def is_identifier(sheet: Sheet, position: int) -> bool:
@@ -33,10 +34,10 @@ def is_identifier(sheet: Sheet, position: int) -> bool:
     if not name and not any(cells):
         return True
     if is_identifier_name(name) or (not name and position == 0):
-        return _kind(cells) != "real"
+        return column_kind(cells) != "real"
     return (
-        _MAYBE_IDENTIFIER.fullmatch(fold(name)) is not None
-        and _kind(cells) == "words"
+        _MAYBE_IDENTIFIER.fullmatch(name_key(name)) is not None
+        and column_kind(cells) == "words"
         and len(set(cells)) == len(cells)
     )
 
@@ -47,7 +48,7 @@ def suspect_identifier(name: str | None, values: Floats, *, first: bool) -> str 
         return "has the name of an identifier" if name else "has no name, like an index"
     if not all(value.is_integer() or math.isnan(value) for value in values[:10].tolist()):
         return None
-    if name and _MAYBE_IDENTIFIER.fullmatch(fold(name)):
+    if name and _MAYBE_IDENTIFIER.fullmatch(name_key(name)):
         return "has the name of an identifier"
     values = values[~np.isnan(values)]
     if len(values) < (5 if first else 10) or len(set(values[:1000].tolist())) < len(values[:1000]):
@@ -59,35 +60,57 @@ def suspect_identifier(name: str | None, values: Floats, *, first: bool) -> str 
     return None
 
 
-def find_label(sheet: Sheet, candidates: list[int]) -> tuple[int, list[str]]:
-    """The label column among `candidates`, with a note if only its values told it."""
+def looks_like_serial_numbers(X: Floats) -> bool:
+    """Whether the first feature holds long whole numbers that barely repeat, unlike the rest."""
+    top = X[:1000]
+    with np.errstate(invalid="ignore"):
+        long = ((top >= 10_000) & (top % 1 == 0)).all(axis=0) & (top % 10 != 0).any(axis=0)
+    distinct = len(np.unique(top[:, 0])) >= max(10, 0.9 * len(top))
+    return bool(long[0] and distinct and long[1:].sum() <= len(long[1:]) / 2)
+
+
+def find_label(sheet: Sheet, candidates: list[int], task: Task) -> tuple[int, list[str]]:
+    """The label column among `candidates`, with a note if the choice is open to doubt."""
+    usual = sheet.usual_label if task == "classification" else sheet.usual_target
+    usual = usual if usual in candidates else None
     if sheet.names:
-        names = [fold(name) for name in sheet.names]
-        # Beside an x, y is a coordinate.
-        known = LABEL_NAMES - {"y"} if "x" in names else LABEL_NAMES
+        names = [name_key(name) for name in sheet.names]
+        # Beside an x, y is a coordinate, unless it is to be fitted.
+        known = LABEL_NAMES - {"y"} if "x" in names and task == "classification" else LABEL_NAMES
         named = [position for position in candidates if names[position] in known]
-        if len(named) == 1:
-            return named[0], []
+        if named and (len(rivals := sorted({*named, named[0] if usual is None else usual})) > 1):
+            raise _unclear(sheet, rivals)
         if named:
-            raise _unclear(sheet, named)
-    if sheet.usual_label is not None:
-        return sheet.usual_label, []
-    kinds = {position: _kind(sheet.sample[position]) for position in candidates}
+            # A passenger's class may be a feature, before a last column of outcomes.
+            last = candidates[-1]
+            doubtful = last != named[0] and column_kind(sheet.sample[last]) == "words"
+            return named[0], [_took(sheet, named[0])] * doubtful
+    if usual is not None:
+        return usual, []
+    if task == "regression":
+        raise _unclear(sheet, [])
+    kinds = {position: column_kind(sheet.sample[position]) for position in candidates}
     words, few, whole = ([p for p in kinds if kinds[p] == k] for k in ("words", "few", "whole"))
     ends = {*candidates[:1], *candidates[-1:]}
     if words:
-        # Words cannot be a feature, so inner columns of codes do not rival words at one end.
+        # Inner columns of codes do not rival words at one end.
         likely = words + [p for p in few if p in ends or words[0] not in ends]
     elif sheet.names:
         likely = few
     else:
         likely = [p for p in few if p in ends] or whole
+    # Weka's place for the label rivals any other.
+    likely += [p for p in candidates[-1:] if likely and p == sheet.usual_target and p not in likely]
     if len(likely) != 1 or not (words or likely[0] in ends):
         raise _unclear(sheet, likely)
-    return likely[0], [
-        f"{sheet.path}: took {sheet.describe(likely[0])} as the label. Set `label` to confirm or "
+    return likely[0], [_took(sheet, likely[0])]
+
+
+def _took(sheet: Sheet, position: int) -> str:
+    return (
+        f"{sheet.path}: took {sheet.describe(position)} as the label. Set `label` to confirm or "
         "change that."
-    ]
+    )
 
 
 def _unclear(sheet: Sheet, likely: list[int]) -> InputError:
@@ -101,15 +124,20 @@ def _unclear(sheet: Sheet, likely: list[int]) -> InputError:
     )
 
 
-def _kind(cells: Sequence[str]) -> str:
+def column_kind(cells: Sequence[str]) -> str:
     """`words`, `few` whole numbers that repeat, other `whole` numbers, or `real`."""
     cells = [cell for cell in cells if not is_missing_number(cell)]
     if 2 * sum(map(is_word, cells)) > len(cells):
-        return "words"
+        # Measurements with a unit rarely repeat, unlike the doses that name groups.
+        return "real" if all(map(split_unit, cells)) and not _are_few(cells) else "words"
     values = [_either_way(cell) for cell in cells if not is_word(cell)]
     if not values or not all(value.is_integer() for value in values):
         return "real"
-    return "few" if len(set(values)) <= min(20, max(2, len(values) // 2)) else "whole"
+    return "few" if _are_few(values) else "whole"
+
+
+def _are_few(values: Sequence[object]) -> bool:
+    return len(set(values)) <= min(20, max(2, len(values) // 2))
 
 
 def _either_way(cell: str) -> float:

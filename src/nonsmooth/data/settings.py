@@ -1,75 +1,162 @@
-"""The settings that say how a file is read. docs/data.md explains each."""
+"""The one definition of each reading, data set and source setting: type, default and help.
 
+`read_table`, the config's schema and the command line's options follow from these records.
+"""
+
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from numbers import Integral
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, Self
 
+from msgspec import Meta
+
+from nonsmooth.core.definitions import definitions, number, one_of, setting, whole
 from nonsmooth.data.limits import MAX_COLUMNS
 from nonsmooth.errors import InputError
 
 Column = str | int
 """A column's name, or its position from 0. Negative positions count from the end."""
 
+Task = Literal["classification", "regression"]
 SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " "}
-CHOICES: dict[str, tuple[Any, ...]] = {
-    "header": (True, False),
-    "separator": (*SEPARATORS, "\t", " "),
-    "decimal": (".", ","),
-    "missing": ("refuse", "drop", "interpolate"),
-}
+SOURCES = ("folder", "archive", "package")
+
+_TEXT = Annotated[str, Meta(min_length=1)]
 
 
 @dataclass(frozen=True)
-class Settings:
-    """None leaves a setting to be told from the file, which is refused where that is unclear."""
+class _Record:
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """The record of those `values` that are its settings and are not None."""
+        given = {
+            name: definition.checked(values[name], f"`{name}`")
+            for name, definition in definitions(cls).items()
+            if values.get(name) is not None
+        }
+        return cls(**given)
 
-    label: Column | None = None
-    ignore: Sequence[Column] = ()
-    keep: Sequence[Column] = ()
-    header: bool | None = None
-    skip_rows: int | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    sheet: str | int | None = None
-    missing: str = "refuse"
-    length: int | None = None
+    @classmethod
+    def schema(cls) -> dict[str, Any]:
+        properties = {name: definition.schema for name, definition in definitions(cls).items()}
+        return {"type": "object", "additionalProperties": False, "properties": properties}
+
+
+@dataclass(frozen=True)
+class Reading(_Record):
+    """How a file is read. None leaves a setting to be told from the file, where that is clear."""
+
+    label: Column | None = setting(Column, "The column of labels.")
+    task: Task = setting(
+        Task, "Whether the labels are classes or measured values.", "classification"
+    )
+    labels_as_text: bool = setting(
+        bool, "Take each label as a class, exactly as written: NA, or 1.10 beside 1.1.", False
+    )
+    ignore: Sequence[Column] = setting(list[Column], "Columns that are not features.", ())
+    keep: Sequence[Column] = setting(
+        list[Column], "Columns that look like identifiers but are features.", ()
+    )
+    categories: Sequence[Column] = setting(
+        list[Column], "Columns to code as categories, exactly as written, whatever they hold.", ()
+    )
+    identifier: Column | None = setting(Column, "The column that names the rows; no feature.")
+    format: str | None = setting(
+        one_of(["csv", "xlsx", "arff", "ts"]), "The file's format, if its extension misleads."
+    )
+    header: bool | None = setting(bool, "Whether the table's first row names the columns.")
+    skip_rows: int | None = setting(whole(ge=0, le=1_000_000), "The lines above the table.")
+    separator: str | None = setting(
+        one_of([*SEPARATORS, "\t", " "]), "Between the cells of a text file: , ; | tab or space."
+    )
+    decimal: str | None = setting(one_of(".,"), "The decimal mark: . or ,")
+    encoding: str | None = setting(str, "The encoding of a text file, such as cp1252.")
+    sheet: str | int | None = setting(str | int, "A workbook's sheet, by name or position.")
+    missing: str = setting(
+        one_of(["refuse", "drop", "mark", "interpolate"]),
+        "For a missing value: refuse the file, drop the row, mark it in a feature of its own, "
+        "or interpolate along the row.",
+        "refuse",
+    )
+    length: int | None = setting(
+        whole(ge=2, le=MAX_COLUMNS), "Resample every series to this many values."
+    )
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            value = getattr(self, name)
-            if value is not None and value not in choices:
-                raise InputError(f"`{name}` is {value!r}. Choose from {list(choices)}.")
-        for name, least in (("skip_rows", 0), ("length", 2)):
-            value = getattr(self, name)
-            if value is not None and not (_is_whole(value) and least <= value <= MAX_COLUMNS):
-                raise InputError(
-                    f"`{name}` is {value!r}. Give a whole number from {least} to {MAX_COLUMNS:,}."
-                )
-        for name in ("ignore", "keep"):
-            if isinstance(value := getattr(self, name), str | int):
-                raise InputError(f"`{name}` takes a list of columns, such as [{value!r}].")
-        for column in (*self.ignore, *self.keep, "" if self.label is None else self.label):
-            if not (isinstance(column, str) or _is_whole(column)):
-                raise InputError(
-                    f"{column!r} is not a column. Give a name in quotes, or a position."
-                )
         try:
             "a".encode(self.encoding or "utf-8")
         except (LookupError, UnicodeError):
             raise InputError(
                 f"`encoding` is {self.encoding!r}. Give a name such as utf-8 or cp1252."
             ) from None
+        if self.labels_as_text and self.task == "regression":
+            raise InputError("`labels_as_text` has no effect with `task: regression`. Remove it.")
+        if self.length and self.missing == "mark":
+            raise InputError("`missing: mark` does not suit series. Set `missing: interpolate`.")
+
+
+@dataclass(frozen=True)
+class DataSpec(Reading):
+    """An entry of the config's `datasets`."""
+
+    ucr: str | None = setting(str, "A data set of the UCR archive, from the first of `sources`.")
+    sktime: str | None = setting(str, "A data set that sktime ships, such as GunPoint.")
+    train: str | None = setting(_TEXT, "The file of training rows.")
+    test: str | None = setting(_TEXT, "The file of test rows.")
+    file: str | None = setting(_TEXT, "One file, to be divided by `test_share`.")
+    test_share: float | None = setting(
+        number(gt=0, lt=1), "The share of `file`, and of each class, held out for testing."
+    )
+    seed: int = setting(whole(ge=0), "The seed of the division by `test_share`.", 0)
+    unseen_labels: str = setting(
+        one_of(["refuse", "drop"]),
+        "For a test row whose label no training row has: refuse the file, or drop the row.",
+        "refuse",
+    )
 
     @classmethod
-    def pick(cls, values: Mapping[str, Any]) -> Self:
-        """The reading settings among `values`."""
-        return cls(**{name: values[name] for name in NAMES if values.get(name) is not None})
+    def schema(cls) -> dict[str, Any]:
+        needs = {"train": "test", "test": "train", "file": "test_share"}
+        needs |= {"test_share": "file", "seed": "file"}
+        return super().schema() | {"dependentRequired": {k: [v] for k, v in needs.items()}}
 
 
-def _is_whole(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
+@dataclass(frozen=True)
+class Sources(_Record):
+    """The config's `sources`: where the data sets of the UCR archive come from."""
+
+    order: Sequence[str] = setting(
+        Annotated[
+            list[Literal["folder", "archive", "package"]],
+            Meta(min_length=1, extra_json_schema={"uniqueItems": True}),
+        ],
+        "The sources to try, in turn. UCR_SOURCES, a list with commas, overrides it.",
+        SOURCES,
+    )
+    folder: str | None = setting(
+        str | None, "Holds NAME/NAME_TRAIN.tsv and NAME/NAME_TEST.tsv. UCR_DIR overrides it."
+    )
+    cache: str = setting(_TEXT, "The folder that keeps downloads.", "data/cache")
+    urls: Sequence[str] = setting(
+        Annotated[list[str], Meta(min_length=1)],
+        "Addresses that replace the archive's own hosts. {name} stands for the data set.",
+        (),
+    )
+    timeout: float = setting(
+        number(gt=0, le=3600), "Seconds to wait for a host that is silent or barely sends.", 60.0
+    )
+
+    @classmethod
+    def from_config(cls, values: Mapping[str, Any]) -> Self:
+        """The config's values, overridden by the environment."""
+        order = os.environ.get("UCR_SOURCES", "").replace(",", " ").split()
+        if unknown := [source for source in order if source not in SOURCES]:
+            raise InputError(
+                f"UCR_SOURCES: unknown source {unknown[0]!r}. Choose from {', '.join(SOURCES)}."
+            )
+        sources = cls.of(values)
+        folder = os.environ.get("UCR_DIR") or sources.folder
+        return replace(sources, order=tuple(order or sources.order), folder=folder)
 
 
-NAMES = tuple(field.name for field in fields(Settings))
+READING = definitions(Reading)

@@ -1,12 +1,12 @@
 """A file's cells, before any column has been given a role."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
-from nonsmooth.data.cells import fold, tidy
+from nonsmooth.data.cells import name_key, tidy
 from nonsmooth.data.settings import Column
 from nonsmooth.errors import InputError
 
@@ -19,15 +19,21 @@ class Sheet:
     names: list[str] | None
     sample: list[tuple[str, ...]]
     """The top of each column as text, from which its role is told."""
-    read: Callable[[int | None, str | None], pd.DataFrame]
-    """All rows, given the label column (kept as text) and the decimal mark, if known.
+    read: Callable[[Collection[int], str | None], pd.DataFrame]
+    """All rows, given the columns to keep as text and the decimal mark, if known.
 
     Columns are numbered from 0, and the index holds each row's number in the file.
     """
     usual_label: int | None = None
-    """Where the file's format keeps the label."""
+    """Where the file's format keeps the class."""
+    usual_target: int | None = None
+    """Where it keeps a measured label."""
     declares_label: bool = False
     """Whether `usual_label` is certain, so that None means that there is no label."""
+    nominal: dict[int, list[str]] = field(default_factory=dict)
+    """The values that the file declares for some of its columns."""
+    decimal: str | None = None
+    """The decimal mark, if the format fixes it."""
     doubtful_marks: str = ","
     """The marks that may be decimal or group thousands in this file."""
     notes: list[str] = field(default_factory=list)
@@ -38,6 +44,9 @@ class Sheet:
 
     def describe(self, position: int) -> str:
         return describe_column(self.names, position)
+
+    def find_all(self, columns: Iterable[Column | None], setting: str) -> set[int]:
+        return {self.find(column, setting) for column in columns if column is not None}
 
     def find(self, column: Column, setting: str) -> int:
         """The position of the column that `setting` names."""
@@ -75,7 +84,7 @@ def describe_column(names: Sequence[str] | None, position: int) -> str:
 
 def positions_named(names: Sequence[str], name: str) -> list[int]:
     """The columns called `name`. Letter case counts only if some column matches it exactly."""
-    for key in (tidy, fold):
+    for key in (tidy, name_key):
         wanted = key(name)
         if matches := [position for position, other in enumerate(names) if key(other) == wanted]:
             break

@@ -1,15 +1,15 @@
 """What a `datasets` entry of the config means, without reading any data.
 
-Every parse of the Snakefile calls these functions, so only the standard library is imported.
+Every parse of the Snakefile calls these functions, so no numerical library is imported.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from nonsmooth.data.locations import Sources, find_pair, sktime_folder, user_path
-from nonsmooth.data.settings import Settings
+from nonsmooth.data.locations import find_pair, sktime_folder, user_path
+from nonsmooth.data.settings import DataSpec, Sources
 from nonsmooth.errors import InputError
 
 ORIGINS = ("ucr", "sktime", "train", "file")
@@ -18,9 +18,13 @@ FILE_KEYS = ("train", "test", "file")
 SERIES_KEYS = ("missing", "length", "unseen_labels")
 
 
-def check_spec(name: str, spec: dict[str, Any]) -> None:
+def check_spec(name: str, spec: Mapping[str, Any]) -> DataSpec:
     """Check the rules that the schema cannot state, and that the named files exist."""
     key = f"datasets.{name}"
+    try:
+        checked = DataSpec.of(spec)
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None
     origins = [origin for origin in ORIGINS if origin in spec]
     if len(origins) != 1:
         found = f"has both {origins[0]} and {origins[1]}" if origins else "names no data"
@@ -34,9 +38,10 @@ def check_spec(name: str, spec: dict[str, Any]) -> None:
         _check_published(key, origins[0], spec)
     else:
         _check_files(key, spec)
+    return checked
 
 
-def source_state(spec: dict[str, Any], sources: dict[str, Any]) -> dict[str, Any]:
+def source_state(spec: Mapping[str, Any], sources: Mapping[str, Any]) -> dict[str, Any]:
     """The source settings and the local files that this data set depends on, as JSON values.
 
     Sources behind a folder that has the data do not count, and nor do `cache` and `timeout`,
@@ -67,14 +72,16 @@ def _stamps(paths: Iterable[Path]) -> list[list[str | int]]:
     ]
 
 
-def _check_published(key: str, origin: str, spec: dict[str, Any]) -> None:
+def _check_published(key: str, origin: str, spec: Mapping[str, Any]) -> None:
     name = spec[origin]
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name):
         raise InputError(
             f"{key}.{origin}: {name!r} is not the name of a data set. Give a name such as "
             "GunPoint, or use train and test for files."
         )
-    if extra := [setting for setting in spec if setting not in (origin, *SERIES_KEYS)]:
+    # sktime ships sets for regression too; the archive's are all of classes.
+    allowed = (origin, *SERIES_KEYS, *["task"] * (origin == "sktime"))
+    if extra := [setting for setting in spec if setting not in allowed]:
         raise InputError(f"{key}.{extra[0]}: applies to your own files only. Remove it.")
     if origin == "sktime" and not find_pair(sktime_folder(), name):
         raise InputError(
@@ -83,11 +90,7 @@ def _check_published(key: str, origin: str, spec: dict[str, Any]) -> None:
         )
 
 
-def _check_files(key: str, spec: dict[str, Any]) -> None:
-    try:
-        Settings.pick(spec)
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None
+def _check_files(key: str, spec: Mapping[str, Any]) -> None:
     paths = {part: user_path(spec[part]) for part in FILE_KEYS if part in spec}
     for part, path in paths.items():
         if not path.is_file():

@@ -4,7 +4,7 @@ Every remedy looks at one row alone, so nothing passes from test rows to trainin
 the rows are divided later.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nonsmooth.arrays import Floats
+from nonsmooth.arrays import Floats, Labels
 from nonsmooth.data.columns import Columns
 from nonsmooth.data.limits import check_shape
-from nonsmooth.data.settings import Settings
+from nonsmooth.data.settings import Reading
 from nonsmooth.data.sheet import describe_column
 from nonsmooth.errors import InputError
 
@@ -24,30 +24,47 @@ from nonsmooth.errors import InputError
 class Table:
     path: Path
     X: Floats
-    """NaN stands for a missing value until `without_gaps` has run."""
-    labels: pd.Categorical | None
+    """NaN stands for a missing value until it is dropped, interpolated or coded."""
+    labels: pd.Categorical | Floats | None
+    """The text of each row's class, or its measured value."""
     rows: pd.Index
     """The number of each row in the file, from 1."""
     columns: Columns
     notes: list[str]
+    categories: dict[int, list[str]] = field(default_factory=dict)
+    """For each feature of categories, the texts that its values in `X` count, until coding."""
+    identifiers: Labels | None = None
+    """Each row's text in the column that the setting `identifier` names."""
 
     @property
     def unlabelled(self) -> NDArray[np.bool_]:
         """The rows whose label is missing, if labels were read at all."""
-        return np.zeros(len(self.X), bool) if self.labels is None else self.labels.isna()
+        return np.zeros(len(self.X), bool) if self.labels is None else pd.isna(self.labels)
 
     def select(self, keep: NDArray[np.bool_]) -> Self:
-        labels = None if self.labels is None else self.labels[keep].remove_unused_categories()
-        return replace(self, X=self.X[keep], labels=labels, rows=self.rows[keep])
+        labels = None if self.labels is None else self.labels[keep]
+        if isinstance(labels, pd.Categorical):
+            labels = labels.remove_unused_categories()
+        names = None if self.identifiers is None else self.identifiers[keep]
+        return replace(self, X=self.X[keep], labels=labels, rows=self.rows[keep], identifiers=names)
 
     def place(self, row: int, position: int | None) -> str:
         assert position is not None
         return f"{self.path}: row {self.rows[row]}, {describe_column(self.columns.names, position)}"
 
 
-def without_gaps(table: Table, settings: Settings) -> Table:
+def without_gaps(table: Table, settings: Reading) -> Table:
     """Apply the settings `missing` and `length`, or refuse the first cell that needs one."""
     unlabelled = table.unlabelled
+    if table.categories and (settings.length or settings.missing == "interpolate"):
+        column = describe_column(table.columns.names, table.columns.features[min(table.categories)])
+        raise InputError(
+            f"{table.path}: {column} holds categories, so a row is no series to interpolate. List "
+            "the column in `ignore`, or leave out `length` and set `missing` to drop or mark."
+        )
+    if isinstance(table.labels, np.ndarray) and (infinite := np.isinf(table.labels)).any():
+        place = table.place(int(infinite.argmax()), table.columns.label)
+        raise InputError(f"{place} is infinite. Correct it, or empty the cell and set `missing`.")
     with np.errstate(over="ignore", invalid="ignore"):
         if settings.length is None and not unlabelled.any() and np.isfinite(table.X.sum()):
             return table
@@ -59,18 +76,23 @@ def without_gaps(table: Table, settings: Settings) -> Table:
     # With `length`, the empty cells after a row's last value only pad a shorter series.
     spans = ends if settings.length else np.full(len(ends), present.shape[1])
     gaps = (present.sum(axis=1) < spans) | (ends == 0)
+    if settings.missing == "mark":
+        gaps[:] = False
     unusable = unlabelled | (ends == 0 if settings.missing == "interpolate" else gaps)
-    if unusable.any() and (settings.missing != "drop" or unusable.all()):
+    drops = settings.missing in ("drop", "mark")
+    if unusable.any() and (not drops or unusable.all()):
         row = int(unusable.argmax())
         raise _refusal(table, present, row, unlabelled=unlabelled[row])
     notes = list(table.notes)
     if (gaps | unlabelled).any():
-        action = "dropped" if settings.missing == "drop" else "interpolated"
         notes.append(
-            f"{table.path}: {action} {(gaps | unlabelled).sum()} of {len(gaps)} rows for missing "
-            f"values, starting with row {table.rows[(gaps | unlabelled).argmax()]}."
+            f"{table.path}: {'dropped' if drops else 'interpolated'} {(gaps | unlabelled).sum()} "
+            f"of {len(gaps)} rows for missing values, starting with row "
+            f"{table.rows[(gaps | unlabelled).argmax()]}."
         )
     table = table.select(~unusable)
+    if settings.missing == "mark":
+        return replace(table, notes=notes)
     return replace(table, X=_resampled(table, ends[~unusable], settings.length), notes=notes)
 
 
@@ -94,14 +116,25 @@ def _refusal(table: Table, present: NDArray[np.bool_], row: int, *, unlabelled: 
     if not present[row].any():
         return InputError(f"{place}: the row has no values. Delete it, or set `missing: drop`.")
     if not present[:, feature].any():
-        return InputError(f"{place} is empty, like the whole column. List the column in `ignore`.")
+        return InputError(
+            f"{place} is empty, like the whole column. List the column in `ignore`, or set "
+            "`missing: mark`."
+        )
     if table.columns.names is None and not present[row, feature:].any():
         return InputError(
             f"{place}: the series ends after {feature} values, while the longest has "
             f"{present.shape[1]}. Set `length` to resample series of unequal length, or `missing` "
             "if values were lost."
         )
+    if not present.all(axis=1).any():
+        return InputError(
+            f"{place} has no value, and no row has them all. Set `missing` to mark (each gap in a "
+            "feature of its own) or interpolate (along the row, for series)."
+        )
+    literal = " If NA is a category, list the column in `categories`."
     return InputError(
-        f"{place} has no value. Fill it in, or set `missing` to drop (the row) or interpolate "
-        "(along the row, for series)."
+        f"{place} has no value. Fill it in, or set `missing` to drop (the row), mark (in a feature "
+        "of its own) or interpolate (along the row, for series)."
+        + literal
+        * (feature in table.categories)
     )

@@ -10,6 +10,7 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 from referencing.jsonschema import DRAFT202012
 
+from nonsmooth.data.settings import DataSpec, Sources
 from nonsmooth.errors import InputError
 from nonsmooth.models.settings import settings_schema
 from nonsmooth.project import WORKFLOW
@@ -61,7 +62,10 @@ def schemas() -> dict[str, Any]:
     files = (WORKFLOW / "schemas").glob("*.yaml")
     found = {file.name: yaml.safe_load(file.read_bytes()) for file in files}
     _add_model_settings(found["model.schema.yaml"])
-    return found
+    return found | {
+        "dataset.schema.yaml": DataSpec.schema(),
+        "sources.schema.yaml": Sources.schema(),
+    }
 
 
 def _add_model_settings(model: dict[str, Any]) -> None:

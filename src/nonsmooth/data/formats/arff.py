@@ -1,77 +1,159 @@
-"""Weka's ARFF format: SciPy reads the attributes, and the rows are CSV.
+"""Weka's ARFF format, split into tokens by the rules of its ArffLoader.
 
-SciPy's own reading of rows drops surplus values, fails on accents, and names no row in errors.
+SciPy's reader and liac-arff each refuse or misread files that Weka reads, such as those with a
+comment after a row.
 """
 
-import csv
-import io
 import re
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
-from nonsmooth.data.formats.delimited import open_rows
-from nonsmooth.data.formats.text import open_text
-from nonsmooth.data.settings import Settings
-from nonsmooth.data.sheet import Sheet
+import numpy as np
+import pandas as pd
+
+from nonsmooth.data import limits
+from nonsmooth.data.cells import tidy
+from nonsmooth.data.formats.file import DataFile
+from nonsmooth.data.sheet import SAMPLE_ROWS, Sheet, listed, quoted
 from nonsmooth.errors import InputError
 
+# A bare word, a quoted one, a brace or a comment. Commas and white space only part them.
+_TOKEN = re.compile(r"""[^\0- ,{}%'"][^\0- ,{}%]*|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[{}'"]|%.*""")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_NUMERIC = ("numeric", "real", "integer")
 
-def open_arff(path: Path, settings: Settings) -> Sheet:
-    with open_text(path, settings) as file:
-        lines = ["" if line.lstrip().startswith("%") else line.strip() for line in file]
-    start = next((index for index, line in enumerate(lines) if line.lower() == "@data"), None)
-    if start is None:
-        raise InputError(f"{path}: has no line `@data`. Check that it is an ARFF file.")
-    names, last_is_nominal = _attributes(path, lines[: start + 1])
-    rows = [
-        _cells(path, number, line, len(names)) if line else []
-        for number, line in enumerate(lines[start + 1 :], start + 2)
-    ]
-    # The names take the place of `@data`, so that rows keep their numbers.
-    settings = replace(settings, header=True, skip_rows=start, decimal=".")
-    sheet = open_rows(path, settings, (), [*[[]] * start, names, *rows])
-    # Weka takes the last attribute as the class.
-    return replace(sheet, usual_label=sheet.width - 1 if last_is_nominal else None)
+_Lines = Iterator[tuple[int, list[str]]]
+"""The number and the tokens of each line that has any."""
 
 
-def _attributes(path: Path, header: list[str]) -> tuple[list[str], bool]:
-    """The attributes' names, and whether the last is nominal."""
-    from scipy.io import arff
-
-    # SciPy fails on these types, and only their names are needed.
-    unread = r"""(?im)^(@attribute\s+('.*?'|".*?"|\S+))\s+(string|date)\b.*$"""
-    text = re.sub(unread, r"\1 numeric", "\n".join(header))
-    try:
-        _, meta = arff.loadarff(io.StringIO(text))
-        kinds = meta.types()
-        last_is_nominal = kinds[-1] == "nominal"
-    except (arff.ArffError, ValueError, IndexError, StopIteration, csv.Error) as error:
-        raise InputError(
-            f"{path}: its attributes cannot be read ({error}). Correct them."
-        ) from None
-    if "relational" in kinds:
-        raise InputError(
-            f"{path}: holds multivariate series, which are not read. Keep one channel."
-        )
-    return [name.strip("'\"") for name in meta.names()], last_is_nominal
+@dataclass(frozen=True)
+class _Attribute:
+    name: str
+    numeric: bool
+    values: list[str]
+    """Those that a nominal attribute declares."""
 
 
-def _cells(path: Path, number: int, line: str, width: int) -> list[str]:
-    if line.startswith("{"):
-        raise InputError(f"{path}: row {number} is sparse, which is not read. Save it in full.")
-    reader = csv.reader(
-        [line],
-        delimiter="," if "," in line else "\t",
-        quotechar='"' if '"' in line.partition("'")[0] else "'",
-        escapechar="\\",
-        skipinitialspace=True,
+def open_arff(file: DataFile) -> Sheet:
+    path = file.path
+    with file.text() as text:
+        lines = _tokens(text)
+        attributes, first_row = _header(path, lines)
+        rows: dict[int, list[str]] = {}
+        weighted = False
+        for number, tokens in chain(first_row, lines):
+            if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
+                tokens, weighted = tokens[:-3], True
+            limits.check_shape(path, len(rows), len(attributes))
+            rows[number] = _dense(f"{path}: row {number}", tokens, attributes)
+    if not rows:
+        raise InputError(f"{path}: has no rows after the line `@data`.")
+    cells = np.array(list(rows.values()), dtype=object)
+
+    def column(position: int) -> pd.Series:
+        attribute, tokens = attributes[position], cells[:, position]
+        values = {token: None if token == "?" else _unquoted(token) for token in set(tokens)}
+        series = pd.Series([values[token] for token in tokens], dtype=object)
+        if attribute.values and not (known := series.isna() | series.isin(attribute.values)).all():
+            row = known.argmin()
+            raise InputError(
+                f"{path}: row {list(rows)[row]}, column {quoted(attribute.name)}: "
+                f"{quoted(series[row])} is not declared in {{{listed(attribute.values)}}}. "
+                "Correct it, or declare it."
+            )
+        return series
+
+    def read(as_text: Collection[int], decimal: str | None) -> pd.DataFrame:
+        columns = {}
+        for position, attribute in enumerate(attributes):
+            if attribute.numeric and position not in as_text:
+                # A column that fails here is converted, or refused, cell by cell afterwards.
+                with suppress(ValueError):
+                    columns[position] = cells[:, position].astype(float)
+            if position not in columns:
+                columns[position] = column(position)
+        return pd.DataFrame(columns).set_axis(list(rows))
+
+    last = len(attributes) - 1
+    return Sheet(
+        path,
+        names=[tidy(attribute.name) for attribute in attributes],
+        sample=[tuple(map(_unquoted, tokens)) for tokens in cells[:SAMPLE_ROWS].T],
+        read=read,
+        # Weka predicts the last attribute.
+        usual_label=last if attributes[last].values else None,
+        usual_target=last if attributes[last].numeric else None,
+        decimal=".",
+        nominal={p: each.values for p, each in enumerate(attributes) if each.values},
+        notes=[f"{path}: the weights in braces after its rows are not used."] * weighted,
     )
-    try:
-        cells = next(reader)
-    except csv.Error as error:
-        raise InputError(f"{path}: row {number} cannot be split into values ({error}).") from None
-    if len(cells) != width:
+
+
+def _tokens(text: Iterator[str]) -> _Lines:
+    for number, line in enumerate(text, 1):
+        tokens = _TOKEN.findall(line)
+        if tokens and tokens[-1].startswith("%"):
+            tokens.pop()
+        if tokens:
+            yield number, tokens
+
+
+def _unquoted(token: str) -> str:
+    if token[0] not in "'\"":
+        return token
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
+
+
+def _header(path: Path, lines: _Lines) -> tuple[list[_Attribute], list[tuple[int, list[str]]]]:
+    """The attributes, and the row that may stand on the line of `@data`."""
+    attributes = []
+    for number, (keyword, *rest) in lines:
+        match keyword.lower(), rest:
+            case "@relation", _:
+                pass
+            case "@attribute", [name, "{", *values] if "}" in values:
+                declared = [_unquoted(value) for value in values[: values.index("}")]]
+                attributes.append(_Attribute(_unquoted(name), False, declared))
+            case "@attribute", [name, kind, *_] if kind.lower() in (*_NUMERIC, "string", "date"):
+                attributes.append(_Attribute(_unquoted(name), kind.lower() in _NUMERIC, []))
+            case "@attribute", [_, kind, *_] if kind.lower() == "relational":
+                raise InputError(
+                    f"{path}: holds multivariate series, which are not read. Keep one channel."
+                )
+            case "@attribute", _:
+                raise InputError(
+                    f"{path}: its attributes cannot be read: row {number} has no known type. "
+                    "Write numeric, string, date or {a, b}, and quote a name that has spaces."
+                )
+            case "@data", _ if attributes:
+                return attributes, [(number, rest)] if rest else []
+            case _:
+                break
+    raise InputError(
+        f"{path}: does not start with lines `@attribute` and then `@data`, as an ARFF file does. "
+        "Correct them, or set `format`."
+    )
+
+
+def _dense(place: str, tokens: list[str], attributes: list[_Attribute]) -> list[str]:
+    """A token for each attribute. A sparse row omits zeros, and the first of nominal values."""
+    if tokens[0] != "{":
+        if len(tokens) == len(attributes):
+            return tokens
         raise InputError(
-            f"{path}: row {number} has {len(cells)} values for {width} attributes. Correct it."
+            f"{place} has {len(tokens)} values for {len(attributes)} attributes. Write ? for a "
+            "missing value, and quote one that has spaces."
         )
-    return cells
+    row = [repr(attribute.values[0]) if attribute.values else "0" for attribute in attributes]
+    indices, values = tokens[1:-1:2], tokens[2:-1:2]
+    known = all(index.isdecimal() and int(index) < len(row) for index in indices)
+    if not known or len(indices) != len(values) or tokens[-1] != "}":
+        raise InputError(
+            f"{place} is not a whole sparse row, such as {{0 1.5, {len(row) - 1} a}}. Correct it."
+        )
+    for index, value in zip(indices, values, strict=True):
+        row[int(index)] = value
+    return row

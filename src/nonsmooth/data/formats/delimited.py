@@ -1,12 +1,11 @@
 """CSV, TSV and the UCR archive's text files, read with pandas."""
 
 import csv
-import io
 import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -14,133 +13,119 @@ from typing import TextIO
 import pandas as pd
 
 from nonsmooth.data import limits
-from nonsmooth.data.cells import MISSING, is_number, tidy
-from nonsmooth.data.formats.text import open_text
-from nonsmooth.data.layout import Layout, find_layout
-from nonsmooth.data.settings import SEPARATORS, Settings
+from nonsmooth.data.cells import EMPTY, MISSING, is_number, tidy
+from nonsmooth.data.formats.file import DataFile
+from nonsmooth.data.layout import find_layout
+from nonsmooth.data.settings import SEPARATORS, Reading
 from nonsmooth.data.sheet import SAMPLE_ROWS, Sheet
 from nonsmooth.errors import InputError
 
 _UCR_FILE = re.compile(r".+_(TRAIN|TEST)(?i:\.tsv|\.txt)?")
+_FORMAT_OF_TAG = {"@relation": "arff", "@problemname": "ts"}
 # Wide files are judged by fewer rows, but by enough to get past a title and a header.
 _SAMPLE_CHARACTERS, _FEWEST_LONG_LINES = 100_000, 4
+# Before 3.1, pandas misses a number's last bits unless it is asked not to.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
-def open_delimited(path: Path, settings: Settings, names: Collection[str]) -> Sheet:
-    return _open(_Source(path, settings, None), names)
-
-
-def open_rows(
-    path: Path, settings: Settings, names: Collection[str], rows: Iterable[Iterable[object]]
-) -> Sheet:
-    """Read the `rows` of another format as CSV, so that all tables follow the same rules."""
-    content = io.StringIO()
-    csv.writer(content, lineterminator="\n").writerows(rows)
-    return _open(_Source(path, replace(settings, separator=","), content.getvalue()), names)
-
-
-def _open(source: "_Source", names: Collection[str]) -> Sheet:
-    path, settings = source.path, source.settings
-    with source.open() as file:
-        lines = list(_first_lines(path, file, settings.skip_rows or 0))
+def open_delimited(file: DataFile, settings: Reading, names: Collection[str]) -> Sheet:
+    path, skipped = file.path, settings.skip_rows or 0
+    with file.text() as text:
+        lines = list(_first_lines(path, text, skipped))
     given = settings.separator
     separator = SEPARATORS.get(given, given) if given else _find_separator(lines)
-    source = replace(source, spaced=any(f"{separator} " in separator + line for line in lines))
-    head = [[tidy(cell) for cell in row] for row in source.rows(lines, separator)]
-    limits.check_shape(path, len(head), max(map(len, head), default=0))
-    layout = find_layout(path, head, settings, names)
+    spaced = any(f"{separator} " in separator + line for line in lines)
+    parser = _Parser(file, separator, spaced, skipped)
+    head = [[tidy(cell) for cell in row] for row in parser.rows(lines)]
+    width = max(map(len, head), default=0)
+    limits.check_shape(path, len(head), width)
+    # Among bare commas, a cell more than the header has is likelier a decimal comma.
+    row_names = separator != "," or any(line.startswith('"') for line in lines[:2])
+    layout = find_layout(path, head, settings, names, row_names=row_names)
 
     # Semicolons come from places where 1.234 is a whole number.
     doubtful_marks = ",." if separator == ";" else ","
 
-    def read(label: int | None, decimal: str | None) -> pd.DataFrame:
+    def read(as_text: Collection[int], decimal: str | None) -> pd.DataFrame:
         # While both marks are in doubt, one that no number has keeps such cells as text.
         decimal = decimal or ("\a" if "." in doubtful_marks else ".")
-        width = max(len(row) for row in head)
-        position = None if label is None else layout.columns[label]
-        frame = source.parse(separator, layout.start, width, position, decimal)
-        frame.index += layout.start + 1
-        return _table_columns(path, frame, layout)
+        positions = {layout.columns[position] for position in as_text}
+        return layout.table(path, parser.frame(layout.start, width, positions, decimal))
 
-    is_ucr = layout.names is None and _UCR_FILE.fullmatch(path.name)
+    first = 0 if layout.names is None and _UCR_FILE.fullmatch(path.name) else None
     return Sheet(
         path,
         layout.names,
         layout.sample,
         read,
-        usual_label=0 if is_ucr else None,
+        usual_label=first,
+        usual_target=first,
         doubtful_marks=doubtful_marks,
         notes=layout.notes,
     )
 
 
 @dataclass(frozen=True)
-class _Source:
-    path: Path
-    settings: Settings
-    content: str | None
-    spaced: bool = False
+class _Parser:
+    file: DataFile
+    separator: str
+    spaced: bool
     """Whether cells start with spaces."""
+    skipped: int
 
-    def open(self) -> AbstractContextManager[TextIO]:
-        if self.content is None:
-            return open_text(self.path, self.settings)
-        return io.StringIO(self.content)
-
-    def rows(self, lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
         try:
-            yield from _split(lines, separator)
+            yield from _split(lines, self.separator)
         except csv.Error as error:
-            raise InputError(
-                f"{self.path}: cannot be split into cells ({error}). Look for a quotation mark "
-                "that is never closed, and check `separator`."
-            ) from None
+            raise self._unsplit(error) from None
 
-    def _rewind(self, file: TextIO) -> int:
-        """Go to the first line after `skip_rows`, and return their number."""
-        file.seek(0)
-        return sum(bool(file.readline()) for _ in range(self.settings.skip_rows or 0))
-
-    def parse(
-        self, separator: str, start: int, width: int, label: int | None, decimal: str
-    ) -> pd.DataFrame:
-        with self.open() as file, warnings.catch_warnings():
+    def frame(self, start: int, width: int, as_text: set[int], decimal: str) -> pd.DataFrame:
+        """The rows from row `start` on, counted from 0."""
+        with self.file.text() as text, warnings.catch_warnings():
             # Columns of mixed types are converted, or refused, cell by cell afterwards.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            file.readline(limits.MAX_LINE_CHARACTERS)
-            line_ends = file.newlines
-            skipped = self._rewind(file)
+            text.readline(limits.MAX_LINE_CHARACTERS)
             # pandas is fastest from a path, but then it would parse the skipped lines, and it
             # miscounts rows that end in a bare carriage return.
-            direct = self.content is None and not skipped and line_ends in ("\n", "\r\n")
+            direct = not (self.file.piped or self.skipped) and text.newlines in ("\n", "\r\n")
             try:
                 return pd.read_csv(
-                    self.path.resolve() if direct else file,
-                    sep=r"\s+" if separator == " " else separator,
+                    self.file.path.resolve() if direct else self._rewound(text),
+                    sep=r"\s+" if self.separator == " " else self.separator,
                     header=None,
                     names=range(width),
-                    skiprows=start - skipped,
-                    dtype=None if label is None else {label: object},
+                    skiprows=start - self.skipped,
+                    dtype=dict.fromkeys(as_text, object),
                     decimal=decimal,
-                    encoding=file.encoding,
+                    encoding=text.encoding,
                     compression=None,
-                    na_values=MISSING,
+                    na_values={p: EMPTY if p in as_text else MISSING for p in range(width)},
                     keep_default_na=False,
                     skip_blank_lines=False,
                     # This slows pandas down, and matters only before a quotation mark.
                     skipinitialspace=self.spaced,
+                    **_EXACT_FLOATS,
                 )
             except pd.errors.ParserError as error:
-                rows = islice(self.rows(file, separator), start - self._rewind(file), None)
+                rows = islice(self.rows(self._rewound(text)), start - self.skipped, None)
                 lengths = [len(row) for row in rows]
                 if max(lengths, default=0) <= width:
-                    cause = str(error).rpartition("error: ")[2].strip()
-                    raise InputError(
-                        f"{self.path}: cannot be split into cells ({cause}). Look for a quotation "
-                        "mark that is never closed."
-                    ) from None
-        limits.check_shape(self.path, len(lengths), max(lengths))
-        return self.parse(separator, start, max(lengths), label, decimal)
+                    raise self._unsplit(str(error).rpartition("error: ")[2].strip()) from None
+        limits.check_shape(self.file.path, len(lengths), max(lengths))
+        return self.frame(start, max(lengths), as_text, decimal)
+
+    def _rewound(self, text: TextIO) -> TextIO:
+        text.seek(0)
+        for _ in range(self.skipped):
+            text.readline()
+        return text
+
+    def _unsplit(self, cause: object) -> InputError:
+        return InputError(
+            f"{self.file.path}: cannot be split into cells ({cause}). Look for a quotation mark "
+            "that is never closed, and check `separator`."
+        )
 
 
 def _first_lines(path: Path, file: TextIO, skip: int) -> Iterator[str]:
@@ -150,10 +135,13 @@ def _first_lines(path: Path, file: TextIO, skip: int) -> Iterator[str]:
         if "\0" in line or len(line) == limits.MAX_LINE_CHARACTERS:
             raise InputError(
                 f"{path}: is not a text table: row {number} holds a NUL byte or is longer than "
-                f"{limits.MAX_LINE_CHARACTERS:,} characters. Save it as .csv or .xlsx."
+                f"{limits.MAX_LINE_CHARACTERS:,} characters. Save it as .csv, or set "
+                "`format: xlsx` if it is a workbook."
             )
+        if other := _FORMAT_OF_TAG.get("".join(line[:20].lower().split()[:1])):
+            raise InputError(f"{path}: row {number} starts a .{other} file. Set `format: {other}`.")
         yield line.removeprefix("\ufeff")
-        filled += bool(line.strip(" \t\n,;"))
+        filled += bool(line.strip(" \t\n,;")) and not line.startswith(("# ", "% ", "#\n", "%\n"))
         long += len(line) > 1000
         characters += len(line)
         if filled >= SAMPLE_ROWS or (
@@ -177,28 +165,12 @@ def _find_separator(lines: list[str]) -> str:
     lines = [line for line in lines if line.strip()][-5:]
     numbers: dict[str, int] = {}
     for separator in SEPARATORS.values():
-        if separator == " " and any(numbers.values()):
-            break
         with suppress(csv.Error):
-            rows = [row for row in _split(lines, separator) if len(row) > 1]
+            rows = [row[:50] for row in _split(lines, separator) if len(row) > 1]
+            count = sum(is_number(cell) for row in rows for cell in row)
+            few = 2 * count <= sum(map(len, rows))
+            if separator == " " and numbers and (few or any(numbers.values())):
+                break
             if rows and 2 * len(rows) >= len(lines):
-                numbers[separator] = sum(is_number(cell) for row in rows for cell in row[:50])
+                numbers[separator] = count
     return max(numbers, key=numbers.__getitem__, default=",")
-
-
-def _table_columns(path: Path, frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
-    """Cut away the empty columns at either side, making sure that they are empty throughout."""
-    start, stop = layout.columns.start, layout.columns.stop
-    for position in (*range(start), *range(stop, frame.shape[1])):
-        cells = frame[position].dropna()
-        cells = cells[cells.astype(str).str.strip() != ""]
-        if cells.empty:
-            continue
-        if layout.names or position < start:
-            raise InputError(
-                f"{path}: row {cells.index[0]} has a value in column {position + 1}, "
-                f"outside the header's {len(layout.columns)} columns. Name every "
-                "column, quote cells that hold the separator, or set `skip_rows` to pass a title."
-            )
-        stop = position + 1
-    return frame.iloc[:, start:stop].set_axis(range(stop - start), axis="columns")

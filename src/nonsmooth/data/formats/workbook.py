@@ -1,52 +1,63 @@
-"""Excel workbooks, read with calamine."""
+"""Excel and OpenDocument workbooks, read with calamine."""
 
 import zipfile
 from collections.abc import Collection
+from itertools import islice
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from nonsmooth.data import limits
-from nonsmooth.data.cells import is_number
-from nonsmooth.data.formats.delimited import open_rows
-from nonsmooth.data.settings import Settings
-from nonsmooth.data.sheet import Sheet, listed, positions_named
+from nonsmooth.data.cells import is_number, tidy
+from nonsmooth.data.formats.file import DataFile
+from nonsmooth.data.layout import find_layout
+from nonsmooth.data.settings import Reading
+from nonsmooth.data.sheet import SAMPLE_ROWS, Sheet, listed, positions_named
 from nonsmooth.errors import InputError
 
+_Rows = list[list[Any]]
 
-def open_workbook(path: Path, settings: Settings, names: Collection[str]) -> Sheet:
+
+def open_workbook(file: DataFile, settings: Reading, names: Collection[str]) -> Sheet:
+    rows = _only_table(file.path, _sheets(file, settings.sheet))
+    skipped = settings.skip_rows or 0
+    filled = (n for n, row in enumerate(rows, 1) if n > skipped and any(c != "" for c in row))
+    stop = max(islice(filled, SAMPLE_ROWS), default=0)
+    head = [[tidy(_shown(cell)) for cell in row] for row in rows[skipped:stop]]
+    layout = find_layout(file.path, head, settings, names)
+
+    def read(as_text: Collection[int], decimal: str | None) -> pd.DataFrame:
+        cells = pd.DataFrame(rows[layout.start :], dtype=object)
+        for position in as_text:
+            cells[layout.columns[position]] = cells[layout.columns[position]].map(_shown)
+        return layout.table(file.path, cells.mask(cells == "").apply(_typed))
+
+    return Sheet(file.path, layout.names, layout.sample, read, notes=layout.notes)
+
+
+def _sheets(file: DataFile, wanted: str | int | None) -> dict[str, _Rows]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_bytes(f"{path}, unpacked", unpacked, limits.MAX_WORKBOOK_BYTES)
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = {
-                title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                )
-                for title in _wanted(path, book.sheet_names, settings.sheet)
+        with file.binary() as content:
+            if zipfile.is_zipfile(content):
+                unpacked = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
+                limits.check_bytes(f"{file.path}, unpacked", unpacked, limits.MAX_WORKBOOK_BYTES)
+            content.seek(0)
+            book = CalamineWorkbook.from_filelike(content)
+            return {
+                title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+                for title in _titles(file.path, book.sheet_names, wanted)
             }
     except (zipfile.BadZipFile, CalamineError) as error:
         raise InputError(
-            f"{path}: is not a readable workbook ({error}). Save it again as .xlsx, without a "
-            "password."
+            f"{file.path}: is not a readable workbook ({error}). Save it again as .xlsx, without "
+            "a password, or set `format: csv` if it is text."
         ) from None
-    tables = [
-        title
-        for title, rows in sheets.items()
-        if any(is_number(str(cell)) for row in rows for cell in row)
-    ]
-    if len(tables) != 1:
-        raise InputError(
-            f"{path}: the sheets {listed(tables)} all hold numbers. Set `sheet` to the right one."
-            if tables
-            else f"{path}: there are no numbers in {listed(list(sheets))}. Check the file."
-        )
-    shown = ([_as_shown(cell, settings.decimal) for cell in row] for row in sheets[tables[0]])
-    return open_rows(path, settings, names, shown)
 
 
-def _wanted(path: Path, titles: list[str], sheet: str | int | None) -> list[str]:
+def _titles(path: Path, titles: list[str], sheet: str | int | None) -> list[str]:
     if sheet is None:
         return titles
     if isinstance(sheet, str) and (named := positions_named(titles, sheet)):
@@ -56,7 +67,23 @@ def _wanted(path: Path, titles: list[str], sheet: str | int | None) -> list[str]
     raise InputError(f"{path}: has no sheet {sheet!r}. Set `sheet` to one of {listed(titles)}.")
 
 
-def _as_shown(cell: object, decimal: str | None) -> object:
-    if not isinstance(cell, float):
-        return cell
-    return repr(cell).removesuffix(".0").replace(".", decimal or ".")
+def _only_table(path: Path, sheets: dict[str, _Rows]) -> _Rows:
+    """The one sheet that holds numbers, or else the one that holds anything."""
+    filled = [title for title, rows in sheets.items() if rows]
+    numeric = [t for t in filled if any(is_number(str(c)) for row in sheets[t] for c in row)]
+    tables = numeric or filled
+    if len(tables) > 1:
+        raise InputError(
+            f"{path}: the sheets {listed(tables)} could each be the table. Set `sheet` to one."
+        )
+    return sheets[tables[0]] if tables else []
+
+
+def _shown(cell: object) -> str:
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _typed(cells: pd.Series) -> pd.Series:
+    """A column of numbers as floats. Any other keeps its cells, be they dates or text."""
+    numeric = pd.api.types.infer_dtype(cells) in ("floating", "integer", "mixed-integer-float")
+    return cells.astype(float) if numeric else cells

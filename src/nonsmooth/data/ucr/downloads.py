@@ -1,17 +1,29 @@
-"""Downloading from the archive's own hosts, with pooch."""
+"""Downloading from the archive's own hosts, with requests."""
 
 import csv
+import hashlib
+import io
+import json
+import re
 import time
-from concurrent.futures import Future, wait
+import zipfile
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from threading import Thread
+from typing import IO
 
+from nonsmooth import __version__
 from nonsmooth.data import limits
+from nonsmooth.data.locations import named_pair
 from nonsmooth.errors import InputError
 
 MIN_BYTES_PER_SECOND = 20_000
+MAX_CONNECT_SECONDS = 10
+RETRIES = 3
+# Zenodo throttles the default agent of requests.
+USER_AGENT = f"nonsmooth/{__version__}"
+
+_ZENODO_RECORD = re.compile(r".*/api/records/\d+/?")
 
 
 @cache
@@ -22,57 +34,85 @@ def zenodo_records() -> dict[str, str]:
 
 
 def archive_urls(name: str) -> list[str]:
-    """The archive's site, Zenodo (a zip of the record's files) and sktime's backup."""
+    """The archive's site, Zenodo and sktime's backup."""
     record = zenodo_records().get(name)
     return [
         f"https://timeseriesclassification.com/aeon-toolkit/{name}.zip",
-        *([f"https://zenodo.org/api/records/{record}/files-archive"] if record else []),
+        *([f"https://zenodo.org/api/records/{record}/"] if record else []),
         f"https://github.com/sktime/sktime-datasets/raw/main/TSC/{name}.zip",
     ]
 
 
-def download(url: str, timeout: float, target: Path) -> None:
-    """Save `url` as `target`, giving up on a host that sends too little, or too much.
+def download(name: str, url: str, timeout: float, target: Path) -> None:
+    """Save a zip of data set `name` as `target`. `url` leads to one, or to a Zenodo record."""
+    if not _ZENODO_RECORD.fullmatch(url):
+        with target.open("wb") as file:
+            return _transfer(url, timeout, file)
+    # Like aeon, take the record's files one by one.
+    _transfer(url.removesuffix("/"), timeout, listing := io.BytesIO())
+    try:
+        entries = {
+            entry["key"]: (entry["links"]["self"], entry["checksum"])
+            for entry in json.loads(listing.getvalue())["files"]
+        }
+    except (ValueError, LookupError, TypeError):
+        raise InputError("the answer is not a Zenodo record's list of files") from None
+    with zipfile.ZipFile(target, "w") as archive:
+        for key in named_pair(entries, name, "record"):
+            link, checksum = entries[key]
+            _transfer(link, timeout, content := io.BytesIO())
+            digest = hashlib.md5(content.getbuffer(), usedforsecurity=False).hexdigest()
+            if digest != checksum.removeprefix("md5:"):
+                raise InputError(f"{key} does not have the checksum that the record lists")
+            archive.writestr(key, content.getbuffer())
+    return None
 
-    A socket's time-out starts again with every byte, so a trickle would never trip it. The
-    transfer therefore runs in a thread, which is left to fail on the closed file.
-    """
-    import pooch
+
+def _transfer(url: str, timeout: float, target: IO[bytes]) -> None:
+    """Copy `url` to `target`, giving up on a host that sends too little, or too much."""
+    import requests
+    import urllib3
     from tqdm import tqdm
 
-    outcome: Future[None] = Future()
-    # pooch replaces `total`, and ignores a bar that has none.
-    bar = tqdm(desc=target.name, total=1, unit="B", unit_scale=True, delay=0.5, ncols=79)
-    with bar, target.open("wb") as file:
+    class Retry(urllib3.Retry):
+        def parse_retry_after(self, retry_after: str) -> float:
+            return min(super().parse_retry_after(retry_after), timeout)
 
-        def transfer() -> None:
-            try:
-                pooch.HTTPDownloader(bar, chunk_size=2**13, timeout=2 * timeout)(url, file, None)
-                outcome.set_result(None)
-            except Exception as error:
-                outcome.set_exception(error)
-
-        Thread(target=transfer, daemon=True).start()
-        since, size_then = time.monotonic(), 0
-        while not wait([outcome], timeout=0.05).done:
-            size = target.stat().st_size
-            limits.check_bytes(
-                "the download", max(size, int(bar.total or 0)), limits.MAX_FILE_BYTES
+    # Only a busy host is asked again. After any other fault the next source is the better bet.
+    busy = (429, 502, 503, 504)
+    retry = Retry(RETRIES, connect=0, read=False, other=0, status_forcelist=busy, backoff_factor=1)
+    try:
+        with requests.Session() as session:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+            waits = min(timeout, MAX_CONNECT_SECONDS), timeout
+            response = session.get(
+                url, headers={"User-Agent": USER_AGENT}, timeout=waits, stream=True
             )
-            if size - size_then >= MIN_BYTES_PER_SECOND * timeout:
-                since, size_then = time.monotonic(), size
-            elif time.monotonic() - since > timeout:
-                raise InputError(f"timed out: {size - size_then:,} bytes came in {timeout:g} s")
-    if error := outcome.exception():
-        raise InputError(_cause(error)) from error
+            # One message for all statuses, without the address, which may hold a token.
+            if not response.ok:
+                raise InputError(f"{response.status_code} {response.reason}")
+            total = response.raw.length_remaining
+            size, start = 0, time.monotonic()
+            with (
+                response,
+                tqdm(total=total, unit="B", unit_scale=True, delay=0.5, disable=None) as bar,
+            ):
+                while chunk := response.raw.read1(2**16, decode_content=True):
+                    size += target.write(chunk)
+                    bar.update(len(chunk))
+                    limits.check_bytes("the download", max(size, total or 0), limits.MAX_FILE_BYTES)
+                    # A socket's time-out starts again with every byte, so a trickle never trips it.
+                    if time.monotonic() - start > timeout + size / MIN_BYTES_PER_SECOND:
+                        raise InputError(f"timed out: only {size:,} bytes came")
+    except urllib3.exceptions.ProtocolError:
+        raise InputError("the download was cut off") from None
+    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+        raise InputError(_cause(error)) from None
 
 
 def _cause(error: BaseException) -> str:
     """The innermost error says what happened; the others wrap it in the names of objects."""
-    import requests
-
-    if isinstance(error, requests.exceptions.ChunkedEncodingError):
-        return "the download was cut off"
     while inner := error.__cause__ or error.__context__:
         error = inner
     return str(error)

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path, PureWindowsPath
 
 from nonsmooth.data import limits
-from nonsmooth.data.locations import Pair, pair_names
+from nonsmooth.data.locations import Pair, named_pair
 from nonsmooth.errors import InputError
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
@@ -24,9 +24,7 @@ def unpack(path: Path, name: str, folder: Path) -> Pair:
             # Of two files with one name, the one nearer the top comes last and wins.
             nested = sorted(archive.infolist(), key=lambda member: -member.filename.count("/"))
             members = {PureWindowsPath(member.filename).name: member for member in nested}
-            names = next((pair for pair in pair_names(name) if members.keys() >= set(pair)), None)
-            if names is None:
-                raise InputError(f"the zip has no {name}_TRAIN and {name}_TEST files")
+            names = named_pair(members, name, "zip")
             for file in names:
                 size = members[file].file_size
                 limits.check_bytes(f"{file}, unpacked", size, limits.MAX_FILE_BYTES)

@@ -1,0 +1,44 @@
+"""The options that say how a file is read. They follow from `Reading`."""
+
+import argparse
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from nonsmooth.core.definitions import definitions
+from nonsmooth.data.settings import READING, DataSpec
+from nonsmooth.errors import InputError
+
+_NOT_OFFERED = ("task", "identifier")
+_RECALLED_BY_A_MODEL = ("task", "keep", "categories", "labels_as_text", "length")
+FOR_FITTING = [*(name for name in READING if name not in _NOT_OFFERED), "unseen_labels"]
+FOR_PREDICTING = [name for name in READING if name not in _NOT_OFFERED + _RECALLED_BY_A_MODEL]
+
+_DEFINITIONS = definitions(DataSpec)
+_METAVARS = {"header": "{true,false}", "separator": "MARK", "decimal": "MARK"}
+
+
+def add_reading_options(
+    parser: argparse.ArgumentParser, names: Iterable[str]
+) -> "argparse._ArgumentGroup":
+    group = parser.add_argument_group(
+        "reading", "A column is a name, or a position: 0 is the first, -1 the last."
+    )
+    for name in names:
+        definition = _DEFINITIONS[name]
+        add = partial(group.add_argument, f"--{name.replace('_', '-')}", help=definition.help)
+        if definition.is_list:
+            add(action="append", metavar="COLUMN", help=f"{definition.help} May be repeated.")
+        elif definition.default is False:
+            add(action="store_true")
+        else:
+            choices = f"{{{','.join(definition.choices)}}}" if definition.choices else None
+            add(type=partial(_checked, name), metavar=_METAVARS.get(name, choices))
+    return group
+
+
+def _checked(name: str, text: str) -> Any:
+    try:
+        return _DEFINITIONS[name].checked(text, "the value", from_text=True)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
