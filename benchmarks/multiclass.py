@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import markdown_table, publish, ucr_dataset
 from nonsmooth import ManhattanClassifier, RegularizedUniformClassifier, UniformClassifier
-from nonsmooth.estimators import CollapseWarning
+from nonsmooth.estimators import CollapseWarning, DroppedDirectionWarning
 
 SKLEARN_SETS = ("iris", "wine", "digits")
 # Every set of the package source with 3 to 10 classes, series of one length without gaps, and a
@@ -68,6 +68,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=[*SKLEARN_SETS, *UCR_SETS])
     warnings.simplefilter("ignore", CollapseWarning)
+    warnings.simplefilter("ignore", DroppedDirectionWarning)
     lines, scores = [], []
     with threadpool_limits(1):
         for name in parser.parse_args().sets:

@@ -3,9 +3,9 @@
 import json
 import os
 import re
-import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -26,11 +26,19 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
         scratch = Path(folder, name)
         yield scratch
         if path.exists():
-            shutil.copymode(path, scratch)
-            # The same mode under another group would let other people in.
-            with suppress(OSError, AttributeError):
-                shutil.chown(scratch, group=path.stat().st_gid)
+            _copy_permissions(path, scratch)
         scratch.replace(path)
+
+
+def _copy_permissions(source: Path, target: Path) -> None:
+    status = source.stat()
+    mode = stat.S_IMODE(status.st_mode)
+    if target.stat().st_gid != status.st_gid:
+        try:
+            os.chown(target, -1, status.st_gid)
+        except OSError:
+            mode &= ~stat.S_IRWXG  # What one group was allowed must not pass to another.
+    target.chmod(mode)
 
 
 def write_text(path: str | Path, text: str) -> None:

@@ -83,3 +83,9 @@ def test_a_long_fit_shows_progress_on_a_terminal_only(run, monkeypatch, terminal
     err = run("fit train.csv --out m.json", train_csv=MIDDLE).err
     assert ("Fitting: 00:0" in err and "/3" in err) if terminal else not err
     assert "progress" not in Path("m.json").read_text()
+
+
+def test_a_dropped_direction_is_reported(run):
+    rows = "a,b,label\n0.5,0.51,u\n1.5,1.48,u\n4.5,4.52,v\n5.5,5.5,v\n"
+    out, err = run("fit train.csv --kind uniform --rcond 0.1", train_csv=rows)
+    assert "left out 1 weak direction" in err and "proven lower bound" not in out

@@ -6,6 +6,7 @@ import os
 import stat
 import sys
 from pathlib import Path
+from threading import Thread
 
 import pytest
 
@@ -57,3 +58,25 @@ def test_a_dash_is_standard_output_or_input(run, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(out.encode())))
     assert run("predict - new.csv --out -", new_csv=NEW).out == PREDICTIONS
     assert not Path("-").exists()
+
+
+def test_rows_from_standard_input(run, monkeypatch):
+    run("fit train.csv --out m.json")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(NEW.encode())))
+    assert run("predict m.json -").out == PREDICTIONS
+    assert "only one input" in run("predict - -", status=1).err
+
+
+@posix
+def test_named_pipes_on_both_sides(run):
+    run("fit train.csv --out m.json")
+    os.mkfifo("rows")
+    os.mkfifo("answers")
+    received = []
+    writer = Thread(target=lambda: Path("rows").write_text(NEW), daemon=True)
+    reader = Thread(target=lambda: received.append(Path("answers").read_text()), daemon=True)
+    writer.start()
+    reader.start()
+    run("predict m.json rows --out answers")
+    reader.join(10)
+    assert received == [PREDICTIONS] and Path("answers").is_fifo()

@@ -94,3 +94,9 @@ def test_any_damage_to_format_2_gives_one_line(damage, tmp_path, capsys):
 def test_damage_to_format_1_gives_one_line_or_changes_nothing(name, damage, tmp_path, capsys):
     counts = Counter(outcomes(f"1/{name}.json", damage, tmp_path, capsys))
     assert counts.keys() <= {"refused", "same"} and counts["refused"] > 100
+
+
+def test_a_model_recalls_how_its_categories_were_coded(tmp_path, capsys):
+    (tmp_path / "new.csv").write_text("site,size\nsouth,2.0\nnorth,2.0\n")
+    assert main(["predict", str(HERE / "2/categories.json"), str(tmp_path / "new.csv")]) == 0
+    assert capsys.readouterr().out == "row,prediction\n2,b\n3,a\n"
