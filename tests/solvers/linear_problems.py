@@ -1,5 +1,6 @@
 """Seeded problems, and references that share no code with the solvers."""
 
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -121,6 +122,17 @@ def manhattan_loss(design, y):
         y, A_eq=design.T, b_eq=np.zeros(design.shape[1]), bounds=(-1, 1), options=HIGHS
     )
     return np.abs(design @ result.eqlin.marginals - y).sum()
+
+
+def exact_residuals(X, y, weights, bias):
+    """In fractions, which do not round."""
+    weights = [Fraction(weight) for weight in weights]
+    return [
+        sum(Fraction(x) * weight for x, weight in zip(row, weights, strict=True) if x)
+        + Fraction(bias)
+        - Fraction(target)
+        for row, target in zip(X.tolist(), y.tolist(), strict=True)
+    ]
 
 
 def distance_to_cone(generators, target):

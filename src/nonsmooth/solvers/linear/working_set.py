@@ -21,7 +21,12 @@ _NEARLY_DEPENDENT = 0.05
 def next_batch(columns: Floats, slack: Floats, count: int, violated_only: bool) -> Ints:
     """Up to `count` positions: the tightest, unless those are clustered."""
     chosen = smallest(slack, count)
-    if count < len(slack) and are_clustered(columns, slack, chosen):
+    # The first test is far cheaper, but a few repeated rows are enough to meet it.
+    if (
+        count < len(slack)
+        and are_clustered(columns, slack, chosen)
+        and _nearly_dependent(columns[chosen % len(columns)].T)
+    ):
         pool = np.flatnonzero(slack < (0.0 if violated_only else np.inf))
         if len(pool) > count:
             return stratified_sample(columns, slack, pool, count)
@@ -31,11 +36,14 @@ def next_batch(columns: Floats, slack: Floats, count: int, violated_only: bool) 
 def are_clustered(columns: Floats, slack: Floats, among: Ints) -> bool:
     """Whether the rows of the few tightest positions `among` these are nearly dependent."""
     count = min(columns.shape[1] // 2 + 1, _PROBED_ROWS)
-    rows = columns[among[smallest(slack[among], count)] % len(columns)]
+    return _nearly_dependent(columns[among[smallest(slack[among], count)] % len(columns)])
+
+
+def _nearly_dependent(rows: Floats) -> bool:
     gram = rows @ rows.T
     # The Cholesky factor's diagonal holds each row's distance from the span of the earlier ones.
     factor, failed = dpotrf(gram)
-    return bool(failed or (factor.diagonal() ** 2 < _NEARLY_DEPENDENT**2 * gram.diagonal()).any())
+    return bool(failed or (factor.diagonal() ** 2 / gram.diagonal()).min() < _NEARLY_DEPENDENT**2)
 
 
 def stratified_sample(columns: Floats, slack: Floats, pool: Ints, count: int) -> Ints:

@@ -105,7 +105,7 @@ def _exchange(band: Band, vertex: Vertex, point: Floats, budget: Budget) -> Band
         if slack.min() >= -feasibility_tolerance(point):
             break
         fresh = next_batch(band.columns, slack, batch, violated_only=True)
-        working = np.union1d(working, fresh[slack[fresh] < np.inf])
+        working = np.sort(np.concatenate([working, fresh[slack[fresh] < np.inf]]))
     real = vertex.members >= 0
     return BandSolution(point, vertex.members[real], multipliers[real])
 

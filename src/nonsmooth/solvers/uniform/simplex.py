@@ -85,9 +85,10 @@ def _dual_pivots(
     """Bring in the most violated constraint, until there is none."""
     members, rows, bounds = constraints
     rows = np.asfortranarray(rows) if rows.shape[1] < _COLUMN_MAJOR_WIDTH else rows
-    least = perturbation * jitter(len(multipliers))
+    size = len(multipliers)
+    least = perturbation * jitter(size)
     multipliers = np.maximum(multipliers, least)
-    free = np.flatnonzero(vertex.members == FREE)
+    free = (vertex.members == FREE).nonzero()[0].tolist()
     point = vertex.point()
     tolerance = feasibility_tolerance(point)
     for _ in range(_max_pivots(vertex)):
@@ -101,22 +102,24 @@ def _dual_pivots(
         # and the first to reach zero leaves: that of the largest α_j / λ_j.
         row = rows[worst]
         rates = alpha = row.dot(vertex.inverse)
-        if len(free):  # A coordinate that is merely held may be released in either direction.
+        if free:  # A coordinate that is merely held may be released in either direction.
             rates = alpha.copy()
             rates[free], multipliers[free] = np.abs(alpha[free]), least[free]
         slot = int((rates / multipliers).argmax())
-        if rates[slot] < _SMALL_DUAL_PIVOT:
+        pivot = rates[slot]
+        if not pivot >= _SMALL_DUAL_PIVOT:
             safe = rates > _SMALL_DUAL_PIVOT * rates.max()
             slot = int(np.where(safe, rates / multipliers, 0.0).argmax())
-        if not rates[slot] > 0:
-            raise np.linalg.LinAlgError("No pivot.")
-        step = multipliers[slot] / rates[slot]
-        multipliers = daxpy(alpha, multipliers, a=-step)
+            pivot = rates[slot]
+            if not pivot > 0:
+                raise np.linalg.LinAlgError("No pivot.")
+        step = multipliers[slot] / pivot
+        multipliers = daxpy(alpha, multipliers, size, -step)
         multipliers[slot] = step
         np.maximum(multipliers, least, out=multipliers)
         vertex.exchange(slot, members[worst], row, bounds[worst], alpha)
-        if len(free):
-            free = free[free != slot]
+        if slot in free:
+            free.remove(slot)
         point = vertex.inverse.dot(vertex.values)
         if violation < _NEAR_ROUNDING:
             point = vertex.point()

@@ -74,7 +74,8 @@ def fit_worst_rows(
                 norm_multipliers=scatter(solution.norm_multipliers, rows, n_rows),
             )
         beyond = np.flatnonzero(deviations > solution.loss)
-        rows = np.union1d(rows, beyond[smallest(-deviations[beyond], batch)])
+        added = beyond[smallest(-deviations[beyond], batch)]
         if round_number:  # On a grid the worst rows surround one peak; reach the others too.
-            rows = np.union1d(rows, beyond[:: len(beyond) // batch + 1])
+            added = np.concatenate([added, beyond[:: len(beyond) // batch + 1]])
+        rows = np.union1d(rows, added)
     return None
