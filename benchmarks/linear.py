@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import OUTPUT, publish
-from benchmarks.linear_fitters import ACCURACY, OURS, PEERS
+from benchmarks.linear_fitters import ACCURACY, OURS, PATIENCE, PEERS
 from benchmarks.linear_problems import PROBLEMS, loss_of, synthetic, targets_for
 from benchmarks.linear_report import plot, sections
 from benchmarks.linear_runs import Data, Run, measure, use_threads
@@ -20,16 +20,22 @@ SCALING = [(500, 50), (5000, 50), (10_000, 20), (100_000, 20)]
 """Each is timed again with ten times the rows."""
 
 
+def add_run_options(parser):
+    def gibibytes(text):
+        return int(float(text) * 2**30)
+
+    parser.add_argument("--cap", type=float, default=2.0, help="seconds for one fit by a slow peer")
+    parser.add_argument("--memory", type=gibibytes, default="6", help="GiB for one process")
+    parser.add_argument("--threads", type=int, default=1)
+
+
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cap", type=float, default=8.0, help="seconds for one fit by a peer")
-    parser.add_argument("--memory", type=float, default=6.0, help="GiB for one process")
-    parser.add_argument("--threads", type=int, default=1)
+    add_run_options(parser)
     parser.add_argument("--problems", nargs="+", default=[""], help="starts of names, as 200x10")
     parser.add_argument("--fits", nargs="+", default=list(OURS), choices=list(OURS))
     parser.add_argument("--no-scaling", action="store_true")
     options = parser.parse_args()
-    options.memory = int(options.memory * 2**30)
     options.problems = [name for name in PROBLEMS if name.startswith(tuple(options.problems))]
     if not options.problems:
         parser.error(f"no such problem; there are {', '.join(PROBLEMS)}")
@@ -43,7 +49,7 @@ def time_ours(fit, data, options):
     return run
 
 
-def compare(fit, X, y, data, options, capped):
+def compare(fit, peers, X, y, data, options, capped):
     """A record for our fit, and one for each form of each peer.
 
     `capped` holds the shapes at which a form has passed a cap, or CVXPY has given up. It is not
@@ -52,7 +58,7 @@ def compare(fit, X, y, data, options, capped):
     ours = time_ours(fit, data, options)
     our_loss = loss_of(fit, X, y, ours.parameters)
     slack = ACCURACY * (np.ptp(y) + (our_loss if fit == "manhattan" else 0.0))
-    common = {"our_seconds": ours.seconds, "input_bytes": X.nbytes + y.nbytes}
+    common = {"fit": fit, "our_seconds": ours.seconds, "input_bytes": X.nbytes + y.nbytes}
     yield common | {
         "peer": "nonsmooth",
         "outcome": "ok",
@@ -60,8 +66,8 @@ def compare(fit, X, y, data, options, capped):
         "loss": our_loss,
         "peak_bytes": ours.peak_bytes,
     }
-    for peer, forms in PEERS[fit].items():
-        cap = options.cap
+    for peer, forms in peers.items():
+        cap = full_cap = options.cap * PATIENCE.get(peer, 1)
         for form, fitter in forms.items():
             shapes = capped.setdefault((fit, peer, form), [])
             if any(rows <= X.shape[0] and columns <= X.shape[1] for rows, columns in shapes):
@@ -73,10 +79,10 @@ def compare(fit, X, y, data, options, capped):
                 loss = loss_of(fit, X, y, run.parameters)
                 if loss <= our_loss + slack:
                     # A form that is slower than the peer's best cannot change the result.
-                    cap = min(cap, 1.5 * run.seconds + 0.1)
+                    cap = min(cap, 1.1 * run.seconds + 0.05)
                 else:
                     run.outcome = "higher loss"
-            elif run.outcome == "time cap" and cap < options.cap:
+            elif run.outcome == "time cap" and cap < full_cap:
                 run.outcome = "slower form"
             elif run.outcome.endswith("cap") or (peer == "CVXPY" and run.outcome != "ok"):
                 shapes.append(X.shape)
@@ -102,8 +108,8 @@ def run_problems(options, path):
         for fit in options.fits:
             print(f"{name}: {fit}", file=sys.stderr, flush=True)
             y = targets_for(fit, raw)
-            about = {"problem": name, "rows": X.shape[0], "columns": X.shape[1], "fit": fit}
-            found = compare(fit, X, y, Data.write(path, X, y), options, capped)
+            about = {"problem": name, "rows": X.shape[0], "columns": X.shape[1]}
+            found = compare(fit, PEERS[fit], X, y, Data.write(path, X, y), options, capped)
             records += [about | record for record in found]
     if not records:
         sys.exit("No problem could be loaded. Point UCR_DIR at the data.")

@@ -21,6 +21,8 @@ def with_bias(X):
 
 def estimate(estimator, X, y):
     estimator.fit(X, y)
+    if getattr(estimator, "status_", "converged") != "converged":
+        raise RuntimeError(estimator.status_)
     return np.append(estimator.coef_, estimator.intercept_)
 
 
@@ -87,6 +89,8 @@ def quantile_regressor(solver):
     return partial(estimate, QuantileRegressor(alpha=0, solver=solver))
 
 
+PATIENCE = {"PIQP": 4, "quantreg": 4, "linprog bisection": 2}
+"""Multiples of the time cap: for the nearest rivals, and for one that would finish few fits."""
 OURS = {
     "identity": partial(estimate, UniformRegressor()),
     "sigmoid": partial(estimate, UniformRegressor(activation="sigmoid")),

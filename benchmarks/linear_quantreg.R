@@ -1,19 +1,35 @@
-# Usage: Rscript linear_quantreg.R METHOD ROWS COLUMNS DATA
-# DATA holds X by rows and then y, as doubles. Prints "ready", then one line for each timed run:
-# its seconds, the weights and the bias.
-arguments <- commandArgs(trailingOnly = TRUE)
+# Times rq.fit for linear_runs.py. Loading quantreg takes a second, so each request is a fork.
+# A request is a line: METHOD ROWS COLUMNS DATA, where DATA holds X by rows and then y, as doubles.
+# The fork prints "ready PID", then a line for each run until it is killed: the seconds, the
+# weights and the bias. If it fails, it prints "error MESSAGE".
 suppressMessages(library(quantreg))
-rows <- as.integer(arguments[2])
-columns <- as.integer(arguments[3])
-source <- file(arguments[4], "rb")
-design <- cbind(matrix(readBin(source, "double", rows * columns), rows, byrow = TRUE), 1)
-y <- readBin(source, "double", rows)
-set.seed(0)
-cat("ready\n")
-repeat {
+
+say <- function(...) {
+  cat(..., "\n")
   flush(stdout())
-  start <- Sys.time()
-  fit <- suppressWarnings(rq.fit(design, y, tau = 0.5, method = arguments[1]))
-  seconds <- as.numeric(Sys.time() - start, units = "secs")
-  cat(sprintf("%.17g", c(seconds, fit$coefficients)), "\n")
+}
+
+time_fits <- function(method, rows, columns, path) {
+  source <- file(path, "rb")
+  design <- cbind(matrix(readBin(source, "double", rows * columns), rows, byrow = TRUE), 1)
+  y <- readBin(source, "double", rows)
+  set.seed(0)
+  say("\nready", Sys.getpid())
+  repeat {
+    start <- Sys.time()
+    fit <- suppressWarnings(rq.fit(design, y, tau = 0.5, method = method))
+    seconds <- as.numeric(Sys.time() - start, units = "secs")
+    say(sprintf("%.17g", c(seconds, fit$coefficients)))
+  }
+}
+
+requests <- file("stdin", "r")
+while (length(words <- scan(requests, "", nlines = 1, quiet = TRUE))) {
+  parallel::mcparallel(
+    tryCatch(
+      time_fits(words[1], as.integer(words[2]), as.integer(words[3]), words[4]),
+      error = function(error) say("error", conditionMessage(error))
+    ),
+    detached = TRUE
+  )
 }

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.common import markdown_table
+from benchmarks.linear_fitters import PATIENCE
 
 FITS = {
     "identity": "Uniform, identity",
@@ -11,14 +12,6 @@ FITS = {
     "leaky_relu": "Uniform, Leaky ReLU",
     "manhattan": "Manhattan",
 }
-TARGETS = [
-    ("Uniform, identity", ["identity"], "HiGHS", 10),
-    ("Uniform, identity", ["identity"], "PIQP", 2),
-    ("Uniform, sigmoid and Leaky ReLU", ["sigmoid", "leaky_relu"], "linprog bisection", 100),
-    ("Uniform, sigmoid and Leaky ReLU", ["sigmoid", "leaky_relu"], "CVXPY", 100),
-    ("Manhattan", ["manhattan"], "QuantileRegressor", 10),
-    ("Manhattan", ["manhattan"], "quantreg", 2),
-]
 MEGABYTE = 1e6
 
 
@@ -30,45 +23,24 @@ def best_forms(records):
     return ranked.drop_duplicates(["problem", "fit", "peer"]).sort_index()
 
 
-def verdict(met):
-    return "met" if met else "**missed**"
-
-
 def milliseconds(seconds):
     return f"{1e3 * seconds:,.{2 if seconds < 0.01 else 0}f}"
 
 
-def speed_targets(best):
-    rows = []
-    for title, fits, peer, target in TARGETS:
-        ratios = best[best.fit.isin(fits) & (best.peer == peer)].ratio
-        if ratios.count():
-            mean = np.exp(np.log(ratios).mean())
-            result = [f"{mean:.1f}×", f"{ratios.min():.2f}×", f"{target}×", verdict(mean >= target)]
-        else:
-            result = ["", "", f"{target}×", "no fit to compare"]
-        if len(ratios):
-            rows.append([title, peer, f"{ratios.count()} of {len(ratios)}", *result])
-    header = ["Fit", "Peer", "Fits compared", "Geometric mean", "Least", "Target", ""]
-    return markdown_table(header, rows)
+def ratio_cells(ratios):
+    """How many fits were compared, and their ratios' geometric mean and least."""
+    compared = f"{ratios.count()} of {len(ratios)}"
+    if not ratios.count():
+        return [compared, "", ""]
+    return [compared, f"{np.exp(np.log(ratios).mean()):.2f}×", f"{ratios.min():.2f}×"]
 
 
-def other_targets(records, best, scaling):
-    ours = records[records.peer == "nonsmooth"]
-    memory = (ours.peak_bytes / (5 * ours.input_bytes + 200 * MEGABYTE)).max()
-    lead = 1 / best[best.peer != "quantreg"].ratio.min()
-    beaten = int(records.beats_our_loss.eq(True).sum())
+def summary(best):
     rows = [
-        ["Fits in which a peer reached a lower loss", beaten, 0, verdict(not beaten)],
-        ["Our time over a Python peer's, at most", f"{lead:.2f}", 1.5, verdict(lead <= 1.5)],
-        ["Peak memory over (5 × input + 200 MB), at most", f"{memory:.2f}", 1, verdict(memory < 1)],
+        [FITS[fit], peer, *ratio_cells(group.ratio)]
+        for (fit, peer), group in best.groupby(["fit", "peer"], sort=False)
     ]
-    if scaling:
-        growth = max(large / small for *_, small, large in scaling)
-        rows.append(
-            ["Time for ten times the rows, at most", f"{growth:.1f}×", "12×", verdict(growth <= 12)]
-        )
-    return markdown_table(["Check", "Measured", "Target", ""], rows)
+    return markdown_table(["Fit", "Peer", "Fits compared", "Geometric mean", "Least"], rows)
 
 
 def fit_table(records, best, fit):
@@ -109,20 +81,22 @@ def scaling_table(scaling):
 
 def sections(records, scaling, unavailable, options):
     best = best_forms(records)
+    longer = ", ".join(f"{peer} {factor * options.cap:g} s" for peer, factor in PATIENCE.items())
     yield "## Linear fits"
     yield (
         f"Each time is the best of repeated fits in a fresh process, with {options.threads} BLAS "
-        "thread(s). A peer counts with its fastest form whose loss, recomputed from its weights, "
-        "is within 1e-6 of the targets' spread of ours (Manhattan: of the spread plus the loss). "
-        f"A peer that passes {options.cap:g} s or {options.memory / 2**30:g} GiB, fails or ends "
-        "higher is left out of the means. After a cap, or a failure of CVXPY, a form is not run "
-        "on problems with at least as many rows and columns. "
-        "Memory is the rise above the idle process, the input included."
+        "thread(s), and each ratio is the peer's time over ours. A peer counts with its fastest "
+        "form whose loss, recomputed from its weights, "
+        "is within 1e-6 of the targets' range of ours (Manhattan: of the range plus the loss). "
+        f"A peer that passes {options.cap:g} s ({longer}) or {options.memory / 2**30:g} GiB, fails "
+        "or ends higher is left out of the means. After a cap, or a failure of CVXPY, a form is "
+        "not run on problems with at least as many rows and columns. "
+        "Memory is the rise above the idle process, the input included. "
+        f"Fits in which a peer reached a lower loss: {records.beats_our_loss.eq(True).sum()}."
     )
     if unavailable:
         yield f"Not run, for want of data: {', '.join(unavailable)}."
-    yield speed_targets(best)
-    yield other_targets(records, best, scaling)
+    yield summary(best)
     yield from (fit_table(records, best, fit) for fit in options.fits)
     if scaling:
         yield scaling_table(scaling)

@@ -5,9 +5,11 @@ import os
 import resource
 import select
 import shutil
+import signal
 import subprocess
 import time
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -15,7 +17,8 @@ from pathlib import Path
 import numpy as np
 
 R_SCRIPT = Path(__file__).with_name("linear_quantreg.R")
-REPEAT_SECONDS = 0.3
+R_START_SECONDS = 60
+REPEAT_SECONDS = 0.2
 
 # Forked from a server that has done the imports, so that a run starts at once and starts clean.
 PROCESSES = multiprocessing.get_context("forkserver")
@@ -120,31 +123,42 @@ def _python_runs(fitter, data, seconds, memory_bytes):
 
 
 @cache
-def _has_quantreg():
-    command = ["Rscript", "-e", "find.package('quantreg')"]
-    return shutil.which("Rscript") and subprocess.run(command, capture_output=True).returncode == 0
+def _r_server(memory_bytes):
+    """None without R or quantreg. It ends when this process closes its input."""
+    check = ["Rscript", "-e", "find.package('quantreg')"]
+    if not shutil.which("Rscript") or subprocess.run(check, capture_output=True).returncode:
+        return None
+    return subprocess.Popen(
+        ["Rscript", R_SCRIPT],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        bufsize=0,
+        preexec_fn=partial(_cap_memory, memory_bytes),
+    )
 
 
 def _r_runs(method, data, seconds, memory_bytes):
-    if not _has_quantreg():
+    if (server := _r_server(memory_bytes)) is None:
         yield Run("missing")
         return
-    with subprocess.Popen(
-        ["Rscript", R_SCRIPT, method, str(data.n_rows), str(data.n_features), data.path],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        bufsize=0,
-        preexec_fn=partial(_cap_memory, memory_bytes),
-    ) as process:
-        try:
-            process.stdout.readline()
-            while select.select([process.stdout], [], [], seconds)[0]:
-                if not (words := process.stdout.readline().split()):
-                    out_of_memory = b"cannot allocate" in process.stderr.read()
-                    yield Run("memory cap" if out_of_memory else "failed: error in R")
-                    return
-                numbers = np.array([np.nan if word == b"NA" else float(word) for word in words])
-                yield Run("ok", numbers[0], numbers[1:])
-            yield Run("time cap")
-        finally:
-            process.kill()
+    server.stdin.write(f'{method} {data.n_rows} {data.n_features} "{data.path}"\n'.encode())
+    line = b""
+    while not line.startswith(b"ready"):  # Skips what the last fork printed before it was killed.
+        if not select.select([server.stdout], [], [], R_START_SECONDS)[0] or not (
+            line := server.stdout.readline()
+        ):
+            yield Run("failed: R did not start")
+            return
+    fork = int(line.split()[1])
+    try:
+        while select.select([server.stdout], [], [], seconds)[0]:
+            if (line := server.stdout.readline()).startswith(b"error"):
+                yield Run("memory cap" if b"cannot allocate" in line else "failed: error in R")
+                return
+            numbers = np.array(line.replace(b"NA", b"nan").split(), dtype=float)
+            yield Run("ok", numbers[0], numbers[1:])
+        yield Run("time cap")
+    finally:
+        with suppress(ProcessLookupError):
+            os.kill(fork, signal.SIGKILL)
