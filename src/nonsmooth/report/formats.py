@@ -18,7 +18,7 @@ HEADINGS = {
     "published": "Published (%)",
     "published_confusion": "Published matrix",
     "difference": "Difference",
-    "spread": "Spread",
+    "range": "Spread",
     "train_loss": "Training loss",
     "verdict": "Optimality",
 }
@@ -58,7 +58,7 @@ def _cells(row: Row) -> dict[str, Cell]:
         "published": number(row.published, ""),
         "published_confusion": row.published_confusion or "",
         "difference": number(difference, "+.1f"),
-        "spread": row.spread,
+        "range": row.accuracy_range,
         "train_loss": number(row.train_loss, ".3g"),
         "verdict": row.verdict,
     }

@@ -61,8 +61,8 @@ class Approximation:
     def cells(self) -> list[str]:
         sizes = np.abs(self.errors)
         errors = sizes.max(), sizes.mean(), np.abs(self.fine_errors).max()
-        about = self.problem.formula, len(sizes), self.problem.units, self.verdict.objective
-        return [*map(str, about), *(f"{error:.2e}" for error in errors), self.verdict.proves]
+        facts = self.problem.formula, len(sizes), self.problem.units, self.verdict.objective
+        return [*map(str, facts), *(f"{error:.2e}" for error in errors), self.verdict.proves]
 
 
 def formatted_approximations(approximations: list[Approximation], path: str, figure: str) -> str:

@@ -58,7 +58,7 @@ class Row:
         return None if self.published is None else self.accuracy - self.published
 
     @property
-    def spread(self) -> str:
+    def accuracy_range(self) -> str:
         if len(self.fits) == 1:
             return ""
         over = f"{len(self.fits)} {'draws' if self.over_draws else 'seeds'}"
