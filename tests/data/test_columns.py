@@ -17,6 +17,7 @@ COLUMNS = {
     "count": [str(i) for i in range(12)],
     "shuffled": [str(i * 5 % 12) for i in range(12)],
     "rising": [str(1000 + i * i) for i in range(12)],
+    "serial": [str(1_000_003 + i * 7919 % 12 * 40_001) for i in range(12)],
     "codes": [f"P{i}" for i in range(12)],
 }
 
@@ -119,6 +120,7 @@ def test_a_named_identifier_is_left_out_with_a_warning(table, name, kind):
     ("header", "kinds", "position"),
     [
         ("", "count real words", 0),
+        ("", "serial real words", 0),
         ("t,a,label", "rising real words", 0),
         ("a,t,label", "real shuffled words", 1),
         ("ID,a,label", "real real words", 0),
@@ -158,6 +160,20 @@ def test_measurements_are_not_taken_for_identifiers(table):
 def test_labels_stay_as_given(write, given, read):
     y = read_table(write("a,label\n" + "".join(f"0.5,{label}\n" for label in given)))[1].tolist()
     assert repr(y) == repr(read or given)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        (["NA", "EU", "NA"], "row 2, column 'label': 'NA' is read as a missing label"),
+        (["1.1", "1.10", "1.2"], "'1.1' and '1.10' are one number"),
+    ],
+)
+def test_labels_that_would_be_lost_can_be_kept_as_text(write, given, cause):
+    path = write("a,label\n" + "".join(f"0.5,{label}\n" for label in given))
+    with pytest.raises(InputError, match=f"{cause}.*`labels_as_text: true`"):
+        read_table(path)
+    assert read_table(path, labels_as_text=True)[1].tolist() == given
 
 
 def test_true_and_false_are_features(write):

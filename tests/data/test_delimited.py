@@ -60,6 +60,19 @@ SAME = {
     "typographic minus": CLEAN.replace("-2", "−2"),
     "separate accent": CLEAN.replace("è", "e\u0300", 1),
     "names that are numbers": CLEAN.replace("a,b,", "400,402,"),
+    "units row": f"{HEADER}\nmm,kg,\n{BODY}",
+    "headings of groups": f"size,shape,result\n{CLEAN}",
+    "comments": f"# Trial 7, morning, wet\n# by the lake\n{CLEAN}",
+    "numpy's header": "# Trial 7\n# " + CLEAN.replace(",", " "),
+    "numpy's header, commas": "# " + CLEAN,
+    "R's row names": '"a" "b" "label"\n'
+    + "".join(f'"{n}" {row}\n' for n, row in enumerate(BODY.replace(",", " ").splitlines(), 1)),
+    "per cent": HEADER + "\n" + each_line(lambda line: line.replace(",", "%,", 1), BODY),
+    "dollars": HEADER + "\n" + each_line(lambda line: "$" + line, BODY),
+    "euros": "a;b;label\n"
+    + each_line(lambda x: x.replace(";", " €;", 1), GERMAN.partition("\n")[2]),
+    "units, no header": each_line(lambda line: line.replace(",", " kg,", 1), BODY),
+    "names with units": CLEAN.replace("a,b,", "400nm,402nm,"),
     "names that repeat": CLEAN.replace("a,b,", "a,a,"),
 }
 
@@ -87,6 +100,15 @@ REFUSED = {
     "long row": (CLEAN + "1,2,sain,4\n", "row 6 has a value in column 4"),
     "unquoted decimal commas": (GERMAN.replace(";", ","), "outside the header"),
     "open quote": (CLEAN + '1,2,"sain\n3,4,sain\n', "quotation mark"),
+    "two units": (
+        "a,label\n1.5 kg,u\n2 kg,v\n900 g,u\n",
+        "row 4, column 'a': '900 g' is not in kg",
+    ),
+    "two headers of numbers": (
+        "nm,400,402\ncm-1,25000,24876\n" + "u,1.5,2\nv,2.5,1.5\n" * 3,
+        "row 2 looks like a second header.*`skip_rows: 1`",
+    ),
+    "another format": ("% About\n@relation r\n", "row 2 .*`format: arff`"),
     "header repeated": (CLEAN + CLEAN, "row 6, column 'a': 'a' is not a number"),
     "mixed marks": (GERMAN.replace("7;", "7.5;"), "row 5, column 'a'.*decimal mark"),
     "comma either way": ("a;label\n1,234;x\n2,500;y\n", "may be 1234 or 1.234.*`decimal`"),

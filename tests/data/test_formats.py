@@ -1,6 +1,9 @@
 """`.ts`, ARFF and Excel files, and the settings for gaps."""
 
 import datetime
+import io
+import os
+import threading
 
 import pytest
 from openpyxl import Workbook
@@ -66,8 +69,64 @@ def test_arff_with_numbers_as_classes_and_quoted_values(write):
 
 
 @pytest.mark.parametrize(
+    "rows",
+    [
+        "1.5,-2,0.1,Très % checked, twice\n3,4,1e-20,R&D%\n",
+        "1.5 -2\t0.1 , 'Très',\n'3',4,1e-20,\"R&D\"\n",
+        "1.5,-2,0.1,Très,{2}\n3,4,1e-20,R&D\n",
+        "{0 1.5, 1 -2, 2 0.1}\n{0 3,1 4,2 1e-20,3 R&D}, {0.5}\n",
+    ],
+)
+def test_arff_rows_as_weka_takes_them(write, rows):
+    head = ARFF.partition("@DATA")[0].replace("REAL", "real [0, 9] % any").replace("d {", "d{")
+    assert lists(write(f"{head}@data % here\n{rows}", "a.arff")) == (X, Y)
+
+
+def test_arff_declares_its_categories_and_classes(write):
+    head = "@relation r\n@attribute a {1,2,3}\n@attribute b {'?',x}\n@attribute c {NA,EU}\n@data\n"
+    assert lists(write(head + "1,'?',NA\n2,x,EU\n3,x,NA\n", "a.arff")) == (
+        [[1, 0, 0, 0], [0, 1, 0, 1], [0, 0, 1, 1]],
+        ["NA", "EU", "NA"],
+    )
+
+
+def test_an_arff_attribute_that_names_the_rows_is_neither_label_nor_feature(write):
+    head = (
+        "@relation r\n@attribute star {A,B,C,D,E}\n@attribute k {1,2}\n@attribute a real\n@data\n"
+    )
+    path = write(head + "A,1,.5\nB,2,.7\nC,1,.4\nD,2,.9\nE,1,.1\n", "a.arff")
+    with pytest.raises(InputError, match=r"'star'.*`label`"):
+        read_table(path)
+    with pytest.raises(InputError, match=r"'star' names single rows.*`ignore`"):
+        read_table(path, "k")
+    assert read_table(path, "k", ignore=["star"])[0].shape == (5, 1)
+
+
+def test_the_format_can_be_named(write, workbook):
+    with pytest.raises(InputError, match="`format: ts`"):
+        read_table(write(TS, "a.txt"))
+    assert lists(write(TS, "a.txt"), format="ts") == (X, Y)
+    assert lists(write(workbook(data=CELLS).read_bytes(), "a.csv"), format="xlsx") == (X, Y)
+
+
+def test_standard_input_and_pipes(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(ARFF.encode())))
+    assert lists("-", format="arff") == (X, Y)
+    os.mkfifo(pipe := tmp_path / "pipe")
+    text = "\n".join(",".join(map(str, row)) for row in CELLS)
+    threading.Thread(target=pipe.write_bytes, args=[text.encode()], daemon=True).start()
+    assert lists(pipe) == (X, Y)
+
+
+@pytest.mark.parametrize(
     ("content", "name", "message"),
     [
+        (
+            ARFF.replace("20,R&D", "20,yse"),
+            "a.arff",
+            "row 10, column 'kind': 'yse' is not declared",
+        ),
+        (ARFF.replace("b REAL", "class REAL"), "a.arff", "'class' and column 'kind' could both"),
         (TS.replace("Stamps false", "Stamps true"), "a.ts", "row 3 declares time stamps"),
         (TS.replace("3,4,", "3,4:5,"), "a.ts", "row 9 has 2 channels"),
         (TS.replace(":R&D", ""), "a.ts", "row 9 has no ':' and label"),

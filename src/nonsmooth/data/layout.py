@@ -184,8 +184,7 @@ class _Table:
         return not any(map(is_number, cells)) and any(map(is_word, cells))
 
     def is_second_header(self, row: Row) -> bool:
-        # Among words alone, only an empty cell tells units from a row of rare categories.
-        return self.only_names(row) and not self._recurs(row) and bool(self.numeric or "" in row)
+        return bool(self.numeric) and self.only_names(row) and not self._recurs(row)
 
     def is_known(self, row: Row) -> bool:
         """Whether `row` holds a column's name, as in `class,400,402`."""

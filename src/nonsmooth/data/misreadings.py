@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from nonsmooth.data.cells import is_number
+from nonsmooth.data.cells import is_number, spelling_key
 from nonsmooth.data.roles import looks_like_serial_numbers, suspect_identifier
 from nonsmooth.data.settings import Reading
 from nonsmooth.data.sheet import Sheet, quoted
@@ -15,14 +15,18 @@ _FEWEST_ROWS = 5
 
 
 def refuse_identifiers(sheet: Sheet, table: Table, settings: Reading) -> None:
-    kept = sheet.find_all(settings.keep, "keep")
+    kept = sheet.find_all([*settings.keep, *settings.categories], "keep")
     for feature, position in enumerate(table.columns.features):
-        if position in kept or feature in table.categories:
+        if position in kept:
             continue
-        name = sheet.names[position] if sheet.names else None
-        reason = suspect_identifier(name, table.X[:, feature], first=feature == 0)
-        if not reason and position == 0 and looks_like_serial_numbers(table.X):
-            reason = "holds long, distinct whole numbers, like an identifier"
+        name, values = sheet.names[position] if sheet.names else None, table.X[:, feature]
+        if feature in table.categories:
+            lone = (pd.Series(values).value_counts() == 1).sum()
+            reason = "names single rows" if 2 * lone > len(values) >= _FEWEST_ROWS else None
+        else:
+            reason = suspect_identifier(name, values, first=feature == 0)
+            if not reason and position == 0 and looks_like_serial_numbers(table.X):
+                reason = "holds long, distinct whole numbers, like an identifier"
         if reason:
             raise InputError(
                 f"{sheet.path}: {sheet.describe(position)} {reason}. List it in `ignore` if it "
@@ -36,10 +40,11 @@ def refuse_false_header(table: Table, settings: Reading) -> None:
     if not names or settings.header is not None or label is None:
         return
     is_label = names[label] in pd.Categorical(table.labels).categories
-    if is_label and is_number(names[table.columns.features[0]]):
+    first = names[table.columns.features[0]]
+    if is_label and (is_number(first) or spelling_key(first) in table.categories.get(0, ())):
         raise InputError(
             f"{table.path}: {quoted(names[label])} heads the label column but is also a label. "
-            "Set `header` to true or false."
+            "Delete any repeated header, and set `header` to true or false."
         )
 
 
@@ -77,6 +82,10 @@ def refuse_summary_row(table: Table) -> None:
         return
     if isinstance(labels, np.ndarray):
         X = np.column_stack([X[:, :10], labels])
+        # A designed experiment may well end with its centre, whose outcome is near the mean.
+        above = labels[:-1]
+        if min(abs(labels[-1] - above.mean()), abs(labels[-1] - above.sum())) >= above.std() / 100:
+            return
     elif not 3 <= len(labels.categories) < len(X) or (labels.codes[:-1] == labels.codes[-1]).any():
         return
     with np.errstate(over="ignore", invalid="ignore"):

@@ -23,7 +23,7 @@ from nonsmooth.data.misreadings import (
     refuse_unnoticed_header,
 )
 from nonsmooth.data.settings import READING, Column, Reading
-from nonsmooth.data.sheet import Sheet, quoted
+from nonsmooth.data.sheet import Sheet, listed, quoted
 from nonsmooth.data.table import Table, without_gaps
 from nonsmooth.errors import InputError
 
@@ -173,6 +173,9 @@ def _converted(
                 notes.append(f"{sheet.path}: read {sheet.describe(position)} as numbers in {unit}.")
         frame[position] = values
     converter.refuse_faults(label=columns.label)
+    if found := [columns.features[feature] for feature in categories if feature not in known]:
+        shown = listed([sheet.names[position] for position in found] if sheet.names else found)
+        notes.append(f"{sheet.path}: coded {shown} as categories.")
     X = np.require(frame[columns.features].to_numpy(np.float64), requirements="W")
     labels = frame[measured[0]].to_numpy(np.float64) if measured else None
     columns = replace(columns, categorical=sorted(categories), units=units)
