@@ -8,3 +8,4 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Labels = NDArray[Any]
+Bools = NDArray[np.bool_]

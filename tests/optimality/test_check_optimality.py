@@ -104,6 +104,11 @@ def test_a_perceptron_with_optimal_weights_holds():
         (LinearRegression().fit(X, Y), {"activation": "tanh"}, "its own activation"),
         (LogisticRegression().fit(X, Y > 1), {}, "is a classifier"),
         (PoissonRegressor().fit(X, Y), {}, "its link"),
+        (LinearRegression(positive=True).fit(X, Y), {}, "positive=True"),
+        (QuantileRegressor(quantile=0.9, alpha=0).fit(X, Y), {}, "quantile=0.9"),
+        (QuantileRegressor().fit(X, Y), {"loss": "manhattan"}, "alpha=1"),
+        (([1, 1], 0), {"fit_intercept": "no"}, "fit_intercept must be"),
+        (([1, 1], 0), {"weight_decay": -1}, "weight_decay must be"),
     ],
 )
 def test_bad_input_is_named(model, options, message):
@@ -111,10 +116,38 @@ def test_bad_input_is_named(model, options, message):
         check_optimality(model, **({"X": X, "y": Y} | options))
 
 
-def test_two_hidden_layers_are_refused():
-    model = MLPRegressor(hidden_layer_sizes=(2, 2), max_iter=1).fit(X, Y)
-    with pytest.raises(InputError, match="2 hidden layers"):
-        check_optimality(model, X, Y)
+@pytest.mark.parametrize("layers", [(), (3, 2), (3, 2, 4)])
+def test_a_perceptron_of_any_depth(layers):
+    model = MLPRegressor(hidden_layer_sizes=layers, max_iter=5, random_state=0).fit(X, Y)
+    verdict = check_optimality(model, X, Y)
+    assert verdict.loss == pytest.approx(np.abs(model.predict(X) - Y).max())
+    assert verdict.improved.hidden_units == layers
+    assert np.abs(verdict.improved.predict(X) - Y).max() < verdict.loss
+    assert "alpha=0.0001, is not part of this objective" in str(verdict)
+
+
+@pytest.mark.parametrize("container", [np.asarray, lambda X: np.column_stack([X, X + 1e3])])
+def test_a_model_without_an_intercept_is_judged_without_one(container):
+    inputs = container(X[:, :1] + 2)
+    model = QuantileRegressor(alpha=0, fit_intercept=False).fit(inputs, Y)
+    assert check_optimality(model, inputs, Y, loss="manhattan").proves == "global optimum"
+    assert check_optimality(model, inputs, Y).objective == "manhattan"
+    # Two such columns span the constant, so only one misses it.
+    freed = check_optimality(model, inputs, Y, fit_intercept=True)
+    assert freed.holds == (inputs.shape[1] == 2)
+
+
+@pytest.mark.parametrize("loss", ["uniform", "manhattan"])
+def test_a_step_adds_no_intercept_to_a_model_without_one(loss):
+    verdict = check_optimality(LinearRegression(fit_intercept=False).fit(X, Y), X, Y, loss=loss)
+    assert verdict.improved_loss < verdict.loss
+    assert verdict.improved.biases.tolist() == [0]
+
+
+def test_the_best_line_through_the_origin():
+    x, slope = np.linspace(0, 1, 100_001), 2 * np.sqrt(2) - 2
+    assert check_optimality(([slope], 0), x, x**2, fit_intercept=False).proves == "global optimum"
+    assert not check_optimality(([slope], 0), x, x**2).holds
 
 
 def test_a_zero_loss_needs_no_scipy():
@@ -131,6 +164,8 @@ def test_a_zero_loss_needs_no_scipy():
 def test_fits_to_normalised_series_are_optimal_within_their_rank(ucr_dir, name, classifier):
     table = np.loadtxt(ucr_dir / name / f"{name}_TRAIN.tsv")
     series, labels = table[:, 1:], table[:, 0]
-    verdict = check_optimality(classifier().fit(series, labels), series, labels)
-    assert verdict.proves == "global optimum"
+    with pytest.warns(UserWarning, match="left out 1 weak direction"):
+        model = classifier().fit(series, labels)
+    verdict = check_optimality(model, series, labels)
+    assert (verdict.proves, verdict.holds) == ("restricted optimum", True)
     assert verdict.restricted_rank == series.shape[1] - 1

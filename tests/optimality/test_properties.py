@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import linprog, lsq_linear
 
-from nonsmooth import Activation, Network, check_optimality
+from nonsmooth import Activation, Network, UniformClassifier, check_optimality
 from nonsmooth.core.activations import ACTIVATIONS
-from nonsmooth.optimality.multipliers import nearest_in_zonotope
+from nonsmooth.optimality.multipliers import nearest_mixture
 
 IDENTITY = ACTIVATIONS["identity"]
 LOSSES = ["uniform", "manhattan"]
@@ -125,7 +125,7 @@ def test_rcond_leaves_out_a_direction_of_rounding_noise(loss):
     X = np.column_stack([X, X.sum(axis=1).round(8)])
     assert check_optimality(network, X, y, loss=loss).proves == "not optimal"
     restricted = check_optimality(network, X, y, loss=loss, rcond=1e-7)
-    assert restricted.proves == "global optimum"
+    assert restricted.proves == "restricted optimum"
     assert restricted.restricted_rank == 3
     assert "Restricted" in str(restricted)
 
@@ -179,7 +179,9 @@ def test_many_tied_targets(cut, proves):
 def test_the_nearest_point_of_a_zonotope_agrees_with_scipy(seed, count, width, distance):
     rng = np.random.default_rng(seed)
     centre, generators = distance * rng.normal(size=width), rng.normal(size=(count, width))
-    ours = nearest_in_zonotope(centre, generators)
+    ends = np.repeat(generators, 2, axis=0) * np.tile([1, -1], count)[:, None]
+    weights = nearest_mixture(centre, ends, np.repeat(np.arange(count), 2))
+    ours = weights[::2] - weights[1::2]
     theirs = lsq_linear(generators.T, -centre, (-1, 1), method="bvls").x
     assert np.abs(ours).max() <= 1
     assert np.linalg.norm(centre + ours @ generators) == pytest.approx(
@@ -187,13 +189,13 @@ def test_the_nearest_point_of_a_zonotope_agrees_with_scipy(seed, count, width, d
     )
 
 
-def test_a_kink_is_inconclusive_only_where_the_slope_is_used():
+def test_a_kink_matters_only_where_the_slope_is_used():
     X, network = np.zeros((3, 1)), linear(np.zeros(2), ACTIVATIONS["leaky_relu"])
     y = np.array([-1.0, -1.0, 1.0])
     assert check_optimality(network, X, y, loss="uniform").proves == "global optimum"
     assert check_optimality(network, X, y, loss="manhattan").proves == "not optimal"
     on_kink = check_optimality(network, X, np.array([-1.0, 0.0, 2.0]), loss="manhattan")
-    assert (on_kink.proves, on_kink.holds) == ("inconclusive", False)
+    assert (on_kink.proves, on_kink.holds) == ("Clarke stationary point", True)
 
 
 def test_targets_out_of_range_force_a_loss():
@@ -225,3 +227,42 @@ def test_a_saturated_unit_does_not_block_the_descent(loss):
     verdict = check_optimality(network, x[:, None], np.tanh(2 * x) + 0.01 * x**2, loss=loss)
     assert verdict.saturated_units == (1,)
     assert verdict.improved_loss < 0.9 * verdict.loss
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("activation", ["identity", "relu", "softplus"])
+def test_a_steep_trend_does_not_hide_a_worse_fit(loss, activation):
+    x = np.arange(1000.0)
+    y = 1e7 * x + np.tile([0.1, -0.1, -0.1, 0.1], 250)
+    worse = check_optimality(([1e7], 4), x, y, loss=loss, activation=activation)
+    assert worse.proves == "not optimal"
+    assert check_optimality(([1e7], 0), x, y, loss=loss).proves == "global optimum"
+
+
+@pytest.mark.parametrize("outliers", [1, 30])
+def test_outliers_among_tied_targets_do_not_hide_a_worse_fit(outliers):
+    x, y = np.linspace(-1, 1, 200), np.zeros(200)
+    y[50 : 50 + outliers] = 1e12
+    assert check_optimality(([50], 100), x, y, loss="manhattan").proves == "not optimal"
+    assert check_optimality(([0], 0), x, y, loss="manhattan").proves == "global optimum"
+
+
+def test_one_far_row_does_not_loosen_the_manhattan_check_for_the_others():
+    x = np.append(np.arange(200.0), 1e9)
+    y = 1e7 * x + 0.1 * (-1.0) ** x
+    assert check_optimality(([1e7], 4), x, y, loss="manhattan").proves == "not optimal"
+
+
+@pytest.mark.filterwarnings("ignore:.*constant")
+def test_many_tied_extremes_never_reach_one_solve(monkeypatch):
+    import scipy.optimize
+
+    sizes, nnls = [], scipy.optimize.nnls
+    monkeypatch.setattr(
+        scipy.optimize, "nnls", lambda A, b, **more: sizes.append(A.shape[1]) or nnls(A, b, **more)
+    )
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 4, (20_000, 1))
+    labels = x[:, 0] + rng.normal(size=len(x)) > 1.5
+    assert check_optimality(UniformClassifier().fit(x, labels), x, labels).holds
+    assert 0 < sum(sizes) < 1000  # Its time is quadratic in the points that it is given.

@@ -8,33 +8,37 @@ from nonsmooth.arrays import Floats
 from nonsmooth.optimality.deviations import Deviations
 
 _HALVINGS = 200
+_FIRST_STEP = 8.0
+"""Times a layer's own size."""
 
 
 @dataclass(frozen=True, eq=False)
 class Descent:
     step: Floats
     loss: float
+    gain: float
+    """How much the objective falls: the loss plus any penalty."""
 
 
-def search(deviations: Deviations, direction: Floats) -> Descent:
-    """The best of a halving sequence of steps; a zero step if none lowers the loss.
+def line_search(deviations: Deviations, direction: Floats) -> Descent:
+    """The best of a halving sequence of steps; a zero step if none lowers the objective.
 
     The first is long enough to undo any saturation, since on a flat tail short steps change
     nothing that a double can show.
     """
-    network, X, y = deviations.network, deviations.X, deviations.y
-    best = Descent(np.zeros_like(direction), deviations.loss)
+    best = Descent(np.zeros_like(direction), deviations.loss, 0.0)
     length = _relative_length(deviations, direction)
     if not 0 < length < np.inf:
         return best
-    start, step = network.parameters, 8 * direction / length
+    start, step = deviations.network.parameters, _FIRST_STEP * direction / length
     for _ in range(_HALVINGS):
+        moved = deviations.network.with_parameters(start + step)
         with np.errstate(over="ignore", invalid="ignore"):
-            values = network.with_parameters(start + step).predict(X) - y
-        loss = deviations.objective(values)
-        if loss < best.loss:
-            best = Descent(step, loss)
-        elif best.loss < deviations.loss - deviations.loss_tol:
+            loss = deviations.problem.loss_of(moved)
+            gain = deviations.objective - loss - deviations.penalty(moved)
+        if gain > best.gain:
+            best = Descent(step, loss, gain)
+        elif best.gain > deviations.loss_tol:
             break
         if np.array_equal(start + step, start):
             break
@@ -46,10 +50,11 @@ def _relative_length(deviations: Deviations, direction: Floats) -> float:
     """The largest change that `direction` makes to a layer, over that layer's own size."""
     network = deviations.network
     change = network.with_parameters(direction)
-    z_size = max(1.0, np.abs(deviations.z).max())
-    z_change = np.abs(change.preactivations(deviations.X)).max()
-    error = np.abs(deviations.values).max()
-    if network.outer is None or change.outer is None:
-        return float(z_change / max(z_size, error))
-    outer_change = max(np.abs(change.outer).max(), abs(change.offset))
-    return float(max(z_change / z_size, outer_change / max(np.abs(network.outer).max(), error)))
+    changes = [np.abs(change.preactivations(deviations.problem.X)).max()]
+    changes += [np.abs(layer.table).max() for layer in change.layers[1:]]
+    sizes = [max(1.0, np.abs(deviations.z).max())]
+    sizes += [max(1.0, np.abs(layer.weights).max()) for layer in network.layers[1:]]
+    # The last layer has the targets' units, so 1 means nothing there.
+    last = np.abs(network.layers[-1].weights).max() if network.hidden_units else sizes[0]
+    sizes[-1] = max(last, np.abs(deviations.values).max(), np.finfo(float).tiny)
+    return float(np.max(np.divide(changes, sizes)))

@@ -6,126 +6,160 @@ from functools import cached_property
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.core.losses import (
-    UNIFORM,
-    Loss,
-)
+from nonsmooth.core.decay import decay_rates, unit_loss
+from nonsmooth.core.derivatives import Derivatives
 from nonsmooth.core.network import Network
+from nonsmooth.core.problem import Problem
+from nonsmooth.optimality.criteria import CRITERIA, Criterion, lower_median
 
+EPS = float(np.finfo(float).eps)
 SPREAD_TOLERANCE = 1e-9
+"""Of the targets' spread: the default tolerance…"""
+LARGEST_SHARE = 1e-4
+"""…unless that is more than this share of the typical deviation."""
 ASYMPTOTE_TOLERANCE = 1e-8
 """Of the targets' range. No weights reach a target on an asymptote; a fit stops this near."""
-LOSS_TOLERANCE = {"uniform": 1e-6, "manhattan": 1e-8}
+SUM_ROUNDING = 4 * EPS
+"""Of the terms of `w·x + b`."""
+SOLVE_ROUNDING = 128 * EPS
+"""Of the spread: what a linear solve leaves in its weights."""
+ZERO_ROUNDINGS = 8
+"""A loss counts as zero up to this many times the rounding of the predictions."""
 ROUNDING_LIMIT = 1e-5
 """Of the spread. Weights whose own rounding is larger earn no wider tolerance by it."""
 FLAT_SLOPE = 1e-6
-
-_ROUNDING = 4 * float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True, eq=False)
 class Deviations:
     network: Network
-    X: Floats
-    y: Floats
-    objective: Loss
+    problem: Problem
     asked_tol: float | None
+
+    @property
+    def criterion(self) -> Criterion:
+        return CRITERIA[self.problem.loss]
 
     @cached_property
     def z(self) -> Floats:
-        return self.network.preactivations(self.X)
+        """Of the first layer."""
+        return self.network.preactivations(self.problem.X)
+
+    @cached_property
+    def derivatives(self) -> Derivatives:
+        """In all but the first layer's weights."""
+        return self.network.derivatives(self.z[:, :0], self.z)
 
     @cached_property
     def values(self) -> Floats:
-        return self.network.output(self.z) - self.y
+        return self.network.output(self.z) - self.problem.y
 
     @cached_property
     def loss(self) -> float:
-        return self.objective(self.values)
+        return self.problem.loss(self.values)
+
+    @cached_property
+    def decay_rates(self) -> Floats | None:
+        strength = self.problem.weight_decay
+        return decay_rates(self.problem, self.network, strength) if strength else None
+
+    def penalty(self, network: Network) -> float:
+        rates = self.decay_rates
+        return 0.0 if rates is None else float(rates @ network.parameters**2 / 2)
+
+    @cached_property
+    def objective(self) -> float:
+        return self.loss + self.penalty(self.network)
+
+    @cached_property
+    def unit_loss(self) -> float:
+        return unit_loss(self.problem)
 
     @cached_property
     def unavoidable_loss(self) -> float:
-        """What targets outside the activation's range cost any weights."""
-        if self.network.outer is not None:
-            return 0.0
-        return self.objective(np.clip(self.y, *self.network.activation.range) - self.y)
+        """What targets outside the output's range cost any weights."""
+        y = self.problem.y
+        return self.problem.loss(np.clip(y, *self.network.activations[-1].range) - y)
 
     @cached_property
-    def rounding(self) -> float:
-        """The error of computing one deviation in double precision."""
-        network = self.network
-        largest_inputs = np.maximum(self.X.max(axis=0), -self.X.min(axis=0))
-        terms = np.abs(network.weights) @ largest_inputs + np.abs(network.biases)
-        sizes = np.abs(network.slopes(self.z)) @ terms + abs(network.offset)
-        if network.outer is not None:
-            sizes += np.abs(network.activation.value(self.z)) @ np.abs(network.outer)
-        return _ROUNDING * float(sizes.max())
+    def rounding(self) -> Floats:
+        """The error of computing each deviation in double precision: `4ε Σ_l |δ_l|·|T_l| |a_l|`."""
+        first, *later = self.network.layers
+        terms = [np.abs(first.weights) @ np.abs(self.problem.X.T) + np.abs(first.biases)[:, None]]
+        for layer, inputs in zip(later, self.derivatives.forward.inputs[1:], strict=True):
+            terms.append(np.abs(layer.table) @ np.abs(inputs))
+        layers = zip(self.derivatives.deltas, terms, strict=True)
+        sizes: Floats = np.sum([(np.abs(delta) * size).sum(axis=0) for delta, size in layers], 0)
+        return SUM_ROUNDING * sizes
+
+    @cached_property
+    def excused_rounding(self) -> Floats:
+        limit = max(ROUNDING_LIMIT * self._spread, LARGEST_SHARE * self._typical)
+        return np.maximum(np.minimum(self.rounding, limit), SUM_ROUNDING * np.abs(self.problem.y))
 
     @cached_property
     def tol(self) -> float:
-        # The Manhattan loss is for data with outliers, which must not set the scale.
-        typical = np.max if self.objective == UNIFORM else _lower_median
-        distances = np.abs(self.y - _lower_median(self.y))
-        spread = typical(distances[distances > 0]) if distances.any() else abs(self.y[0]) or 1.0
-        return float(
-            max(
-                self._default_tol(spread) if self.asked_tol is None else self.asked_tol,
-                LOSS_TOLERANCE[self.objective.name] * typical(np.abs(self.values)),
-                min(self.rounding, ROUNDING_LIMIT * spread),
-                _ROUNDING * typical(np.abs(self.y)),
-                np.finfo(float).tiny,
-            )
+        default = min(self._usual_tol, LARGEST_SHARE * self._typical)
+        return max(
+            default if self.asked_tol is None else self.asked_tol,
+            self.criterion.loss_share * self._typical,
+            self.criterion.typical(self.excused_rounding),
+            SOLVE_ROUNDING * self._spread,
+            float(np.finfo(float).tiny),
         )
-
-    def _default_tol(self, spread: float) -> float:
-        bottom, top = self.network.activation.range
-        exact = self.objective == UNIFORM and self.network.outer is None
-        if exact and (self.y.min() <= bottom or self.y.max() >= top):
-            return ASYMPTOTE_TOLERANCE * float(np.ptp(self.y) or spread)
-        return SPREAD_TOLERANCE * spread
 
     @property
     def loss_tol(self) -> float:
-        return self.tol * (1 if self.objective == UNIFORM else len(self.y))
+        return self.tol * self.unit_loss
+
+    @property
+    def floor_tol(self) -> float:
+        """An objective this near to the unavoidable loss has reached it."""
+        rounding = ZERO_ROUNDINGS * self.criterion.typical(self.excused_rounding)
+        rounding = min(rounding, ROUNDING_LIMIT * self._spread)
+        asymptote = self._asymptote_tol if self.asked_tol is None else 0.0
+        return max(self.tol, rounding, asymptote) * self.unit_loss
 
     @cached_property
-    def slack(self) -> Floats:
-        """How far each row is from being extreme (Manhattan: zero), in tolerances."""
-        sizes = np.abs(self.values)
-        with np.errstate(over="ignore"):
-            return (self.loss - sizes if self.objective == UNIFORM else sizes) / self.tol
+    def _typical(self) -> float:
+        penalty = (self.objective - self.loss) / self.unit_loss
+        return self.criterion.typical(np.abs(self.values)) + penalty
+
+    @cached_property
+    def _spread(self) -> float:
+        y = self.problem.y
+        distances = np.abs(y - lower_median(y))
+        if not distances.any():
+            return abs(float(y[0])) or 1.0
+        return self.criterion.typical(distances[distances > 0])
+
+    @property
+    def _usual_tol(self) -> float:
+        return max(SPREAD_TOLERANCE * self._spread, self._asymptote_tol)
+
+    @cached_property
+    def _asymptote_tol(self) -> float:
+        activation, y = self.network.activations[-1], self.problem.y
+        bottom, top = activation.range
+        if not activation.strictly_monotone or (bottom < y.min() and y.max() < top):
+            return 0.0
+        # Far from its asymptote, an unbounded activation can be fitted as finely as any.
+        extent = top - bottom if np.isfinite(top - bottom) else 1.0
+        return ASYMPTOTE_TOLERANCE * min(float(np.ptp(y)) or self._spread, extent)
 
     def sets(self, multipliers: Floats) -> tuple[Ints, Ints, Ints]:
         """The rows of positive, negative and zero deviation."""
-        zero = np.abs(self.values) <= self.tol
-        counted = ~zero
-        if self.objective == UNIFORM:
-            counted &= (self.slack <= 1) | (multipliers != 0)
-        return (
-            np.flatnonzero(counted & (self.values > 0)),
-            np.flatnonzero(counted & (self.values < 0)),
-            np.flatnonzero(zero),
-        )
+        listed = self.criterion.listed(self.values, multipliers, self.tol)
+        positive = self.values[listed] > 0
+        return listed[positive], listed[~positive], np.flatnonzero(np.abs(self.values) <= self.tol)
 
     def dead_units(self) -> tuple[int, ...]:
-        if self.network.outer is None:
-            return ()
-        shares = np.abs(self.network.activation.value(self.z) * self.network.outer).max(axis=0)
-        return tuple(np.flatnonzero(shares <= self.tol).tolist())
+        """Numbered through the hidden layers in order, as are the saturated ones."""
+        layers = zip(self.derivatives.forward.values[:-1], self.network.layers[1:], strict=True)
+        shares = [np.abs(a).max(axis=1) * np.abs(after.weights).max(axis=0) for a, after in layers]
+        return tuple(np.flatnonzero(np.concatenate([[], *shares]) <= self.tol).tolist())
 
     def saturated_units(self) -> tuple[int, ...]:
-        steepest = np.abs(self.network.activation.derivative(self.z)).max(axis=0)
+        layers = self.derivatives.slopes[: max(len(self.network.hidden_units), 1)]
+        steepest = np.concatenate([np.abs(slopes).max(axis=1) for slopes in layers])
         return tuple(np.flatnonzero(steepest <= FLAT_SLOPE).tolist())
-
-    def on_kink(self, multipliers: Floats) -> bool:
-        """Whether a row that carries a multiplier has no gradient."""
-        outer = self.network.outer
-        units = slice(None) if outer is None else outer != 0
-        z = self.z[multipliers != 0][:, units]
-        reach = np.sqrt(np.finfo(float).eps) * np.abs(self.z[:, units]).max(axis=0)
-        return any((np.abs(z - kink) <= reach).any() for kink in self.network.activation.kinks)
-
-
-def _lower_median(values: Floats) -> float:
-    middle = (len(values) - 1) // 2
-    return float(np.partition(values, middle)[middle])

@@ -1,108 +1,167 @@
-"""Networks from weights and scikit-learn models that were trained elsewhere."""
+"""Networks from weights, and from models that were trained elsewhere."""
 
+from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.activations import Activation, get_activation
-from nonsmooth.core.network import Network
+from nonsmooth.core.activations import IDENTITY, Activation, get_activation
+from nonsmooth.core.losses import MANHATTAN, UNIFORM, Loss
+from nonsmooth.core.network import Layer, Network
+from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InputError
+from nonsmooth.optimality import pytorch
+
+_SAME_PREDICTIONS = 1e-3
+"""Of the largest prediction; wide enough for single precision."""
+_PENALTIES = ("alpha", "alpha_", "C")
 
 
-def read_problem(
-    model: Any, X: ArrayLike, y: ArrayLike, activation: str | Activation | None
-) -> tuple[list[Network], Floats, Floats]:
-    """One network per output, the inputs, and the targets as rows × outputs."""
-    inputs, targets = _table("X", X), _table("y", y)
-    if len(inputs) != len(targets):
-        raise InputError(f"X has {len(inputs)} rows and y has {len(targets)}. Give one per row.")
-    networks = [_checked(network, inputs.shape[1]) for network in _networks(model, activation)]
-    if len(networks) != targets.shape[1]:
-        raise InputError(
-            f"The model has {len(networks)} output(s) and y has {targets.shape[1]} column(s). "
-            "Give one column per output."
-        )
-    if hasattr(model, "fit"):
-        _refuse_other_formulas(model, networks, X if np.ndim(X) == 2 else inputs)
-    return networks, inputs, targets
+@dataclass(frozen=True, eq=False)
+class ForeignModel:
+    networks: list[Network]
+    loss: Loss = UNIFORM
+    fit_intercept: bool = True
+    unbiased: tuple[int, ...] = ()
+    """The hidden layers that have no biases."""
+    notes: tuple[str, ...] = ()
+    estimator: Any = None
+    """Its predictions must be those of the networks."""
+
+    def problems(self, X: ArrayLike, y: ArrayLike) -> list[tuple[Network, Problem]]:
+        """One for each output."""
+        inputs, targets = _table("X", X), _table("y", y)
+        if len(inputs) != len(targets):
+            raise InputError(
+                f"X has {len(inputs)} rows and y has {len(targets)}. Give one per row."
+            )
+        networks = [_checked(network, inputs.shape[1]) for network in self.networks]
+        if len(networks) != targets.shape[1]:
+            raise InputError(
+                f"The model has {len(networks)} output(s) and y has {targets.shape[1]} column(s). "
+                "Give one column per output."
+            )
+        if self.estimator is not None:
+            _refuse_other_formulas(self.estimator, networks, X if np.ndim(X) == 2 else inputs)
+        return [
+            (each, Problem(inputs, y, self.loss, each.activation, fit_intercept=self.fit_intercept))
+            for each, y in zip(networks, targets.T, strict=True)
+        ]
 
 
-def _networks(model: Any, activation: str | Activation | None) -> list[Network]:
+def read_model(model: Any, activation: str | Activation | None, loss: Loss | None) -> ForeignModel:
+    """`loss` is the one that the user asked for, if any."""
     if isinstance(model, Network):
-        return [model]
+        return ForeignModel([model])
     if isinstance(model, tuple | list):
         if model and all(isinstance(part, Network) for part in model):
-            return list(model)
+            return ForeignModel(list(model))
         if len(model) == 2:
-            return _linear(model[0], model[1], get_activation(activation or "identity"))
+            return _linear(model[0], model[1], get_activation(activation or IDENTITY))
         if len(model) == 4:
             if activation is None:
                 raise InputError("Name the hidden units' `activation`, such as 'tanh'.")
             weights, biases, outer, offset = model
             outer, offset = _numbers("outer", outer), _numbers("offset", offset)
-            return [Network(get_activation(activation), weights, biases, outer, offset)]
+            network = Network(get_activation(activation), weights, biases, outer, offset)
+            return ForeignModel([network])
+    if pytorch.is_module(model):
+        layers, unbiased = pytorch.read_layers(model)
+        hidden = tuple(depth for depth in unbiased if depth < len(layers) - 1)
+        return replace(_of_layers(layers), fit_intercept=hidden == unbiased, unbiased=hidden)
     if hasattr(model, "classes_"):
         raise InputError(f"{type(model).__name__} is a classifier. Pass a regressor, or weights.")
     if hasattr(model, "coefs_"):
-        return _perceptron(model)
+        return _as_trained(model, _perceptron(model), loss)
     if hasattr(model, "coef_") and hasattr(model, "intercept_"):
-        return _linear(model.coef_, model.intercept_, get_activation("identity"))
+        return _as_trained(model, _linear(model.coef_, model.intercept_, IDENTITY), loss)
     raise InputError(
         f"Cannot read weights from this {type(model).__name__}. Pass a fitted linear regressor or "
-        "MLPRegressor, a Network, (coef, intercept) or (weights, biases, outer, offset). "
-        "Of a pipeline, pass the last step and the transformed X."
+        "MLPRegressor, a PyTorch Sequential, a Network, (coef, intercept) or "
+        "(weights, biases, outer, offset). Of a pipeline, pass the last step and the transformed X."
     )
 
 
-def _linear(coef: ArrayLike, intercept: ArrayLike, activation: Activation) -> list[Network]:
+def _as_trained(estimator: Any, read: ForeignModel, loss: Loss | None) -> ForeignModel:
+    """Heed the settings that make a scikit-learn estimator another model, or refuse them."""
+    name = type(estimator).__name__
+    settings = ((key, getattr(estimator, key, None)) for key in _PENALTIES)
+    penalties = [f"{key}={value:g}" for key, value in settings if isinstance(value, Real) and value]
+    refused = ["positive=True"] if getattr(estimator, "positive", False) else []
+    quantile = getattr(estimator, "quantile", None)
+    if quantile is not None and loss in (None, MANHATTAN):
+        refused += penalties + ([f"quantile={quantile:g}"] if quantile != 0.5 else [])
+    if refused:
+        raise InputError(
+            f"The check does not cover {name} with {' and '.join(refused)}, so it would judge "
+            "another problem. To judge the weights under the plain loss, pass (coef_, intercept_)."
+        )
+    notes = [f"{name}'s penalty, {each}, is not part of this objective." for each in penalties]
+    return replace(
+        read,
+        loss=UNIFORM if quantile is None else MANHATTAN,
+        fit_intercept=bool(getattr(estimator, "fit_intercept", True)),
+        notes=(*read.notes, *notes),
+        estimator=estimator if hasattr(estimator, "predict") else None,
+    )
+
+
+def _linear(coef: ArrayLike, intercept: ArrayLike, activation: Activation) -> ForeignModel:
     rows = np.atleast_2d(_numbers("coef", coef))
     biases = _numbers("intercept", intercept).ravel()
     if len(biases) not in (1, len(rows)):
         raise InputError(f"coef has {len(rows)} row(s), so give as many intercepts, or one.")
-    return [
-        Network(activation, row[None], bias[None])
-        for row, bias in zip(rows, np.broadcast_to(biases, len(rows)), strict=True)
-    ]
+    return _of_layers([Layer(activation, rows, np.broadcast_to(biases, len(rows)))])
 
 
-def _perceptron(model: Any) -> list[Network]:
-    if len(model.coefs_) != 2:
-        raise InputError(
-            f"This {type(model).__name__} has {len(model.coefs_) - 1} hidden layers. "
-            "Only one can be checked: use hidden_layer_sizes=(n,)."
-        )
+def _perceptron(model: Any) -> ForeignModel:
     activation = get_activation("sigmoid" if model.activation == "logistic" else model.activation)
-    (inner, outers), (biases, offsets) = model.coefs_, model.intercepts_
-    return [
-        Network(activation, inner.T, biases, outer, offset)
-        for outer, offset in zip(outers.T, offsets, strict=True)
-    ]
+    activations = [activation] * (len(model.coefs_) - 1) + [IDENTITY]
+    layers = zip(activations, model.coefs_, model.intercepts_, strict=True)
+    return _of_layers([Layer(each, weights.T, biases) for each, weights, biases in layers])
 
 
-def _checked(network: Network, features: int) -> Network:
-    biases = _numbers("biases", network.biases).ravel()
-    weights = _numbers("weights", network.weights)
-    outer = None if len(network.layers) == 1 else _numbers("outer", network.layers[-1].weights[0])
-    offset = _numbers("offset", network.layers[-1].biases if outer is not None else 0.0)
-    units = 1 if outer is None else len(outer)
-    if weights.ndim < 2 and weights.size == units * features and 1 in (units, features):
-        weights = weights.reshape(units, features)
-    if weights.shape != (units, features) or len(biases) != units or offset.size != 1:
-        raise InputError(
-            f"With {units} unit(s) and {features} column(s) in X, give weights of shape "
-            f"{(units, features)}, {units} bias(es) and one offset, not {weights.shape}, "
-            f"{len(biases)} and {offset.size}."
+def _of_layers(layers: list[Layer]) -> ForeignModel:
+    """One network for each unit of the last layer."""
+    *hidden, last = layers
+    networks = [
+        Network.of_layers(
+            [*hidden, Layer(last.activation, last.weights[[unit]], last.biases[[unit]])]
         )
-    return Network(get_activation(network.activation), weights, biases, outer, offset.item())
+        for unit in range(len(last.weights))
+    ]
+    shared = "The outputs share hidden layers, but each is judged as if it had its own."
+    return ForeignModel(networks, notes=(shared,) if hidden and len(networks) > 1 else ())
+
+
+def _checked(network: Network, inputs: int) -> Network:
+    """With arrays of doubles, in shapes that fit together."""
+    layers = []
+    for depth, layer in enumerate(network.layers):
+        weights, biases = _numbers("weights", layer.weights), _numbers("biases", layer.biases)
+        after = network.layers[depth + 1 : depth + 2]
+        units = np.shape(after[0].weights)[-1] if after else 1
+        if weights.ndim < 2 and weights.size == units * inputs and 1 in (units, inputs):
+            weights = weights.reshape(units, inputs)
+        if weights.shape != (units, inputs) or biases.size != units:
+            raise InputError(
+                f"Layer {depth} has {units} unit(s) and {inputs} input(s), so give it weights of "
+                f"shape {(units, inputs)} and {units} bias(es), not {weights.shape} and "
+                f"{biases.size}."
+            )
+        layers.append(Layer(get_activation(layer.activation), weights, biases.ravel()))
+        inputs = units
+    return Network.of_layers(layers)
 
 
 def _refuse_other_formulas(model: Any, networks: list[Network], X: ArrayLike) -> None:
     """A Poisson model, say, has the same attributes but passes them through a link."""
     theirs = _table("predict(X)", model.predict(X))
     ours = np.column_stack([network.predict(_table("X", X)) for network in networks])
-    if np.abs(theirs - ours).max() > 1e-3 * np.abs(theirs).max():
+    if np.abs(theirs - ours).max() > _SAME_PREDICTIONS * np.abs(theirs).max():
         raise InputError(
             f"This {type(model).__name__} does not predict by its weights alone. "
             "Pass the weights, and its link as `activation`."
@@ -117,6 +176,7 @@ def _table(name: str, values: ArrayLike) -> Floats:
 
 
 def _numbers(name: str, values: ArrayLike) -> Floats:
+    values = pytorch.to_array(values)
     try:
         if np.iscomplexobj(values):
             raise TypeError("it is complex")

@@ -9,10 +9,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import qr, solve_triangular, svdvals
 
-from nonsmooth.arrays import Floats, Ints
+from nonsmooth.arrays import Bools, Floats, Ints
 from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.linear.dense import EPS
 
@@ -73,15 +72,13 @@ class Cutoff:
         return Levels(exact, unusable, np.maximum(noise, unusable))
 
 
-def _whole(X: Floats, epsilons: Floats) -> NDArray[np.bool_]:
+def _whole(X: Floats, epsilons: Floats) -> Bools:
     """The columns of whole numbers, unless they are so large that their type holds no others."""
     largest = np.maximum(X.max(axis=0), -X.min(axis=0))
     return np.asarray((np.rint(X) == X).all(axis=0) & (largest * epsilons <= 2))
 
 
-def explains_targets(
-    shares: Floats, residuals: Floats, y: Floats, freedom: int
-) -> NDArray[np.bool_]:
+def explains_targets(shares: Floats, residuals: Floats, y: Floats, freedom: int) -> Bools:
     """Which unit vectors with these inner products with the `residuals` of `y` are no noise.
 
     Among `m = freedom` dimensions, a random direction has a squared cosine above `c` with

@@ -1,0 +1,116 @@
+"""What the KKT conditions ask of the multipliers under each loss.
+
+Either loss is the largest `Σ u_i r_i` over a set of multipliers `u`, and its subgradients are the
+`u` that attain it. They are mixtures of signed rows, with weights that sum to 1 in each group.
+Another loss needs another `Criterion`, and nothing else in the check.
+"""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from nonsmooth.arrays import Floats, Ints
+from nonsmooth.core.losses import MANHATTAN, UNIFORM, Loss
+from nonsmooth.optimality.pieces import Pieces
+
+
+class Criterion(ABC):
+    loss_share: ClassVar[float]
+    """The least tolerance, as a share of the typical deviation."""
+    quasiconvex: ClassVar[bool]
+    """Whether a monotone activation on a linear model leaves every local minimum global."""
+    counted: ClassVar[str]
+    """What a verdict calls the deviations that it lists."""
+
+    @abstractmethod
+    def typical(self, sizes: Floats) -> float:
+        """The size that sets the scale of the tolerances."""
+
+    @abstractmethod
+    def candidates(self, deviations: Floats, rounding: Floats, tol: float) -> Pieces:
+        """The signed rows that may enter a mixture; those of slack up to 1 are active."""
+
+    @abstractmethod
+    def completed(self, chosen: Pieces, deviations: Floats, kinked: Ints) -> tuple[Pieces, Floats]:
+        """All pieces of the mixture, and the multipliers of the rows that have no choice."""
+
+    @abstractmethod
+    def groups(self, pieces: Pieces) -> Ints: ...
+
+    @abstractmethod
+    def listed(self, deviations: Floats, multipliers: Floats, tol: float) -> Ints:
+        """The rows that a verdict lists as positive or negative."""
+
+
+class UniformCriterion(Criterion):
+    """`u_i = λ_i sign(r_i)`, where `λ ≥ 0` sums to 1 over the rows of largest `|r_i|`."""
+
+    loss_share, quasiconvex, counted = 1e-6, True, "Extreme deviations"
+
+    def typical(self, sizes: Floats) -> float:
+        return float(sizes.max())
+
+    def candidates(self, deviations: Floats, rounding: Floats, tol: float) -> Pieces:
+        rows, signs = both_sides(len(deviations))
+        return Pieces.of(rows, signs, (np.abs(deviations).max() - signs * deviations[rows]) / tol)
+
+    def completed(self, chosen: Pieces, deviations: Floats, kinked: Ints) -> tuple[Pieces, Floats]:
+        return chosen, np.zeros(len(deviations))
+
+    def groups(self, pieces: Pieces) -> Ints:
+        return np.zeros_like(pieces.rows)
+
+    def listed(self, deviations: Floats, multipliers: Floats, tol: float) -> Ints:
+        sizes = np.abs(deviations)
+        return np.flatnonzero((sizes > tol) & ((sizes >= sizes.max() - tol) | (multipliers != 0)))
+
+
+class ManhattanCriterion(Criterion):
+    """`u_i = sign(r_i)`, or any mixture of the two signs where `r_i = 0`."""
+
+    loss_share, quasiconvex, counted = 1e-8, False, "Deviations"
+
+    def typical(self, sizes: Floats) -> float:
+        # This loss is for data with outliers, which must not set the scale.
+        return lower_median(sizes)
+
+    def candidates(self, deviations: Floats, rounding: Floats, tol: float) -> Pieces:
+        slack = np.maximum(np.abs(deviations) - rounding, 0.0) / tol
+        return Pieces.of(np.arange(len(slack)), -_signs(deviations), slack)
+
+    def completed(self, chosen: Pieces, deviations: Floats, kinked: Ints) -> tuple[Pieces, Floats]:
+        fixed, rows = _signs(deviations), np.union1d(chosen.rows, kinked)
+        own = Pieces.of(rows, fixed[rows], np.zeros(len(rows)))
+        fixed[rows] = 0.0
+        # The wrong sign gives up |r| − (−|r|).
+        slack = np.where(chosen.slack > 1, 2 * chosen.slack, 0.0)
+        other = Pieces.of(chosen.rows, chosen.signs, slack)
+        # On a kink, u = 0 may be the only choice whose gradient bounds |r| from below.
+        both = other[np.isin(other.rows, kinked)]
+        return Pieces.joined(
+            own, other, Pieces.of(both.rows, 0 * both.signs, both.slack / 2)
+        ), fixed
+
+    def groups(self, pieces: Pieces) -> Ints:
+        return pieces.rows
+
+    def listed(self, deviations: Floats, multipliers: Floats, tol: float) -> Ints:
+        return np.flatnonzero(np.abs(deviations) > tol)
+
+
+CRITERIA: dict[Loss, Criterion] = {UNIFORM: UniformCriterion(), MANHATTAN: ManhattanCriterion()}
+
+
+def both_sides(n_rows: int) -> tuple[Ints, Floats]:
+    """Every row with the sign 1, and then every row with −1."""
+    return np.tile(np.arange(n_rows), 2), np.repeat([1.0, -1.0], n_rows)
+
+
+def lower_median(values: Floats) -> float:
+    middle = (len(values) - 1) // 2
+    return float(np.partition(values, middle)[middle])
+
+
+def _signs(deviations: Floats) -> Floats:
+    return np.where(deviations < 0, -1.0, 1.0)

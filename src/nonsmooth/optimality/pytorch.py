@@ -1,0 +1,91 @@
+"""Layers from a PyTorch `Sequential`. Whoever has one has imported PyTorch, so we never do."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nonsmooth.arrays import Floats
+from nonsmooth.core.activations import ACTIVATIONS, IDENTITY, LEAKY_SLOPE, Activation
+from nonsmooth.core.network import Layer
+from nonsmooth.errors import InputError
+
+_PLAIN = {"Tanh": "tanh", "Sigmoid": "sigmoid", "ReLU": "relu"}
+_NO_EFFECT = ("Identity", "Dropout", "Flatten")
+"""On rows of numbers, when predicting."""
+
+
+def is_module(model: Any) -> bool:
+    return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
+
+
+def to_array(values: Any) -> Any:
+    """A tensor as an array, and anything else as it is."""
+    if "torch" not in sys.modules or not isinstance(values, sys.modules["torch"].Tensor):
+        return values
+    tensor = values.detach().cpu()
+    return (tensor if tensor.is_complex() else tensor.double()).numpy()
+
+
+def read_layers(model: Any) -> tuple[list[Layer], tuple[int, ...]]:
+    """The layers, and the numbers of those without biases."""
+    layers: list[Layer] = []
+    unbiased, seen = [], set()
+    for module in _leaves(model):
+        if _is(module, "Linear"):
+            if id(module.weight) in seen:
+                raise InputError("Two layers share their weights, which the check does not cover.")
+            seen.add(id(module.weight))
+            weights = to_array(module.weight)
+            if module.bias is None:
+                unbiased.append(len(layers))
+            biases = np.zeros(len(weights)) if module.bias is None else to_array(module.bias)
+            layers.append(Layer(IDENTITY, weights, biases))
+        elif not _is(module, *_NO_EFFECT):
+            activation = _activation(module)
+            if not layers or not layers[-1].activation.is_identity:
+                raise InputError(f"{module} does not follow a Linear layer. Put one before it.")
+            layers[-1] = replace(layers[-1], activation=activation)
+    if not layers:
+        raise InputError("This Sequential has no Linear layer, so there is nothing to check.")
+    return layers, tuple(unbiased)
+
+
+def _is(module: Any, *names: str) -> bool:
+    """Not a subclass, which may compute anything."""
+    return any(type(module) is getattr(sys.modules["torch"].nn, name) for name in names)
+
+
+def _leaves(module: Any) -> Iterator[Any]:
+    if _is(module, "Sequential"):
+        for child in module:
+            yield from _leaves(child)
+    else:
+        yield module
+
+
+def _activation(module: Any) -> Activation:
+    if _is(module, *_PLAIN):
+        return ACTIVATIONS[_PLAIN[type(module).__name__]]
+    if _is(module, "Softplus") and module.beta == 1:
+        return ACTIVATIONS["softplus"]
+    if _is(module, "LeakyReLU") and (slope := module.negative_slope) >= 0:
+        if slope == LEAKY_SLOPE:
+            return ACTIVATIONS["leaky_relu"]
+        value, derivative = partial(_leaky, slope), partial(_leaky_slope, slope)
+        return Activation(f"leaky_relu({slope:g})", value, derivative=derivative, kinks=(0.0,))
+    raise InputError(
+        f"Cannot read {type(module).__name__}({module.extra_repr()}). Pass a Sequential of Linear, "
+        f"{', '.join(_PLAIN)}, LeakyReLU and Softplus(beta=1), or a Network of your own activation."
+    )
+
+
+def _leaky(slope: float, z: Floats) -> Floats:
+    return z * _leaky_slope(slope, z)
+
+
+def _leaky_slope(slope: float, z: Floats) -> Floats:
+    return np.where(z > 0, 1.0, slope)
