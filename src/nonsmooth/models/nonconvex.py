@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from nonsmooth.core.decay import standard_deviation, unit_loss
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.optimality.conditions import check_network
+from nonsmooth.solvers.budget import DEFAULT_TOL
 from nonsmooth.solvers.nonconvex import multistart
 
 MATERIAL_GAIN = 1e-4
@@ -19,7 +21,8 @@ def solve(problem: Problem, **options: Any) -> Solution:
     if solution.status == "time_limit":
         return replace(solution, multipliers=np.zeros(len(problem.y)))
     verdict = check_network(solution.network, problem)
-    gain = 0.0 if verdict.improved_loss is None else verdict.loss - verdict.improved_loss
-    stalled = solution.status == "converged" and gain > MATERIAL_GAIN * verdict.loss
+    asked = options.get("tol", DEFAULT_TOL) * standard_deviation(problem.y) * unit_loss(problem)
+    material = max(MATERIAL_GAIN * (verdict.loss + verdict.penalty), asked)
+    stalled = solution.status == "converged" and verdict.gain > material
     status = "stalled" if stalled else solution.status
     return replace(solution, multipliers=verdict.multipliers, status=status)
