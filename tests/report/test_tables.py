@@ -1,8 +1,11 @@
+import numpy as np
 import pytest
 
+from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.scoring import Provenance, Scores
 from nonsmooth.experiment.splits import Split
+from nonsmooth.experiment.training import run_fits
 from nonsmooth.paper.published import published_for
 from nonsmooth.report.escape import csv_text
 from nonsmooth.report.scenario import NamedModel, Scenario
@@ -31,6 +34,17 @@ def test_seeds_show_the_median_run_and_draws_the_mean():
     assert seeds.accuracy_range == "10.0 to 90.0 (3 seeds)"
     draws = table("table_08", [fit(90), fit(11, draw=1)], [fit(60)]).rows[0]
     assert (draws.accuracy, draws.confusion[0]) == (pytest.approx(50.5), [50.5, 49.5])
+
+
+def test_a_direction_that_was_left_out_is_noted():
+    X = np.random.default_rng(0).normal(size=(40, 4))
+    X = (X - X.mean(axis=1, keepdims=True)).round(8)
+    rows, labels = np.arange(40), (X[:, 0] > 0).astype(int)
+    draw = Draw(train=rows, test=rows, train_classes=labels)
+    [(found, _)] = run_fits(X, np.arange(2), [draw], ModelSpec("uniform"), 0)
+    assert (found.record["verdict"], found.record["lower_bound"]) == ("restricted optimum", 0)
+    built = table("table_11", [fit(83)], [fit(65) | found.record])
+    assert "left out a weak direction of the inputs in 1 of 1 fits" in built.notes[-1]
 
 
 def test_an_untrained_fit_is_noted():

@@ -21,6 +21,7 @@ class Training(TypedDict):
     zero_loss: NotRequired[bool]
     collapsed: NotRequired[bool]
     verdict: NotRequired[str]
+    n_dropped: NotRequired[int]
     trace: NotRequired[list[list[float]]]
     """The bracket after each step of the bisection."""
 

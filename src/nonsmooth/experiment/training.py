@@ -51,6 +51,7 @@ def _train_model(X: Floats, labels: Labels, spec: ModelSpec, seed: int) -> tuple
         "collapsed": any(model.collapsed),
         "status": model.status,
         "verdict": verdict(model, X, labels, spec.tolerance),
+        "n_dropped": model.n_dropped,
         "seconds": seconds,
         "trace": model.solutions[0].trace.tolist(),
     }

@@ -19,6 +19,7 @@ FIT_COLUMNS = (
     "verdict",
     "collapsed",
     "status",
+    "n_dropped",
 )
 ROLE_NAMES = {"mse": "baseline", "uniform": "uniform"}
 

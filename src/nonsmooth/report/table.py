@@ -192,6 +192,12 @@ def _notes(rows: list[Row], scores: Scores, scenario: Scenario) -> list[str]:
                 f"{row.method} collapsed in {collapsed} of {len(row.fits)} fits: no better than a "
                 "constant, it predicts the majority of the classes that it cannot separate."
             )
+        if dropped := sum(bool(fit.get("n_dropped")) for fit in row.fits):
+            notes.append(
+                f"{row.method} left out a weak direction of the inputs in {dropped} of "
+                f"{len(row.fits)} fits, as rounding noise or by rcond. Weights that use it may "
+                "reach a lower training loss."
+            )
         stops = Counter(fit["status"] for fit in row.fits)
         notes += [
             f"{row.method} {_STOPS[status]} in {count} of {len(row.fits)} fits."

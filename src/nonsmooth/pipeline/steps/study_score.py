@@ -27,6 +27,7 @@ COLUMNS = (
         "verdict",
         "seconds",
         "confusion",
+        "n_dropped",
     ),
 )
 
