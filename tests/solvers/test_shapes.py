@@ -17,7 +17,7 @@ from tests.solvers.linear_problems import (
     manhattan_loss,
     reference_basis,
 )
-from tests.solvers.shapes import SHAPES
+from tests.solvers.shapes import SHAPES, low_pass, splines
 
 # Every problem here is well posed, so any warning is a failure.
 pytestmark = pytest.mark.filterwarnings("error")
@@ -80,10 +80,21 @@ def test_no_bound_exceeds_a_loss_that_is_attained_exactly(regressor, shape, seed
 @given(seed=seeds)
 def test_activations_reach_their_bound_in_any_order(name, shape, seed):
     X, z = shape(np.random.default_rng(seed))
-    y = ACTIVATIONS[name].value(2 * (z - z.min()) / np.ptp(z) - 0.5)
+    y = ACTIVATIONS[name].value((z - z.min()) / np.ptp(z) - 0.25)
     plain, mixed = (UniformRegressor(name).fit(*rows) for rows in ((X, y), shuffled(X, y, seed)))
     assert mixed.loss_ == pytest.approx(plain.lower_bound_, abs=accuracy(plain, y))
     assert plain.loss_ == pytest.approx(mixed.lower_bound_, abs=accuracy(plain, y))
+
+
+@pytest.mark.parametrize(
+    ("shape", "seed", "name"),
+    [(splines, 45, "identity"), (splines, 29, "sigmoid"), (low_pass, 52, "relu")],
+)
+def test_optima_that_form_a_sliver(shape, seed, name):
+    X, z = shape(np.random.default_rng(seed))
+    y = ACTIVATIONS[name].value((1 + seed % 2) * ((z - z.min()) / np.ptp(z) - 0.25))
+    model = UniformRegressor(name).fit(X, y)
+    assert model.loss_ == pytest.approx(model.lower_bound_, abs=accuracy(model, y))
 
 
 def alternations(residuals, level):

@@ -79,7 +79,7 @@ class Cholesky:
         return np.asarray(dtrsv(self.upper, dtrsv(self.upper, rhs, trans=1)))
 
 
-def null_space(rows: Floats) -> Floats:
+def null_space(rows: Floats, rcond: float = RANK_TOLERANCE) -> Floats:
     """An orthonormal basis of the vectors that well-scaled `rows` map to zero."""
     if len(rows) >= rows.shape[1]:
         try:  # Full rank is the usual case, and far cheaper to show.
@@ -90,7 +90,7 @@ def null_space(rows: Floats) -> Floats:
             pass
         rows = np.asarray(np.linalg.qr(rows, mode="r"))
     _, singular, right = np.linalg.svd(rows)
-    return right[np.count_nonzero(singular > RANK_TOLERANCE * singular.max(initial=0.0)) :].T
+    return right[np.count_nonzero(singular > rcond * singular.max(initial=0.0)) :].T
 
 
 def smallest(values: Floats, count: int) -> Ints:

@@ -27,6 +27,8 @@ _ACTIVE_RATIO = 1e3
 _ACTIVE_SLACKS = (1e-5, 1e-7, 1e-9)
 _SAME_NORM = 1e-8
 _STATIONARY = 1e-5
+_LEAST_SLOPE = 1e-6
+"""A share of the largest slope, which stands in for the zero slope of the free bias."""
 _MULTIPLIER_RIDGE = 1e-12
 _MAX_RESCALINGS = 4
 
@@ -102,16 +104,18 @@ def _shrink(basis: Basis, start: Floats, optima: OptimalSet, budget: Budget) -> 
         pinned[equalities] = True
         return _shrink(basis, start, replace(optima, pinned=pinned), budget)
 
-    point, active = _least_on_band(band, objective, budget)
-    terms = objective.terms(point)
-    grew = room.min() >= 0 and norm(terms) > norm(offsets) + _NEGLIGIBLE
-    if grew or band.slack(point).min() < -_FEASIBLE:
-        return Optimum(start, active=held, confirmed=False)
-    return Optimum(
-        start + unit * (free @ point[:-1]),
-        active=np.union1d(held, active % len(moves)),
-        confirmed=norm(terms) < _NEGLIGIBLE or _is_stationary(band.dense(active), terms * slopes),
-    )
+    optimum = Optimum(start, active=held, confirmed=False)
+    for method in (_by_interior_point, _by_active_set):
+        point, active = method(band, objective, budget)
+        terms = objective.terms(point)
+        grew = room.min() >= 0 and norm(terms) > norm(offsets) + _NEGLIGIBLE
+        if not grew and band.slack(point).min() >= -_FEASIBLE:
+            least = norm(terms) < _NEGLIGIBLE or _is_stationary(band.dense(active), terms * slopes)
+            rows = np.union1d(held, active % len(moves))
+            optimum = Optimum(start + unit * (free @ point[:-1]), active=rows, confirmed=least)
+        if optimum.confirmed or budget.exceeded:
+            break
+    return optimum
 
 
 def _implicit_equalities(band: Band, budget: Budget) -> Ints:
@@ -130,7 +134,7 @@ def _implicit_equalities(band: Band, budget: Budget) -> Ints:
     return rows[(ratios > _ACTIVE_RATIO).reshape(2, -1).any(axis=0)]
 
 
-def _least_on_band(band: Band, objective: SumOfSquares, budget: Budget) -> tuple[Floats, Ints]:
+def _by_interior_point(band: Band, objective: SumOfSquares, budget: Budget) -> tuple[Floats, Ints]:
     """The minimiser, and the constraints that are active there."""
     widened = replace(band, bounds=band.bounds + _FEASIBLE / 8)
     point, _ = minimise_on_band(widened, budget, _NORM_GAP, objective)
@@ -145,6 +149,28 @@ def _least_on_band(band: Band, objective: SumOfSquares, budget: Budget) -> tuple
     return point, np.flatnonzero(slack < _ACTIVE_SLACKS[0])
 
 
+def _by_active_set(band: Band, objective: SumOfSquares, budget: Budget) -> tuple[Floats, Ints]:
+    """The same, slower, for optima that form a sliver too thin for normal equations, as splines do.
+
+    In `v = offsets + slopes∘x` this is Lawson and Hanson's least-distance problem: minimise `‖v‖`
+    subject to `E v ≤ f`. If `λ ≥ 0` minimises `‖Eᵀλ‖² + (f·λ + 1)²`, then `v = −Eᵀλ / (f·λ + 1)`.
+    """
+    from scipy.optimize import nnls
+
+    finite = np.flatnonzero(np.isfinite(band.bounds))
+    if not len(finite) or not budget.spend():
+        return np.zeros_like(objective.slopes), finite[:0]
+    rows, bounds = band.dense(finite), band.bounds[finite] + _FEASIBLE / 8
+    slopes = np.maximum(objective.slopes, _LEAST_SLOPE * objective.slopes[:-1].max())
+    system = np.vstack([(rows / slopes).T, bounds + rows @ (objective.offsets / slopes)])
+    system /= np.linalg.norm(system, axis=0)
+    wanted = np.append(np.zeros(len(slopes)), -1.0)
+    multipliers = nnls(system, wanted, maxiter=30 * sum(system.shape))[0]
+    active, residual = multipliers > 0, system @ multipliers - wanted
+    point = (-residual[:-1] / max(residual[-1], EPS) - objective.offsets) / slopes
+    return _least_on_edges(rows[active], bounds[active], point, objective, EPS), finite[active]
+
+
 def _is_stationary(active: Floats, gradient: Floats) -> bool:
     """The KKT condition: `gradient + activeᵀλ = 0` for some `λ ≥ 0`."""
     from scipy.optimize import nnls  # Slow to import, and few fits have ties.
@@ -155,12 +181,18 @@ def _is_stationary(active: Floats, gradient: Floats) -> bool:
     return bool(residual <= _STATIONARY * norm(gradient) + _NEGLIGIBLE)
 
 
-def _least_on_edges(rows: Floats, values: Floats, near: Floats, objective: SumOfSquares) -> Floats:
+def _least_on_edges(
+    rows: Floats,
+    values: Floats,
+    near: Floats,
+    objective: SumOfSquares,
+    rcond: float = RANK_TOLERANCE,
+) -> Floats:
     """Minimise `objective` subject to `rows @ x = values`, by the null-space method."""
     free = np.eye(len(near))
     if len(rows):
-        near = near + np.linalg.lstsq(rows, values - rows @ near, rcond=RANK_TOLERANCE)[0]
-        free = null_space(rows)
+        near = near + np.linalg.lstsq(rows, values - rows @ near, rcond=rcond)[0]
+        free = null_space(rows, rcond)
     jacobian = objective.slopes[:, None] * free
     return near - free @ np.linalg.lstsq(jacobian, objective.terms(near), rcond=EPS)[0]
 

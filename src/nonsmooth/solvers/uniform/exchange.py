@@ -19,6 +19,7 @@ from nonsmooth.solvers.uniform.simplex import Constraints, feasibility_tolerance
 
 _SIMPLEX_WIDTH = 64
 _FLOOR = -2  # The member that stands for `t ≥ Band.FLOOR`.
+_PIVOTS_PER_COLUMN = 100
 _MAX_ROUNDS = 200
 _LEAST_BATCH = 500
 _CROSSOVER_GAP = 1e-6
@@ -59,24 +60,35 @@ def least_violation(band: Band, budget: Budget, warm: Ints | None = None) -> Ban
 
 def _solve(band: Band, budget: Budget, warm: Ints | None) -> BandSolution:
     size = band.columns.shape[1] + 1
-    origin = np.zeros(size)
+    origin, patience = np.zeros(size), _PIVOTS_PER_COLUMN * (size + 10)
     if size <= _SIMPLEX_WIDTH:
         vertex = _cold_vertex(band, origin) if warm is None else _vertex(band, warm, origin)
-        return _exchange(band, vertex, origin, budget)
-    if warm is not None:
+        if solution := _try_exchange(band, vertex, origin, budget, patience):
+            return solution
+    elif warm is not None:
         vertex = _vertex(band, warm, origin)
-        if np.count_nonzero(band.slack(vertex.point()) < -_CLEAR_SLACK) <= size / 4:
-            # Past this many pivots, starting afresh is cheaper.
-            trial = Budget(min(size, budget.max_iter - budget.used), budget.seconds_left())
-            solution = _exchange(band, vertex, origin, trial)
-            budget.used += trial.used - 1
-            if not trial.exceeded:
-                return solution
+        close = np.count_nonzero(band.slack(vertex.point()) < -_CLEAR_SLACK) <= size / 4
+        # Past `size` pivots, starting afresh is cheaper.
+        if close and (solution := _try_exchange(band, vertex, origin, budget, size)):
+            return solution
     point, ratios = minimise_on_band(band, budget, _CROSSOVER_GAP, ignore=size // 16)
-    if budget.exceeded:
-        return BandSolution(point, np.zeros(0, dtype=np.intp), np.zeros(0))
-    vertex = _vertex(band, smallest_in_order(-ratios, 2 * size), point)
-    return _exchange(band, vertex, point, budget)
+    if not budget.exceeded:
+        vertex = _vertex(band, smallest_in_order(-ratios, 2 * size), point)
+        if solution := _try_exchange(band, vertex, point, budget, patience):
+            return solution
+        # Where the vertices are nearly singular, an interior point still lowers the upper bound.
+        point, _ = minimise_on_band(band, budget, _CROSSOVER_GAP)
+    return BandSolution(point, np.zeros(0, dtype=np.intp), np.zeros(0))
+
+
+def _try_exchange(
+    band: Band, vertex: Vertex, point: Floats, budget: Budget, limit: int
+) -> BandSolution | None:
+    """None if `limit` pivots are not enough, and the budget allows another way."""
+    trial = Budget(min(limit, budget.max_iter - budget.used + 1), budget.seconds_left())
+    solution = _exchange(band, vertex, point, trial)
+    budget.used += trial.used - 1
+    return None if trial.exceeded and budget.spend() else solution
 
 
 def _exchange(band: Band, vertex: Vertex, point: Floats, budget: Budget) -> BandSolution:

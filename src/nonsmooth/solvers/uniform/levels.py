@@ -127,7 +127,7 @@ class LevelSearch:
         scales[n_rows:] *= -1
         band = Band(self.basis.columns, scales, bounds / unit)
         solution = least_violation(band, self.budget, self._warm)
-        self._warm = solution.constraints
+        self._warm = solution.constraints if len(solution.constraints) else None
         self._offer(self.coordinates + unit * solution.point[:-1])
         used = solution.multipliers > _ZERO_MULTIPLIER
         constraints = solution.constraints[used]
