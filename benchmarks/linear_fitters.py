@@ -1,11 +1,13 @@
 """Every fitter of the linear benchmark: `(X, y)` in, the weights and then the bias out."""
 
+import warnings
 from functools import partial
 
 import cvxpy
 import numpy as np
 import piqp
 from scipy.optimize import linprog
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import QuantileRegressor
 
 from nonsmooth import ManhattanRegressor, UniformRegressor
@@ -21,9 +23,13 @@ def with_bias(X):
 
 def estimate(estimator, X, y):
     estimator.fit(X, y)
-    if getattr(estimator, "status_", "converged") != "converged":
-        raise RuntimeError(estimator.status_)
     return np.append(estimator.coef_, estimator.intercept_)
+
+
+def converged(estimator, X, y):
+    """Our fits count only if they prove their optimum."""
+    with warnings.catch_warnings(action="error", category=ConvergenceWarning):
+        return estimate(estimator, X, y)
 
 
 def epigraph(X, y):
@@ -92,10 +98,10 @@ def quantile_regressor(solver):
 PATIENCE = {"PIQP": 4, "quantreg": 4, "linprog bisection": 2}
 """Multiples of the time cap: for the nearest rivals, and for one that would finish few fits."""
 OURS = {
-    "identity": partial(estimate, UniformRegressor()),
-    "sigmoid": partial(estimate, UniformRegressor(activation="sigmoid")),
-    "leaky_relu": partial(estimate, UniformRegressor(activation="leaky_relu")),
-    "manhattan": partial(estimate, ManhattanRegressor()),
+    "identity": partial(converged, UniformRegressor()),
+    "sigmoid": partial(converged, UniformRegressor(activation="sigmoid")),
+    "leaky_relu": partial(converged, UniformRegressor(activation="leaky_relu")),
+    "manhattan": partial(converged, ManhattanRegressor()),
 }
 # For each fit and peer, the peer's forms; the one that is most often fastest comes first.
 PEERS = {

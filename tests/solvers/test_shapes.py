@@ -166,11 +166,12 @@ def test_the_literal_procedure_reports_only_a_checked_bound(scale, offset):
     X = rng.normal(size=(100, 3))
     y = X @ [1, 2, 3] + rng.uniform(-1, 1, 100)
     optimum = loss_at_level(reference_basis(X), y, IDENTITY, 0.0)
-    with warnings.catch_warnings(action="ignore"):  # Whether HiGHS copes depends on its version.
+    with warnings.catch_warnings(record=True, action="always") as caught:
         model = UniformRegressor(tie_break="solver").fit(X * scale + offset, y)
     assert model.lower_bound_ == pytest.approx(optimum)
     assert np.asarray(model.trace_)[:, 0].max() <= model.lower_bound_
-    assert (model.status_ == "converged") == (model.loss_ < optimum + 1e-5)
+    # Whether HiGHS copes depends on its version.
+    assert bool(caught) == (model.loss_ > optimum + 1e-5)
 
 
 @both_losses
