@@ -106,7 +106,7 @@ def test_a_coin_is_right_by_chance_alone(misread):
 
 
 def test_a_p_value_is_not_rounded_up_to_the_level():
-    assert (p_text(10 / 201), p_text(0.05)) == ("0.049", "0.05")
+    assert (p_text(10 / 201), p_text(0.05)) == ("0.049", "0.050")
 
 
 def test_the_misprints_are_noted(misread):

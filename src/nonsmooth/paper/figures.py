@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
 from nonsmooth.paper.consistency import correct_counts
@@ -34,7 +35,17 @@ def cloud_figure(verdicts: list[Verdict]) -> Figure:
         for axes in panels
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=2)
+    figure.legend(
+        entries.values(),
+        entries,
+        loc="outside lower center",
+        ncols=len(entries),
+        fontsize=8,
+        handletextpad=0.3,
+    )
+    # Laid out once, and not again for each format.
+    ConstrainedLayoutEngine(hspace=0.08, wspace=0.05).execute(figure)
+    figure.set_layout_engine("none")
     return figure
 
 

@@ -65,7 +65,7 @@ class Reconstruction:
             f"typical uniform run is ahead in {ours}.",
         ]
 
-    def overview_grid(self) -> tuple[list[str], list[list[str]]]:
+    def overview_grid(self, arrow: str = " → ") -> tuple[list[str], list[list[str]]]:
         """A line for each table. An arrow leads from as stated to the reading."""
         header = ["Table"]
         for method in METHODS:
@@ -77,8 +77,8 @@ class Reconstruction:
                 own = [each.ours for each in table.verdicts if each.case.method == method]
                 line += [
                     str(table.published.result(method).accuracy),
-                    " → ".join(f"{each.accuracy:.1f}" for each in own),
-                    " → ".join(p_text(each.p) for each in own),
+                    arrow.join(f"{each.accuracy:.1f}" for each in own),
+                    arrow.join(p_text(each.p) for each in own),
                 ]
             lines.append(line)
         return header, lines

@@ -23,7 +23,7 @@ def reconstruction_page(
     return render(
         "reconstruction.html",
         findings=reconstruction.findings(),
-        overview=reconstruction.overview_grid(),
+        overview=reconstruction.overview_grid(arrow="\N{NO-BREAK SPACE}→\N{NO-BREAK SPACE}"),
         tables=reconstruction.tables(),
         header=HEADER,
         figures=figures,

@@ -29,7 +29,9 @@ HEADER = (
 
 def p_text(p: float) -> str:
     """Never rounded up to the level that it lies below."""
-    return f"{min(p, LEVEL - 0.001):.3f}" if p < LEVEL else f"{p:.2f}"
+    if p < LEVEL:
+        p = min(p, LEVEL - 0.001)
+    return f"{p:.3f}" if p < 2 * LEVEL else f"{p:.2f}"
 
 
 def training_rows(table: PublishedTable) -> str:
@@ -100,7 +102,7 @@ class ReconstructedTable:
         return "".join(
             render(
                 "table.tex",
-                caption=f"{self.title}. {title}.",
+                caption=f"The paper's {self.title}. {title}.",
                 header=HEADER,
                 rows=rows,
                 notes=self.notes() if position == len(grids) else [],

@@ -32,7 +32,7 @@ class Rate:
 
     def __str__(self) -> str:
         share = f" ({self.count / self.total:.1%})" if self.total else ""
-        return f"{self.count:,} of {self.total:,}{share}"
+        return f"{self.count:,} of {self.total:,} cases{share}"
 
 
 @dataclass(frozen=True)
