@@ -49,7 +49,8 @@ def test_stored_predictions_give_the_stored_scores(name):
 
 def test_the_config_and_the_scores_give_the_stored_summary():
     scenario = Plan(read_yaml("config.yaml")).scenario("", "sample")
-    assert (
-        summary_csv([build_table(Scores.of(read_json("scores.json")), scenario)])
-        == Path("summary.csv").read_text()
-    )
+    summary = summary_csv([build_table(Scores.of(read_json("scores.json")), scenario)])
+    # Later versions may add columns, after those that were stored.
+    stored = Path("summary.csv").read_text().splitlines()
+    for now, then in zip(summary.splitlines(), stored, strict=True):
+        assert f"{now},".startswith(f"{then},")
