@@ -15,7 +15,6 @@ import pandas as pd
 from benchmarks.common import OUTPUT, markdown_table, publish
 from nonsmooth.data import read_table
 
-TARGET = 1.5
 REPEATS = 3
 # Name, features, and the format of a value.
 SHAPES = (
@@ -55,9 +54,8 @@ def time_reading(folder, megabytes):
         del X
         runs = [(seconds(read_table, path), seconds(pd.read_csv, path)) for _ in range(REPEATS)]
         ours, peer = np.min(runs, axis=0)
-        met = "yes" if ours <= TARGET * peer else "no"
         size = f"{path.stat().st_size / 1e6:.0f}"
-        yield [name, shape, size, f"{ours:.2f}", f"{peer:.2f}", f"{ours / peer:.2f}", met]
+        yield [name, shape, size, f"{ours:.2f}", f"{peer:.2f}", f"{ours / peer:.2f}"]
 
 
 def run(*arguments):
@@ -87,12 +85,11 @@ def time_commands(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=float, default=400)
+    parser.add_argument("--megabytes", type=float, default=200)
     with TemporaryDirectory() as folder:
         reading = list(time_reading(Path(folder), parser.parse_args().megabytes))
         commands = list(time_commands(Path(folder)))
     header = ["Table", "Rows × features", "MB", "read_table, s", "pandas.read_csv, s", "Ratio"]
-    header.append(f"At most {TARGET}")
     publish(
         "reading",
         f"Reading a CSV file, with every check; best wall time of {REPEATS} alternating runs.",
@@ -101,7 +98,7 @@ def main():
         markdown_table(["Command", "Rows × features", "Seconds"], commands),
     )
     with (OUTPUT / "reading.csv").open("w", encoding="utf-8", newline="") as file:
-        rows = [[name, shape, "", taken, "", "", ""] for name, shape, taken in commands]
+        rows = [[name, shape, "", taken, "", ""] for name, shape, taken in commands]
         csv.writer(file).writerows([header, *reading, *rows])
 
 

@@ -101,6 +101,10 @@ def to_number(text: str, decimal: str) -> float | None:
     return float(re.sub(rf"(?![{decimal}])[.,'’ ]", "", text).replace(",", "."))
 
 
+def _fitting_marks(text: str) -> list[str]:
+    return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text)]
+
+
 def find_decimal(
     path: Path, texts: Iterable[str], *, doubtful: str, usual: str | None
 ) -> str | None:
@@ -113,9 +117,8 @@ def find_decimal(
     two_way = None
     for text in map(_plain, texts):
         if "." in text or "," in text:
-            if not text[0].isdecimal() or not text[-1].isdecimal():
-                text, _ = split_unit(text.upper()) or (text, "")
-            marks = [mark for mark in votes if _NUMBER[mark].fullmatch(text)]
+            if not (marks := _fitting_marks(text)) and (parts := split_unit(text.upper())):
+                marks = _fitting_marks(text := parts[0])
             if len(marks) == 1:
                 votes[marks[0]] += 1
             elif marks and any(mark in text for mark in doubtful):

@@ -18,11 +18,12 @@ _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?
 
 def tidy_labels(column: pd.Series, decimal: str | None, missing: Collection[str]) -> pd.Categorical:
     """The labels of a file as tidy text. With a `decimal` mark, numbers are spelt alike."""
-    codes, given = pd.factorize(column)
+    column = column.astype("category")
+    codes, given = column.array.codes, column.array.categories
     texts = [_tidy_label(str(text), decimal) for text in given]
     distinct = pd.Index(sorted(set(texts).difference(missing)), dtype=object)
     # The code of a missing label is -1, which picks the appended -1.
-    recoded = np.append(distinct.get_indexer(texts), -1).astype(np.int32)
+    recoded = np.append(distinct.get_indexer(texts), -1).astype(codes.dtype)
     return pd.Categorical.from_codes(recoded[codes], distinct, validate=False)
 
 

@@ -51,7 +51,14 @@ def open_delimited(file: DataFile, settings: Reading, names: Collection[str]) ->
         # While both marks are in doubt, one that no number has keeps such cells as text.
         decimal = decimal or ("\a" if "." in doubtful_marks else ".")
         positions = {layout.columns[position] for position in as_text}
-        return layout.table(path, parser.frame(layout.start, width, positions, decimal))
+        frame = parser.frame(layout.start, width, positions, decimal, MISSING)
+        # Text keeps an NA. A list for each column slows pandas down, so it comes only at need.
+        for position in positions:
+            frame[position] = pd.Categorical.from_codes(*pd.factorize(frame[position]))
+        if any(frame[position].hasnans for position in positions):
+            lists = {p: EMPTY if p in positions else MISSING for p in frame.columns}
+            frame = parser.frame(layout.start, len(lists), positions, decimal, lists)
+        return layout.table(path, frame)
 
     first = 0 if layout.names is None and _UCR_FILE.fullmatch(path.name) else None
     return Sheet(
@@ -80,7 +87,9 @@ class _Parser:
         except csv.Error as error:
             raise self._unsplit(error) from None
 
-    def frame(self, start: int, width: int, as_text: set[int], decimal: str) -> pd.DataFrame:
+    def frame(
+        self, start: int, width: int, as_text: set[int], decimal: str, missing: object
+    ) -> pd.DataFrame:
         """The rows from row `start` on, counted from 0."""
         with self.file.text() as text, warnings.catch_warnings():
             # Columns of mixed types are converted, or refused, cell by cell afterwards.
@@ -100,7 +109,7 @@ class _Parser:
                     decimal=decimal,
                     encoding=text.encoding,
                     compression=None,
-                    na_values={p: EMPTY if p in as_text else MISSING for p in range(width)},
+                    na_values=missing,
                     keep_default_na=False,
                     skip_blank_lines=False,
                     # This slows pandas down, and matters only before a quotation mark.
@@ -113,7 +122,7 @@ class _Parser:
                 if max(lengths, default=0) <= width:
                     raise self._unsplit(str(error).rpartition("error: ")[2].strip()) from None
         limits.check_shape(self.file.path, len(lengths), max(lengths))
-        return self.frame(start, max(lengths), as_text, decimal)
+        return self.frame(start, max(lengths), as_text, decimal, missing)
 
     def _rewound(self, text: TextIO) -> TextIO:
         text.seek(0)
