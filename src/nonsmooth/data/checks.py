@@ -86,7 +86,7 @@ def repeated_rows(X: Floats, n_train: int) -> list[str]:
     if n_train == len(X):
         return []
     # Equal rows have equal sums of their bits, less the sign, so few need comparing in full.
-    sums = X.view(np.uint64).sum(axis=1) << np.uint64(1)
+    sums = X.view(np.int64).sum(axis=1) & np.iinfo(np.int64).max
     train_sums, test_sums = sums[:n_train], sums[n_train:]
     # Adding zero turns -0.0 into 0.0.
     seen = {row.tobytes() for row in X[:n_train][np.isin(train_sums, test_sums)] + 0.0}

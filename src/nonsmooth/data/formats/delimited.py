@@ -24,9 +24,10 @@ _UCR_FILE = re.compile(r".+_(TRAIN|TEST)(?i:\.tsv|\.txt)?")
 _FORMAT_OF_TAG = {"@relation": "arff", "@problemname": "ts"}
 # Wide files are judged by fewer rows, but by enough to get past a title and a header.
 _SAMPLE_CHARACTERS, _FEWEST_LONG_LINES = 100_000, 4
-# Before 3.1, pandas misses a number's last bits unless it is asked not to.
+# Unless asked, pandas before 3.1 misses a number's last bits, and silently shortens a long row
+# that starts one of its blocks.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
-_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
+_EXACTLY = {"float_precision": "round_trip", "low_memory": False} if _PANDAS < (3, 1) else {}
 
 
 def open_delimited(file: DataFile, settings: Reading, names: Collection[str]) -> Sheet:
@@ -114,7 +115,7 @@ class _Parser:
                     skip_blank_lines=False,
                     # This slows pandas down, and matters only before a quotation mark.
                     skipinitialspace=self.spaced,
-                    **_EXACT_FLOATS,
+                    **_EXACTLY,
                 )
             except pd.errors.ParserError as error:
                 rows = islice(self.rows(self._rewound(text)), start - self.skipped, None)
