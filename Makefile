@@ -2,10 +2,11 @@
 PYTHON ?= python3
 CORES ?= all
 BENCHMARKS ?= pipeline linear grids hidden reading multiclass
+LOWEST ?= .venv-lowest
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: tables reconstruction literal extensions study test lint bench pins
+.PHONY: tables reconstruction literal extensions study test test-lowest lint bench pins
 
 tables: .venv/.installed
 	$(BIN)/snakemake --cores $(CORES) $(ARGS)
@@ -15,6 +16,15 @@ reconstruction literal extensions study: .venv/.installed
 
 test: .venv/.installed-test
 	$(BIN)/pytest $(ARGS)
+
+# The library on the lowest versions that pyproject.toml allows. They have wheels for Python 3.11 and 3.12.
+test-lowest: UV = VIRTUAL_ENV=$(LOWEST) $(LOWEST)/bin/uv --quiet pip
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet uv
+	$(UV) compile pyproject.toml --resolution lowest-direct --output-file $(LOWEST)/lowest.txt
+	$(UV) install --constraint $(LOWEST)/lowest.txt --editable ".[test]"
+	$(LOWEST)/bin/pytest --ignore tests/workflow $(ARGS)
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check .
