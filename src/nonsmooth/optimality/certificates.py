@@ -68,7 +68,7 @@ class CertificateSearch:
     def widened(self, strict: Certificate) -> Certificate:
         """A certificate that holds, or else `strict` with a better direction."""
         width, slack = self.gradients.width, self.candidates.slack
-        near = smallest(slack, np.count_nonzero(slack <= 1) + self._extra)
+        near = smallest(slack, int(np.sum(slack <= 1)) + self._extra)
         chosen = self.candidates[near[slack[near] <= 1 / THRESHOLD]]
         _, fixed = self._completed(chosen, self.places[:0])
         counted = fixed != 0
@@ -91,7 +91,7 @@ class CertificateSearch:
         """A certificate of convex pieces only, which rules out any descent to first order."""
         if not found.kinks.concave(found.used).any():
             return found
-        sharper = self._restricted(found, ~found.kinks.concave(found.pieces).any(axis=1))
+        sharper = self._without(found, found.kinks.concave(found.pieces))
         return sharper if sharper is not None and sharper.holds else None
 
     def pinned(self, found: Certificate) -> Iterator[Certificate]:
@@ -105,7 +105,7 @@ class CertificateSearch:
         for choice in choices:
             other_side = np.zeros_like(concave)
             other_side[concave] = found.pieces.crossed[concave] != choice[positions % ENUMERATED]
-            failure = self._restricted(found, ~other_side.any(axis=1))
+            failure = self._without(found, other_side)
             if failure is not None and not failure.holds:
                 yield failure
 
@@ -139,8 +139,9 @@ class CertificateSearch:
             found = self._solved(kinks, pieces, fixed)
         return found
 
-    def _restricted(self, found: Certificate, kept: Bools) -> Certificate | None:
-        """None if that leaves a group empty."""
+    def _without(self, found: Certificate, barred: Bools) -> Certificate | None:
+        """Without the pieces that have a `barred` kink. None if that leaves a group empty."""
+        kept = np.flatnonzero(~barred.any(axis=1))
         groups = self.gradients.deviations.criterion.groups(found.pieces)
         if len(np.unique(groups[kept])) < len(np.unique(groups)):
             return None

@@ -82,7 +82,8 @@ def _within(z: Floats, kink: float, share: float) -> Bools:
 
 def _one_sided_slopes(activation: Activation, kink: float) -> Floats:
     points = kink + _STEP * max(1.0, abs(kink)) * np.array([-1.0, 0.0, 1.0])
-    return np.diff(activation.value(points)) / np.diff(points)
+    slopes: Floats = np.diff(activation.value(points)) / np.diff(points)
+    return slopes
 
 
 class Kinks:

@@ -32,7 +32,7 @@ def nearest_mixture(centre: Floats, points: Floats, groups: Ints) -> Floats:
         return _by_active_sets(points + centre)
     if len(points) + 1 < len(centre):
         # Only the span matters: in an orthonormal basis of it, there are fewer coordinates.
-        rotated = np.linalg.qr(np.vstack([points, centre]).T, mode="r").T
+        rotated = np.asarray(np.linalg.qr(np.vstack([points, centre]).T, mode="r")).T
         centre, points = rotated[-1], rotated[:-1]
     simplices = _Simplices(centre, points, groups)
     weights = simplices.by_least_squares()

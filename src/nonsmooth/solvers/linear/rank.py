@@ -68,7 +68,7 @@ class Cutoff:
             rounded = (epsilons > 0) | self.problem.precision.printed
             if rounded.any():
                 rounded = rounded & ~_whole(self.problem.X, epsilons)
-            noise = rounded * np.maximum(noise, epsilons * np.hypot(mean, deviation))
+            noise = np.where(rounded, np.maximum(noise, epsilons * np.hypot(mean, deviation)), 0.0)
         return Levels(exact, unusable, np.maximum(noise, unusable))
 
 
