@@ -47,8 +47,12 @@ def test_scores_follow_from_the_saved_models(small):
 
 def test_uniform_fits_are_certified(small):
     uniform = small.table().query("model != 'mse'")
-    assert set(uniform["verdict"]) == {"global optimum"}
-    assert (uniform["train_loss"] - uniform["lower_bound"]).between(0, 1e-5).all()
+    whole, restricted = uniform.query("n_dropped == 0"), uniform.query("n_dropped > 0")
+    assert set(whole["verdict"]) == {"global optimum"}
+    assert (whole["train_loss"] - whole["lower_bound"]).between(0, 1e-5).all()
+    # GunPoint's rows are standardised, so their sum is a direction of rounding noise.
+    assert set(restricted.query("train_loss > 1e-5")["verdict"]) == {"restricted optimum"}
+    assert "weak direction" in small.text("tables/small_swapped.md")
 
 
 def test_study_shares_resamples_and_covers_the_grid(small):

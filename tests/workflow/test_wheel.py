@@ -63,7 +63,8 @@ def test_the_readmes_recipe_for_own_data_from_the_wheel(own, tmp_path):
     run(python, "-m", "snakemake", "--cores", "2", cwd=project.folder)
     table = project.table("tables/my_table.csv").set_index("model")
     assert table["collapsed_fits"][["uniform_basic", "regularized_uniform"]].tolist() == [1, 0]
-    assert table["accuracy"]["regularized_uniform"] > table["accuracy"]["uniform_basic"]
+    balanced = project.table().groupby("model")["balanced_accuracy"].first()
+    assert balanced["uniform_basic"] == 0.5 < balanced["regularized_uniform"]
 
     run(python, "-m", "snakemake", "--report", "report.zip", cwd=project.folder)
     with zipfile.ZipFile(project.folder / "report.zip") as archive:
