@@ -12,7 +12,8 @@ study:
     [BeetleFly, BirdChicken, Coffee, Computers, ECG200, FordA, FordB, GunPoint, GunPointAgeSpan,
      GunPointMaleVersusFemale, GunPointOldVersusYoung, Herring, ItalyPowerDemand, Lightning2]
   models:
-    [uniform_min_norm, regularized_uniform, least_squares, mse, ridge, ridge_balanced, logistic]
+    [uniform_min_norm, regularized_uniform, least_squares, mse, ridge, ridge_balanced,
+     ridge_tuned, logistic]
   subject: uniform_min_norm
   controls: [least_squares, mse]
   values: [all, 8]
@@ -31,6 +32,11 @@ models:
     kind: estimator
     import: sklearn.linear_model.RidgeClassifierCV
     params: {alphas: *alphas, class_weight: balanced}
+  # Scaled like the regularised model. Its penalty, too, was chosen on the development sets.
+  ridge_tuned:
+    kind: estimator
+    import: nonsmooth.study.controls.TunedRidge
+    params: {penalty: 0.003}
   logistic:
     kind: estimator
     import: sklearn.linear_model.LogisticRegression

@@ -29,7 +29,7 @@ class Solution:
     trace: Floats = field(default_factory=lambda: np.zeros((0, 2)))
     """The bisection's lower and upper bound, at the start and after each step."""
     norm_multipliers: Floats = field(default_factory=lambda: np.zeros(0))
-    """With `min_norm`: how hard each row pulls on the weights."""
+    """With `min_norm`: `ν`, one per row, with `w = Σ ν_i x_i` and `Σ ν_i = 0`."""
     settings: dict[str, float] = field(default_factory=dict)
     """What the solver chose for itself from the training rows."""
     n_dropped: int = 0
