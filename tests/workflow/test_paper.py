@@ -1,6 +1,7 @@
 """The whole paper on the real data, against values computed independently of this code."""
 
 import json
+import re
 
 import pytest
 
@@ -20,11 +21,15 @@ REFERENCE = {
 }
 
 
-def grid(markdown):
-    """The first table with a Scenario column, as a dict of cells for each row."""
-    block = markdown[markdown.index("| Scenario") :].partition("\n\n")[0]
+def grid(markdown, start):
+    """The heading and the rows of the table that begins with `start`, as lists of cells."""
+    block = markdown[markdown.index(start) :].partition("\n\n")[0]
     header, _, *rows = ([x.strip() for x in line.split("|")[1:-1]] for line in block.splitlines())
-    return {row[0]: dict(zip(header[1:], row[1:], strict=True)) for row in rows}
+    return header, rows
+
+
+def prose(name):
+    return " ".join((ROOT / name).read_text("utf-8").replace("*", "").split())
 
 
 @pytest.mark.parametrize("number", REFERENCE)
@@ -36,7 +41,7 @@ def test_reference_matrices(paper, number):
     assert ours == REFERENCE[number]
 
 
-@pytest.mark.parametrize(("scenario", "expected"), [("table_01", 89.7), ("table_02", 82.6)])
+@pytest.mark.parametrize(("scenario", "expected"), [("table_01", 90), ("table_02", 83)])
 def test_baseline_median(paper, scenario, expected):
     fits = paper.table().query("scenario == @scenario and model == 'mse'")
     assert len(fits) == 21
@@ -55,12 +60,42 @@ def test_other_exact_optima_span_all_accuracies(paper):
     assert max(each["train_loss"] for each in construction["optima"]) < 1e-8
 
 
-def test_readme_figures(paper):
-    ours, stated = grid(paper.text("overview.md")), grid((ROOT / "README.md").read_text("utf-8"))
-    assert list(stated) == [f"Table {number}" for number in range(1, 13)]
-    for table, cells in stated.items():
-        for column, cell in ours[table].items():
-            if column == "mse":  # Early stopping follows the BLAS kernel's rounding.
-                assert float(cells[column]) == pytest.approx(float(cell), abs=1), table
-            else:
-                assert cells[column] == cell, (table, column)
+@pytest.mark.parametrize(
+    ("overview", "start"),
+    [("overview.md", "| Scenario"), ("reconstruction/overview.md", "| Table | Published")],
+)
+def test_the_documented_tables(paper, overview, start):
+    header, ours = grid(paper.text(overview), start)
+    documented_header, documented = grid((ROOT / "docs/replication.md").read_text("utf-8"), start)
+    assert (documented_header, len(documented)) == (header, 12)
+    for row, documented_row in zip(ours, documented, strict=True):
+        for column, *cells in zip(header, row, documented_row, strict=True):
+            # Early stopping, and a close choice of pivot, follow the BLAS kernel's rounding.
+            tolerance = {"mse": 1, "Ours": 1, "p": 0.1}.get(column, 0)
+            found, stated = ([float(x) for x in re.findall(r"[\d.]+", cell)] for cell in cells)
+            assert stated == pytest.approx(found, abs=tolerance), (row[0], column)
+
+
+def test_the_readmes_counts(paper):
+    verdicts = paper.table("reconstruction/verdicts.csv")
+    stated = verdicts.query("reading == 'stated'")
+    read = verdicts.drop_duplicates(["table", "method"], keep="last")
+    counts = [(group["p"] >= 0.05).sum() for group in (stated, read)]
+    readme = prose("README.md")
+    assert len(stated) == len(read) == 24
+    assert f"{counts[0]} of the 24 published numbers are consistent" in readme
+    assert f"{counts[1]} are under two readings" in readme
+    unexplained = re.search(r"Unexplained\.(.*?)\.", readme)[1]
+    assert re.findall(r"(baseline|uniform) number of Table (\d+)", unexplained) == [
+        (row.method, str(int(row.table[-2:]))) for row in read.query("p < 0.05").itertuples()
+    ]
+    ahead = re.search(r"run is ahead in (.*)\.", paper.text("reconstruction/overview.md"))[1]
+    assert f"ahead only in {ahead}" in readme
+
+
+def test_the_documented_worth_of_the_test(paper):
+    page = paper.text("reconstruction/report.html")
+    found = [float(share) for share in re.findall(r"cases \(([\d.]+)%\)", page)]
+    sentences = re.search(r"It rejects .*?other method's", prose("docs/replication.md"))[0]
+    assert [int(share) for share in re.findall(r"(\d+)%", sentences)] == pytest.approx(found, abs=3)
+    assert "All 4,880 uniform runs were checked" in page

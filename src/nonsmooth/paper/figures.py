@@ -57,8 +57,8 @@ def _draw_runs(axes: Axes, verdict: Verdict) -> None:
         (verdict.by_row, "0.7", "Optima drawn by row", 1),
     ):
         if comparison:
-            points = correct_counts(comparison.cloud[:MAX_POINTS_SHOWN]).T
-            axes.scatter(*points, s=12, color=colour, alpha=0.6, lw=0, label=label, zorder=layer)
+            x, y = correct_counts(comparison.cloud[:MAX_POINTS_SHOWN]).T
+            axes.scatter(x, y, s=12, color=colour, alpha=0.6, lw=0, label=label, zorder=layer)
     outcome = "consistent" if ours.consistent else "not consistent"
     axes.set_title(
         f"{case.method.capitalize()}, {READINGS[case.reading].lower()}\n"
@@ -75,9 +75,10 @@ def _draw_runs(axes: Axes, verdict: Verdict) -> None:
 def _draw_published(axes: Axes, ours: Comparison) -> None:
     published = ours.published
     if published.confusion:
-        point = np.diagonal(published.confusion)
-        style = {"color": COLOURS[1], "edgecolors": "k", "linewidths": 0.6}
-        axes.scatter(*point, s=190, marker="*", label="Published matrix", zorder=3, **style)
+        x, y = np.diagonal(published.confusion)
+        axes.plot(
+            x, y, "*", ms=14, color=COLOURS[1], mec="k", mew=0.6, label="Published matrix", zorder=3
+        )
         return
     # The line x + y = correct rows, through its point that is nearest to the typical run.
     typical = correct_counts(ours.typical)

@@ -54,7 +54,7 @@ def _line(verdict: Verdict, ours: Comparison) -> list[str]:
 
 def as_config(verdicts: list[Verdict], dataset: str, seed: int) -> str:
     """Each population as a user would type it."""
-    blocks = {}
+    blocks = []
     for case in (verdict.case for verdict in verdicts):
         population, models = case.population, list(case.population.models)
         scenario = {"dataset": dataset, **population.split.plain(), "models": models}
@@ -66,5 +66,5 @@ def as_config(verdicts: list[Verdict], dataset: str, seed: int) -> str:
         }
         title = f"# Table {case.table.number}, {READINGS[case.reading].lower()}"
         text = yaml.safe_dump(config, default_flow_style=None, sort_keys=False, allow_unicode=True)
-        blocks[f"{title}\n{text}"] = None
-    return "\n".join([f"seed: {seed}\n", *blocks])
+        blocks.append(f"{title}\n{text}")
+    return "\n".join([f"seed: {seed}\n", *dict.fromkeys(blocks)])

@@ -49,9 +49,9 @@ def worth(verdicts: list[Verdict]) -> Worth:
     """`verdicts` has one for each published number."""
     rejected = [p < LEVEL for verdict in verdicts for p in left_out_p_values(verdict.ours)]
     matrices = [
-        (verdict, np.array(matrix))
+        (verdict, np.array(printed))
         for verdict in verdicts
-        if (matrix := verdict.ours.published.confusion)
+        if (printed := verdict.ours.published.confusion)
     ]
     other_table: list[bool] = []
     other_method: list[bool] = []

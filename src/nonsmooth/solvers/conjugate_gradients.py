@@ -29,14 +29,14 @@ def scaled_conjugate_gradients(
     direction, damping, curvature, iteration = -gradient, FIRST_DAMPING, None, 0
     while np.linalg.norm(gradient) >= VANISHED_GRADIENT:
         iteration += 1
-        squared_length, slope = direction @ direction, -(direction @ gradient)
+        squared_length, slope = float(direction @ direction), -float(direction @ gradient)
         if not slope:
             direction, curvature = -gradient, None
             continue
         if curvature is None:
             # pᵀHp ≈ pᵀ(∇E(w + hp) − ∇E(w)) / h, with h = σ / ‖p‖
             h = DIFFERENCE_STEP / np.sqrt(squared_length)
-            curvature = direction @ (objective(point + h * direction)[1] - gradient) / h
+            curvature = float(direction @ (objective(point + h * direction)[1] - gradient) / h)
         if curvature + damping * squared_length <= 0:
             damping = -2 * curvature / squared_length
         # δ = pᵀHp + λ‖p‖² > 0, and the model's minimum lies at w + (μ / δ) p, with μ = −pᵀ∇E
