@@ -16,6 +16,7 @@ from nonsmooth import (
     UniformRegressor,
     check_optimality,
 )
+from nonsmooth.cli import main
 from nonsmooth.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*constant")
@@ -126,6 +127,17 @@ def test_a_direction_among_whole_numbers_stays_whatever_the_labels(classifier):
     assert classifier().fit(X, long[::-1]).rank_ == 2
     with pytest.warns(UserWarning, match="left out 1 weak direction"):
         assert classifier().fit(X / 1000, long[::-1]).rank_ == 1
+
+
+@pytest.mark.parametrize("kind", ["uniform", "manhattan", "regularized_uniform"])
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_timestamps_from_a_file(tmp_path, capsys, unit, kind):
+    X, long = spans()
+    table = pd.DataFrame(X / unit, columns=["start", "end"]).assign(label=long)
+    table.to_csv(tmp_path / "spans.csv", index=False, float_format="%.13g")
+    main(["fit", str(tmp_path / "spans.csv"), "--kind", kind, "--keep", "start"])
+    printed = capsys.readouterr()
+    assert "Training accuracy: 100.00%" in printed.out and not printed.err
 
 
 def test_nanoseconds_that_a_double_cannot_hold_are_reported():
