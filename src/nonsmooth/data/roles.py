@@ -118,9 +118,11 @@ def _unclear(sheet: Sheet, likely: list[int]) -> InputError:
         cause = f"{sheet.describe(likely[0])} and {sheet.describe(likely[-1])} could both be it"
     else:
         cause = f"its columns are {listed(sheet.names)}" if sheet.names else "it has no header"
+    measured = sheet.usual_target is not None and sheet.usual_label is None
     return InputError(
         f"{sheet.path}: cannot tell which column is the label: {cause}. Set `label` to its name "
-        "or position (0 is the first, -1 the last)."
+        "or position (0 is the first, -1 the last)"
+        + (", or `task: regression` if the last is a measured label." if measured else ".")
     )
 
 
