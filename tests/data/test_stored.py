@@ -16,9 +16,9 @@ def test_format_1_is_of_classes_and_has_no_coding():
 
 
 def test_format_2_keeps_units_categories_and_marked_gaps():
-    data = Dataset.load(SAMPLES / "2/categories.npz")
-    model = load_model(SAMPLES / "2/categories.json")
-    rows = load_new_rows(SAMPLES / "2/categories.csv", model.inputs, model.n_features, {})
+    data = Dataset.load(SAMPLES / "2/coded.npz")
+    model = load_model(SAMPLES / "2/coded.json")
+    rows = load_new_rows(SAMPLES / "2/coded.csv", model.inputs, model.n_features, {})
     assert model.inputs == data.inputs and rows.X.tolist() == data.X.tolist()
     assert rows.X[1].tolist() == [2.5, 0, 0, 1, 0, 1]
     assert model.predict(rows.X).tolist() == data.y.tolist()
