@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class SolverError(RuntimeError):
     """A solver broke down. This never means that a problem is infeasible."""
+
+
+class InfeasibleError(InputError):
+    """No weights meet the bounds and constraints, as checked multipliers prove."""

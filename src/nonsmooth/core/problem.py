@@ -3,8 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.activations import IDENTITY, Activation
+from nonsmooth.core.limits import Constraints, Limits
 from nonsmooth.core.losses import Loss
 from nonsmooth.core.network import Network
 from nonsmooth.core.precision import EXACT, Precision
@@ -12,9 +15,10 @@ from nonsmooth.core.precision import EXACT, Precision
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Minimise `loss(f(X) − y)` over the weights of a network `f` with one output."""
+    """Minimise `loss(f(X) − y) + penalty` over the weights of a network `f` with one output."""
 
     X: Floats
+    """Or a SciPy `csr_array` of doubles, for the solvers that take `sparse` input."""
     y: Floats
     loss: Loss
     activation: Activation = IDENTITY
@@ -29,12 +33,29 @@ class Problem:
     """Whether the output's bias is free."""
     weight_decay: float = 0.0
     """The strength of a penalty on the weights of a network with hidden layers."""
+    alpha: float = 0.0
+    """The strength of the Manhattan loss's penalty `2 alpha (Σ_i w_i) ‖coef‖₁`."""
+    bounds: Limits | None = None
+    """On each weight of a network without hidden layers."""
+    constraints: Constraints | None = None
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.X, np.ndarray)
+
+    @property
+    def l1_penalty(self) -> float:
+        """The factor on `‖coef‖₁`."""
+        weights = self.loss.weights
+        return 2 * self.alpha * (len(self.y) if weights is None else float(weights.sum()))
 
     def on_rows(self, rows: Ints) -> Self:
-        return replace(self, X=self.X[rows], y=self.y[rows])
+        return replace(self, X=self.X[rows], y=self.y[rows], loss=self.loss.on_rows(rows))
 
     def residuals(self, network: Network) -> Floats:
         return network.predict(self.X) - self.y
 
     def loss_of(self, network: Network) -> float:
-        return self.loss(self.residuals(network))
+        """With the penalty of `alpha`, but not that of `weight_decay`."""
+        loss = self.loss(self.residuals(network))
+        return loss + self.l1_penalty * float(np.abs(network.weights).sum()) if self.alpha else loss

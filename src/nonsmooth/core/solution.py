@@ -21,7 +21,10 @@ class Solution:
     lower_bound: float = 0.0
     """Proven: no weights (within the retained rank) have a smaller loss."""
     multipliers: Floats = field(default_factory=lambda: np.zeros(0))
-    """One per row, signed like prediction − target."""
+    """`u`, one per row, signed like prediction − target.
+
+    Uniform loss: `Σ |u_i| / w_i = 1`. Manhattan loss: each lies within `loss.slopes`.
+    """
     status: Status = "converged"
     n_iter: int = 0
     rank: int | None = None
@@ -34,6 +37,13 @@ class Solution:
     """What the solver chose for itself from the training rows."""
     n_dropped: int = 0
     """Weak directions of the inputs that were left out, not counting exact dependencies."""
+    bound_multipliers: Floats = field(default_factory=lambda: np.zeros(0))
+    """With bounds: `μ`, one per weight; positive at an upper limit and negative at a lower one."""
+    constraint_multipliers: Floats = field(default_factory=lambda: np.zeros(0))
+    """With constraints: `λ`, one per row of their matrix `C`, signed likewise.
+
+    `Σ u_i (x_i, 1) + (μ, 0) + Cᵀλ` is zero, or with `alpha` a subgradient of minus the penalty.
+    """
 
     @property
     def support(self) -> Ints:

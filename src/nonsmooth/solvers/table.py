@@ -20,7 +20,7 @@ class Solver:
     arguments: tuple[str, ...] = ()
     """The settings that `solve` takes, and `classifier` if it must know the task."""
     reads: tuple[str, ...] = ("rcond",)
-    """The settings that it finds in the `Problem`."""
+    """The settings that it finds in the `Problem`; also its loss's `weights`, and `sparse` X."""
     tie_breaks: tuple[str, ...] = ()
     any_activation: bool = False
     """Otherwise only the identity."""
@@ -73,11 +73,13 @@ class Kind:
 
 _LIMITS = ("tol", "max_iter", "time_limit")
 _EXACT = (*_LIMITS, "tie_break", "tolerance")
+_LINEAR = ("rcond", "fit_intercept", "weights", "bounds", "constraints", "sparse")
 
 _BISECTION = Solver(
     "an exact max-norm fit",
     "solvers.uniform.fit",
     _EXACT,
+    reads=_LINEAR,
     tie_breaks=("min_norm", "basic"),
     any_activation=True,
 )
@@ -98,7 +100,11 @@ _RANDOM_OPTIMUM = Solver(
     any_activation=True,
 )
 _SIMPLEX = Solver(
-    "an exact Manhattan fit", "solvers.manhattan.fit", _EXACT, tie_breaks=("min_norm", "basic")
+    "an exact Manhattan fit",
+    "solvers.manhattan.fit",
+    _EXACT,
+    reads=(*_LINEAR, "quantile", "alpha"),
+    tie_breaks=("min_norm", "basic"),
 )
 _MULTISTART = Solver(
     "a fit from random starts",
