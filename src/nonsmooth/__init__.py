@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Loaded on first use, so that the pipeline's jobs need not import scikit-learn.
 _HOMES = {
     "Activation": "core.activations",
+    "ErrorBandDisplay": "estimators",
     "ManhattanClassifier": "estimators",
     "ManhattanRegressor": "estimators",
     "Network": "core.network",

@@ -11,7 +11,7 @@ from nonsmooth import Activation, ManhattanRegressor, UniformClassifier
 from nonsmooth.cli import main
 from nonsmooth.errors import InputError
 from nonsmooth.estimators.parameters import SETTING_OF_PARAMETER
-from nonsmooth.models.settings import DEFINITIONS, RUN_SETTINGS
+from nonsmooth.models.settings import DEFINITIONS, REGRESSION_SETTINGS, RUN_SETTINGS
 from nonsmooth.models.store import load_model
 from nonsmooth.pipeline.config import checked
 from nonsmooth.solvers.table import KINDS
@@ -55,7 +55,8 @@ def test_an_estimator_offers_what_its_solvers_heed(kind, name):
     parameters = getattr(nonsmooth, name)().get_params()
     offered = {SETTING_OF_PARAMETER.get(each, each) for each in parameters}
     heeded = {s for s in DEFINITIONS if any(solver.heeds(s) for solver in KINDS[kind].solvers)}
-    heeded -= {"multiclass"} if "Regressor" in name else set()
+    heeded -= {"multiclass"} if "Regressor" in name else set(REGRESSION_SETTINGS)
+    heeded -= {"quantile", "alpha"} if kind == "uniform" else set()
     assert offered - set(RUN_SETTINGS) == heeded - set(RUN_SETTINGS)
     assert all(f"\n{each} : " in getattr(nonsmooth, name).__doc__ for each in parameters)
 

@@ -11,6 +11,11 @@ DEFAULT_KIND = "regularized_uniform"
 """Users' own classes mostly overlap, and the plain max-norm fit of such classes is a constant."""
 
 _NAMES = [name for name in DEFINITIONS if name != "progress"]
+_FORMS = {
+    "fit_intercept": "{true,false}",
+    "bounds": "LOW,HIGH",
+    "constraints": "'{A: [1, 1], lb: 0, ub: 1}'",
+}
 
 
 def option(name: str) -> str:
@@ -27,7 +32,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         stated = definition.default is not None and name != "kind"
         group.add_argument(
             option(name),
-            metavar=f"{{{','.join(definition.choices)}}}" if definition.choices else "N",
+            metavar=f"{{{','.join(definition.choices)}}}"
+            if definition.choices
+            else _FORMS.get(name, "N"),
             help=definition.help + (f" Default: {definition.default}." if stated else ""),
             action=_Checked,
         )
@@ -44,10 +51,23 @@ class _Checked(argparse.Action):
         option_string: str | None = None,
     ) -> None:
         try:
+            if self.dest in ("bounds", "constraints"):
+                values = _as_in_config(self.dest, str(values))
             value = DEFINITIONS[self.dest].checked(values, option(self.dest), from_text=True)
         except InputError as error:
             parser.error(str(error))
         setattr(namespace, self.dest, value)
+
+
+def _as_in_config(name: str, text: str) -> object:
+    """Limits are written in YAML, in which the outer brackets may be left out."""
+    import yaml
+
+    try:
+        items = yaml.safe_load(f"[{text}]")
+    except yaml.YAMLError:
+        raise InputError(f"{option(name)} is {text!r:.80}. Write it as {_FORMS[name]}.") from None
+    return items[0] if len(items) == 1 and isinstance(items[0], list) else items
 
 
 def model_settings(options: argparse.Namespace) -> Settings:

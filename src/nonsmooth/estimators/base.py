@@ -3,6 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from nonsmooth.arrays import Floats, Ints, Labels
@@ -24,6 +26,7 @@ from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
 from nonsmooth.models.store import save_model
 
+_CHOOSE_SOLVER = ("activation", "hidden_units", "tie_break")
 _WHY_STOPPED = {
     "max_iter": "reached max_iter; raise it to go on",
     "time_limit": "reached time_limit; raise it to go on",
@@ -46,26 +49,31 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     model_: Model
 
     @abstractmethod
-    def _fit(self, X: Floats, y: Labels, settings: Settings, precision: Precision) -> Model: ...
+    def _fit_model(
+        self, X: Floats, y: Labels, settings: Settings, precision: Precision, weights: Any
+    ) -> Model: ...
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the rows of `X` to `y`, and return the estimator."""
+        return self._fit(X, y, None)
+
+    def _fit(self, X: Any, y: Any, weights: Any) -> Self:
         # A failed refit must not leave the old weights beside the new columns.
         self.__dict__.pop("model_", None)
         settings = settings_of(self, self._kind)
         inputs, y = checked_rows(self, X, y, reset=True)
-        self._n_rows = len(inputs)
-        model = self.model_ = self._fit(inputs, y, settings, Precision.of(X))
+        self._n_rows = len(y)
+        model = self.model_ = self._fit_model(inputs, y, settings, Precision.of(X), weights)
         if model.status != "converged":
             warnings.warn(
                 f"{type(self).__name__} {_WHY_STOPPED[model.status]}. It keeps the best weights "
                 f"so far: their loss is {model.loss:.9g}, and the proven lower bound is "
                 f"{model.lower_bound:.9g}.",
                 ConvergenceWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
         if model.n_dropped:
-            warnings.warn(dropped_message(model.n_dropped), DroppedDirectionWarning, stacklevel=2)
+            warnings.warn(dropped_message(model.n_dropped), DroppedDirectionWarning, stacklevel=3)
         return self
 
     def save(self, path: str | Path) -> None:
@@ -73,6 +81,16 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", None)
         inputs = {"feature_names": None if names is None else names.tolist()}
         save_model(replace(self._fitted, inputs=inputs), path)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # Bad parameters are for `fit` to report.
+        with suppress(TypeError, ValueError):
+            shape = {name: getattr(self, name) for name in _CHOOSE_SOLVER if hasattr(self, name)}
+            classifier = isinstance(self, ClassifierMixin)
+            solver = Settings(self._kind, **shape).solver(classifier=classifier)
+            tags.input_tags.sparse = solver.heeds("sparse")
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
@@ -149,9 +167,11 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
-    def _fit(self, X: Floats, y: Labels, settings: Settings, precision: Precision) -> Model:
+    def _fit_model(
+        self, X: Floats, y: Labels, settings: Settings, precision: Precision, weights: Any
+    ) -> Model:
         self._flat_targets = y.ndim == 1
-        return fit_regressor(X, y, settings, precision)
+        return fit_regressor(X, y, settings, precision, weights)
 
     def predict(self, X: Any) -> Floats:
         """One value for each row, or one row of values if `y` had columns."""
@@ -168,13 +188,23 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[mi
         biases = super().intercept_
         return float(biases[0]) if self._flat_targets else biases
 
+    @property
+    def bound_multipliers_(self) -> Floats:
+        return np.asarray(self._of_each_output("bound_multipliers"))
+
+    @property
+    def constraint_multipliers_(self) -> Floats:
+        return np.asarray(self._of_each_output("constraint_multipliers"))
+
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
-    def _fit(self, X: Floats, y: Labels, settings: Settings, precision: Precision) -> Model:
+    def _fit_model(
+        self, X: Floats, y: Labels, settings: Settings, precision: Precision, weights: Any
+    ) -> Model:
         model = fit_classifier(X, y, settings, precision)
         self._labels = y.copy() if model.coding and model.coding.in_pairs else None
         if note := collapse_note(model, "RegularizedUniformClassifier"):
-            warnings.warn(note, CollapseWarning, stacklevel=3)
+            warnings.warn(note, CollapseWarning, stacklevel=4)
         return model
 
     def _multipliers(self) -> Iterator[tuple[Rows, Floats]]:

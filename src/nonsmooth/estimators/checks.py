@@ -10,9 +10,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from nonsmooth.arrays import Floats, Labels
+from nonsmooth.core.matrices import finite
 from nonsmooth.errors import InputError
 
-_AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False}
+_AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False, "accept_sparse": "csr"}
 _FEW_CLASSES = 30
 _FEW_ROWS_A_CLASS = 3
 _SPARSE_CODES = 1.25
@@ -22,7 +23,7 @@ def checked_inputs(estimator: BaseEstimator, X: Any) -> Floats:
     """New rows for a fitted estimator, as finite floats. Copies only to convert."""
     with _as_input_error():
         X = validate_data(estimator, X, reset=False, skip_check_array=_ready(X, 2), **_AS_FLOATS)
-    return _finite(X, "X")
+    return finite(X, "X")
 
 
 def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tuple[Floats, Labels]:
@@ -36,13 +37,15 @@ def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tu
             estimator.n_features_in_ = X.shape[1]
         else:
             X, y = validate_data(estimator, X, y, reset=reset, multi_output=numeric, **_AS_FLOATS)
+        if hasattr(y, "toarray"):
+            raise ValueError("y is sparse. Pass y.toarray().")
         if numeric or ready:
-            y = _finite(np.asarray(y, dtype=np.float64), "y")
+            y = finite(np.asarray(y, dtype=np.float64), "y")
         if not numeric:
             check_classification_targets(y)
             if reset:
                 _refuse_measurements(y)
-    return _finite(X, "X"), y
+    return finite(X, "X"), y
 
 
 def _ready(values: Any, ndim: int) -> bool:
@@ -94,15 +97,3 @@ def _as_input_error() -> Iterator[None]:
         raise InputError(
             "X has a column of dates or durations. Convert it to numbers, or drop it."
         ) from None
-
-
-def _finite(values: Floats, name: str) -> Floats:
-    finite = np.isfinite(values)
-    if finite.all():
-        return values
-    where = np.unravel_index(finite.argmin(), finite.shape)
-    what = "NaN" if np.isnan(values[where]) else "infinity"
-    raise InputError(
-        f"{name} contains {what}, first at {name}[{', '.join(map(str, where))}]. "
-        "Drop such rows, or fill the values in."
-    )

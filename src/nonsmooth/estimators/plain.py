@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
@@ -25,6 +25,8 @@ _ATTRIBUTES = """
         The training loss, and a proven bound below which no weights can go.
     multipliers_, support_ : ndarray
         Each training row's multiplier, and the rows where it is not zero.
+    bound_multipliers_, constraint_multipliers_ : ndarray
+        Of a regressor's limits: positive at an upper one, and negative at a lower one.
     n_iter_, trace_
         Iterations, and the bisection's brackets.
     rank_, n_dropped_
@@ -49,9 +51,13 @@ class _Plain(Estimator):
     time_limit: float | None = None
     verbose: bool = Settings.progress
 
-    def optimality_problems(self, X: Any, y: Any) -> Iterator[tuple[Network, Problem]]:
+    def optimality_problems(
+        self, X: Any, y: Any, weights: Any = None
+    ) -> Iterator[tuple[Network, Problem]]:
         """For `check_optimality`: each output's network, and the problem that it should solve."""
-        return self._fitted.problems(*checked_rows(self, X, y, reset=False), Precision.of(X))
+        self._fitted.require_weights(weights)
+        inputs, y = checked_rows(self, X, y, reset=False)
+        return self._fitted.problems(inputs, y, Precision.of(X), weights)
 
     @property
     def trace_(self) -> Any:
@@ -63,14 +69,29 @@ class _PlainClassifier(Classifier, _Plain):
     multiclass: str = Settings.multiclass
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
+class _PlainRegressor(Regressor, _Plain):
+    fit_intercept: bool = Settings.fit_intercept
+    bounds: Any = None
+    constraints: Any = None
+
+
 @documented(_ATTRIBUTES)
-class UniformRegressor(Regressor, _Plain):
-    """Minimax regression: minimise `max_i |f(x_i) − y_i|`, for each output separately.
+class UniformRegressor(_PlainRegressor):
+    """Minimax regression: minimise `max_i e_i |f(x_i) − y_i|`, for each output separately.
 
     Without a hidden layer `f(x) = σ(w·x + b)`, and the fit is a proven global optimum.
     """
 
     _kind = "uniform"
+
+    def fit(self, X: Any, y: Any, error_weight: Any = None) -> Self:
+        """Fit the rows of `X` to `y`, and return the estimator.
+
+        `error_weight` holds `e_i` for each row, or for each entry of `y`: `1 / abs(y)` makes the
+        errors relative, and 0 leaves a row out.
+        """
+        return self._fit(X, y, error_weight)
 
 
 @documented(_ATTRIBUTES)
@@ -90,13 +111,26 @@ class UniformClassifier(_PlainClassifier):
 
 
 @documented(_ATTRIBUTES)
-class ManhattanRegressor(Regressor, _Plain):
-    """Least absolute deviations: minimise `Σ_i |f(x_i) − y_i|`, for each output separately.
+@dataclass(eq=False, repr=False, kw_only=True)
+class ManhattanRegressor(_PlainRegressor):
+    """Least absolute deviations and quantile regression, for each output separately.
 
-    With the identity and no hidden layer, the fit is a proven global optimum.
+    It minimises `2 Σ_i s_i ρ(y_i − f(x_i)) + 2 alpha (Σ_i s_i) ‖coef‖₁`, with the pinball loss `ρ`
+    of the quantile; by default that is `Σ_i |f(x_i) − y_i|`. With the identity and no hidden
+    layer, the fit is a proven global optimum, and an optimum of scikit-learn's `QuantileRegressor`.
     """
 
     _kind = "manhattan"
+
+    quantile: float = Settings.quantile
+    alpha: float = Settings.alpha
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the rows of `X` to `y`, and return the estimator.
+
+        `sample_weight` holds `s_i`: a row of weight 2 counts like two rows.
+        """
+        return self._fit(X, y, sample_weight)
 
 
 @documented(_ATTRIBUTES)

@@ -16,6 +16,11 @@ Rows = Ints | slice
 ALL_ROWS = slice(None)
 
 
+def on_rows(X: Floats, rows: Rows) -> Floats:
+    """Slicing a sparse matrix copies it, even if all rows are taken."""
+    return X if rows is ALL_ROWS else X[rows]
+
+
 @dataclass(frozen=True, eq=False)
 class ClassCoding:
     """One output for two classes, which is high for the second.

@@ -2,14 +2,19 @@
 
 import time
 from collections.abc import Iterable
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from nonsmooth.arrays import Floats, Labels
 from nonsmooth.core.precision import EXACT, Precision
 from nonsmooth.core.solution import Solution
+from nonsmooth.core.weights import WEIGHT_NAMES, checked_weights
 from nonsmooth.errors import InputError
-from nonsmooth.models.coding import ALL_ROWS, NOISE, ClassCoding, Rows
+from nonsmooth.models.coding import ALL_ROWS, NOISE, ClassCoding, Rows, on_rows
+from nonsmooth.models.limits import about_rows
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
 from nonsmooth.solvers.table import KINDS
@@ -20,12 +25,34 @@ MAX_WEIGHTS_OF_PAIRS = 250_000_000
 """They take 2 GB."""
 
 
-def fit_regressor(X: Floats, y: Floats, settings: Settings, precision: Precision = EXACT) -> Model:
-    """Fit finite `X` to `y`, which has one value or one row of values for each row."""
+def fit_regressor(
+    X: Floats, y: Floats, settings: Settings, precision: Precision = EXACT, weights: Any = None
+) -> Model:
+    """Fit finite `X`, dense or a `csr_array`, to one value or one row of values for each row.
+
+    `weights` are the rows' `error_weight` or `sample_weight`, whichever the loss has.
+    """
     columns = y.reshape(len(y), -1).T
     targets = ((ALL_ROWS, np.ascontiguousarray(column)) for column in columns)
-    solutions = _fit_outputs(X, targets, len(columns), settings, precision, classifier=False)
-    return Model(settings, solutions)
+    withheld = []
+    if weights is not None:
+        name = WEIGHT_NAMES.get(settings.kind, "weights")
+        if not settings.solver(classifier=False).heeds("weights"):
+            raise InputError(
+                f"{name} {settings.unsupported(classifier=False)}. Remove one of them."
+            )
+        weights = checked_weights(weights, name, *columns.T.shape)
+        withheld.append(name)
+    solutions = _fit_outputs(
+        X, targets, len(columns), settings, precision, classifier=False, weights=weights
+    )
+    if settings.bounds is not None or settings.constraints is not None:
+        # The caller may go on to change these arrays.
+        bounds, constraints = deepcopy((settings.bounds, settings.constraints))
+        settings = replace(settings, bounds=bounds, constraints=constraints)
+        if constraints is not None and about_rows(constraints, X):
+            withheld.append("constraints")
+    return Model(settings, solutions, withheld=tuple(withheld))
 
 
 def fit_classifier(
@@ -66,7 +93,7 @@ def _collapsed(
     if (constant_loss := KINDS[settings.kind].constant_loss) is not None:
         return tuple(each.loss >= (constant_loss - NOISE) * coding.gap for each in solutions)
     ranges = [
-        np.ptp(solution.network.outputs(X[rows]), axis=0)
+        np.ptp(solution.network.outputs(on_rows(X, rows)), axis=0)
         # A joint solution has all outputs, and they share their rows.
         for solution, (rows, _) in zip(solutions, coding.targets(labels), strict=False)
     ]
@@ -81,8 +108,13 @@ def _fit_outputs(
     precision: Precision,
     *,
     classifier: bool,
+    weights: Floats | None = None,
 ) -> tuple[Solution, ...]:
     solver = settings.solver(classifier=classifier)
+    if not isinstance(X, np.ndarray) and not solver.heeds("sparse"):
+        raise InputError(
+            f"A sparse X {settings.unsupported(classifier=classifier)}. Pass X.toarray()."
+        )
     arguments = settings.arguments(solver, classifier=classifier)
     if solver.joint:
         targets, count = [(ALL_ROWS, np.column_stack([y for _, y in targets]))], 1
@@ -96,6 +128,9 @@ def _fit_outputs(
         if settings.time_limit is not None and "time_limit" in arguments:
             left = max(settings.time_limit - (time.monotonic() - start), 0.0)
             arguments["time_limit"] = left / (count - done)
-        problem = settings.problem(X[rows], y, precision, classifier=classifier)
+        own = None if weights is None else weights[done]
+        problem = settings.problem(
+            on_rows(X, rows), y, precision, classifier=classifier, weights=own
+        )
         solutions.append(solver(problem, **arguments))
     return tuple(solutions)

@@ -12,8 +12,9 @@ from nonsmooth.core.network import Layer, Network
 from nonsmooth.core.precision import EXACT, Precision
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
+from nonsmooth.core.weights import WEIGHT_NAMES, checked_weights
 from nonsmooth.errors import InputError
-from nonsmooth.models.coding import ALL_ROWS, ClassCoding, Rows
+from nonsmooth.models.coding import ALL_ROWS, ClassCoding, Rows, on_rows
 from nonsmooth.models.settings import Settings
 from nonsmooth.solvers.table import KINDS
 
@@ -32,6 +33,8 @@ class Model:
     """For each output of a classifier, whether it is no better than a constant."""
     inputs: Mapping[str, Any] = field(default_factory=dict)
     """Plain values that tell how to read new rows, such as `feature_names`."""
+    withheld: tuple[str, ...] = ()
+    """What the fit used that tells of single training rows, and so is saved only by name."""
 
     @property
     def kind(self) -> str:
@@ -80,18 +83,34 @@ class Model:
         return ((ALL_ROWS, column) for column in columns)
 
     def problems(
-        self, X: Floats, y: Labels, precision: Precision = EXACT
+        self, X: Floats, y: Labels, precision: Precision = EXACT, weights: Any = None
     ) -> Iterator[tuple[Network, Problem]]:
         """Each separately fitted network, with the problem that `X` and `y` pose for it."""
         classifier = self.coding is not None
-        for solution, (rows, targets) in zip(self.solutions, self.targets(y), strict=True):
-            problem = self.settings.problem(X[rows], targets, precision, classifier=classifier)
+        if "constraints" in self.withheld and self.settings.constraints is None:
+            raise InputError("This model's constraints were not saved. Fit it again to check it.")
+        if weights is not None:
+            weights = checked_weights(weights, WEIGHT_NAMES[self.kind], len(y), self.n_outputs)
+        outputs = zip(self.solutions, self.targets(y), strict=True)
+        for index, (solution, (rows, targets)) in enumerate(outputs):
+            own = None if weights is None else weights[index][rows]
+            problem = self.settings.problem(
+                on_rows(X, rows), targets, precision, classifier=classifier, weights=own
+            )
             decay = solution.settings.get("weight_decay", 0.0)
             yield solution.network, replace(problem, weight_decay=decay)
 
+    def require_weights(self, weights: Any) -> None:
+        """Without its weights, a weighted fit would be judged against another problem."""
+        if weights is None and (name := WEIGHT_NAMES.get(self.kind)) in self.withheld:
+            raise InputError(
+                f"This model was fitted with {name}, which it does not keep. Pass it here too, "
+                "or pass 1 for equal weights."
+            )
+
     def deviations(self, X: Floats, y: Labels) -> Floats:
         """Each row's largest absolute error, over the outputs that are fitted to it."""
-        largest = np.zeros(len(X))
+        largest = np.zeros(X.shape[0])
         shared = None if self._in_pairs else self.outputs(X)
         for index, (rows, targets) in enumerate(self.targets(y)):
             if shared is None:
@@ -138,7 +157,7 @@ class Model:
     def _blocks(self, X: Floats) -> list[Floats]:
         assert self.coding is not None
         size = max(_VOTES_AT_ONCE // len(self.coding.classes), 1)
-        return [X[start : start + size] for start in range(0, max(len(X), 1), size)]
+        return [X[start : start + size] for start in range(0, max(X.shape[0], 1), size)]
 
     def _votes(self, X: Floats) -> Floats:
         assert self.coding is not None

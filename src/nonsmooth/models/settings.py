@@ -6,14 +6,18 @@ from `Settings`. `solvers/table.py` says which solvers heed each one.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import ACTIVATIONS, Activation, get_activation
 from nonsmooth.core.definitions import definitions, number, one_of, setting, whole
+from nonsmooth.core.losses import ManhattanLoss
 from nonsmooth.core.precision import Precision
 from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InputError
+from nonsmooth.models.limits import Side, as_objects, read_bounds, read_constraints
 from nonsmooth.solvers.table import KINDS, TIE_BREAKS, Solver
 
 COARSEST_CLASS_TOLERANCE = 0.1
@@ -21,6 +25,8 @@ COARSEST_CLASS_TOLERANCE = 0.1
 NONSMOOTH_KINDS = tuple(name for name, kind in KINDS.items() if kind.checkable)
 RUN_SETTINGS = ("seed", "progress")
 """They belong to a run, not to a model: every solver accepts them."""
+REGRESSION_SETTINGS = ("fit_intercept", "quantile", "alpha", "bounds", "constraints")
+"""They shape a regressor's problem. Every model is as their defaults say."""
 
 _POSITIVE = number(gt=0, le=1e300)
 
@@ -42,6 +48,28 @@ class Settings:
     )
     hidden_units: int | None = setting(
         whole(ge=0, le=1000), "Units in a hidden layer. By default there is none, but mse has 10."
+    )
+    fit_intercept: bool = setting(
+        bool, "Whether a regressor's output has a free constant term.", True
+    )
+    quantile: float = setting(
+        number(gt=0, lt=1), "The quantile of the targets that a Manhattan regressor fits.", 0.5
+    )
+    alpha: float = setting(
+        number(ge=0, le=1e300),
+        "The factor on the sum of a Manhattan regressor's absolute weights, which is added to the "
+        "mean pinball loss.",
+        0.0,
+    )
+    bounds: Any = setting(
+        Annotated[list[Side], msgspec.Meta(min_length=2, max_length=2)],
+        "The lower and the upper limit on a regressor's weights: each a number, one for each "
+        "column, or none.",
+    )
+    constraints: Any = setting(
+        list[dict[str, Any]],
+        "Linear constraints lb ≤ A w ≤ ub on a regressor's weights: SciPy's LinearConstraint or a "
+        "mapping with these keys, or a list of them. One more column of A is the intercept's.",
     )
     tie_break: str = setting(
         one_of(TIE_BREAKS),
@@ -110,13 +138,48 @@ class Settings:
             ),
         )
 
-    def problem(self, X: Floats, y: Floats, precision: Precision, *, classifier: bool) -> Problem:
+    def problem(
+        self,
+        X: Floats,
+        y: Floats,
+        precision: Precision,
+        *,
+        classifier: bool,
+        weights: Floats | None = None,
+    ) -> Problem:
         """That of one output, for the solver and for the optimality check alike."""
         if classifier:
             # Classes can be told apart by a text file's rounding noise, but only in training.
             precision = replace(precision, printed=True)
-        activation = self.chosen_activation(classifier=classifier)
-        return Problem(X, y, KINDS[self.kind].loss, activation, self.rcond, precision)
+        loss, width = KINDS[self.kind].loss, X.shape[1]
+        if self.quantile != Settings.quantile:
+            loss = ManhattanLoss(weights, self.quantile)
+        elif weights is not None:
+            loss = replace(loss, weights=weights)
+        return Problem(
+            X,
+            y,
+            loss,
+            self.chosen_activation(classifier=classifier),
+            self.rcond,
+            precision,
+            self.fit_intercept,
+            alpha=self.alpha,
+            bounds=read_bounds(self.bounds, width),
+            constraints=read_constraints(self.constraints, width, self.fit_intercept),
+        )
+
+    def unsupported(self, *, classifier: bool) -> str:
+        """The end of a sentence about something that this model's solver cannot take."""
+        solver = self.solver(classifier=classifier)
+        cause = solver.title
+        if self.chosen_hidden_units:
+            cause = "a hidden layer (hidden_units)"
+        elif solver.heeds("n_starts"):
+            cause = "an activation under the Manhattan loss"
+        elif solver.tie_breaks and self.tie_break != Settings.tie_break:
+            cause = f"tie_break {self.tie_break!r}"
+        return f"cannot be combined with {cause}"
 
     def arguments(self, solver: Solver, *, classifier: bool) -> dict[str, Any]:
         """The keyword arguments of `solver`."""
@@ -132,6 +195,17 @@ def settings_schema() -> dict[str, dict[str, Any]]:
     return {name: each.schema for name, each in DEFINITIONS.items() if name not in RUN_SETTINGS}
 
 
+def checked_value(name: str, value: Any, spelled: str) -> Any:
+    """Limits may be large arrays. They stay as given, and meet the columns at the fit."""
+    if name == "constraints":
+        as_objects(value, spelled)
+    if name in ("bounds", "constraints") or (
+        name == "activation" and isinstance(value, Activation)
+    ):
+        return value
+    return DEFINITIONS[name].checked(value, spelled)
+
+
 def checked_settings(
     given: Mapping[str, Any],
     *,
@@ -142,12 +216,7 @@ def checked_settings(
 
     `spell` names a setting as that user's interface does.
     """
-    values: dict[str, Any] = {
-        name: value
-        if name == "activation" and isinstance(value, Activation)
-        else DEFINITIONS[name].checked(value, spell(name))
-        for name, value in given.items()
-    }
+    values = {name: checked_value(name, value, spell(name)) for name, value in given.items()}
     settings = Settings(**values)
     solver = settings.solver(classifier=classifier)
     activation = settings.chosen_activation(classifier=classifier)
@@ -156,6 +225,16 @@ def checked_settings(
         raise InputError(f"{spell(name)} {reason}")
 
     for name in values:
+        if name in REGRESSION_SETTINGS:
+            default = DEFINITIONS[name].default
+            if values[name] is None or (default is not None and values[name] == default):
+                continue
+            if classifier:
+                refuse(name, "is a setting of regressors, but the targets are classes. Remove it.")
+            if name in ("quantile", "alpha") and settings.kind != "manhattan":
+                refuse(name, f"needs the Manhattan loss. Set {spell('kind')} to manhattan.")
+            if not solver.heeds(name):
+                refuse(name, f"{settings.unsupported(classifier=False)}. Remove one of them.")
         # Every solver can do without an activation and without a hidden layer.
         plain = (name == "activation" and activation.is_identity) or (
             name == "hidden_units" and not settings.hidden_units

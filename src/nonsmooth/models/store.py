@@ -19,8 +19,9 @@ from nonsmooth.core.solution import Solution, Status
 from nonsmooth.errors import InputError
 from nonsmooth.files import write_text
 from nonsmooth.models.coding import ClassCoding
+from nonsmooth.models.limits import written_bounds, written_constraints
 from nonsmooth.models.model import Model
-from nonsmooth.models.settings import Settings
+from nonsmooth.models.settings import REGRESSION_SETTINGS, Settings
 
 FORMAT = "nonsmooth-model"
 VERSION = 2
@@ -71,6 +72,7 @@ class _File(_Record):
     inputs: dict[str, Any]
     classes: _Classes | None
     fits: list[_Fit]
+    withheld: list[str] = msgspec.field(default_factory=list)
 
     def checksum(self) -> str:
         """Of the values, not of their text, so that the file may be laid out anew."""
@@ -83,19 +85,15 @@ def save_model(model: Model, path: str | Path) -> None:
 
 
 def model_text(model: Model) -> str:
-    settings = {
-        each.name: value
-        for each in fields(Settings)
-        if (value := getattr(model.settings, each.name)) is not None and each.name != "progress"
-    }
     file = _File(
         FORMAT,
         VERSION,
         "",
-        _as_json(settings),
+        _as_json(_stored_settings(model)),
         _as_json(model.inputs),
         _stored_classes(model),
         [_stored_fit(solution) for solution in model.solutions],
+        list(model.withheld),
     )
     file.sha256 = file.checksum()
     return msgspec.json.encode(file).decode() + "\n"
@@ -149,6 +147,21 @@ def _as_json(values: Mapping[str, Any]) -> dict[str, Any]:
     return msgspec.json.decode(text, type=dict[str, Any])
 
 
+def _stored_settings(model: Model) -> dict[str, Any]:
+    settings = {
+        each.name: value
+        for each in fields(Settings)
+        if (value := getattr(model.settings, each.name)) is not None
+        and each.name not in ("progress", *model.withheld)
+        and (model.coding is None or each.name not in REGRESSION_SETTINGS)
+    }
+    if "bounds" in settings:
+        settings["bounds"] = written_bounds(settings["bounds"], model.n_features)
+    if "constraints" in settings:
+        settings["constraints"] = written_constraints(settings["constraints"])
+    return settings
+
+
 def _stored_name(activation: Activation) -> str:
     known = ACTIVATIONS.get(activation.name)
     if known is not activation and known != activation:
@@ -197,7 +210,7 @@ def _model(file: _File) -> Model:
     solutions = tuple(_solution(fit) for fit in file.fits)
     settings = Settings(**file.settings)
     if (classes := file.classes) is None:
-        return Model(settings, solutions, inputs=file.inputs)
+        return Model(settings, solutions, inputs=file.inputs, withheld=tuple(file.withheld))
     coding = ClassCoding(
         np.array(classes.labels), np.array(classes.shares), *classes.targets, classes.in_pairs
     )

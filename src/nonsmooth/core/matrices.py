@@ -1,0 +1,33 @@
+"""Inputs that are dense arrays or SciPy's sparse matrices."""
+
+from typing import Any
+
+import numpy as np
+
+from nonsmooth.arrays import Floats
+from nonsmooth.errors import InputError
+
+
+def finite(values: Any, name: str) -> Floats:
+    """Doubles without NaN or infinity; if sparse, as a `csr_array` that has each entry once."""
+    if isinstance(values, np.ndarray):
+        entries = checked = values
+    else:
+        from scipy.sparse import csr_array
+
+        checked = csr_array(values, dtype=np.float64)
+        if not checked.has_canonical_format:
+            checked = checked.copy()
+            checked.sum_duplicates()
+        entries = checked.data
+    usable = np.isfinite(entries)
+    if usable.all():
+        return checked
+    first = where = np.unravel_index(usable.argmin(), usable.shape)
+    if entries is not checked:
+        where = tuple(axis[first] for axis in checked.tocoo().coords)  # type: ignore[attr-defined]
+    what = "NaN" if np.isnan(entries[first]) else "infinity"
+    raise InputError(
+        f"{name} contains {what}, first at {name}[{', '.join(map(str, where))}]. "
+        "Drop such rows, or fill the values in."
+    )

@@ -1,0 +1,35 @@
+"""The weights of the rows, as users give them."""
+
+from typing import Any
+
+import numpy as np
+
+from nonsmooth.arrays import Floats
+from nonsmooth.errors import InputError
+
+WEIGHT_NAMES = {"uniform": "error_weight", "manhattan": "sample_weight"}
+"""By loss. scikit-learn's tools expect a `sample_weight` of 2 to act like a repeated row, which
+under the uniform loss changes nothing."""
+
+
+def checked_weights(given: Any, name: str, n_rows: int, n_outputs: int = 1) -> Floats:
+    """Outputs × rows, from a number, one for each row, or rows × outputs."""
+    try:
+        if np.asarray(given).dtype.kind in "cmM":
+            raise TypeError("it holds other values")
+        weights = np.asarray(given, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be real numbers: {error}.") from None
+    if weights.shape not in ((), (n_rows,), (n_rows, n_outputs)):
+        raise InputError(f"{name} has shape {weights.shape}. Give one for each of {n_rows} rows.")
+    table = weights.reshape(n_rows, -1) if weights.ndim else np.full((n_rows, 1), weights)
+    usable = (table >= 0) & (table < np.inf)
+    if not usable.all():
+        row, column = np.argwhere(~usable)[0]
+        raise InputError(
+            f"{name}[{row}] is {table[row, column]:g}. Give a finite weight that is not negative; "
+            "0 leaves a row out."
+        )
+    if not table.any(axis=0).all():
+        raise InputError(f"{name} is zero at every row. Give at least one row a positive weight.")
+    return np.array(np.broadcast_to(table.T, (n_outputs, n_rows)), order="C")

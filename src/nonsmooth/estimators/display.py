@@ -1,0 +1,162 @@
+"""A picture of a regressor's errors, in the style of scikit-learn's displays."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
+
+from nonsmooth.arrays import Floats, Ints
+from nonsmooth.core.weights import WEIGHT_NAMES, checked_weights
+from nonsmooth.errors import InputError
+from nonsmooth.estimators.base import Regressor
+from nonsmooth.estimators.checks import checked_rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SAME_LOSS = 1e-6
+"""Of the loss: rows whose own loss is this near to `loss_` are taken for the training rows."""
+_ROUNDING = 1e-12
+"""Of the targets."""
+_ON_THE_FIT = 1e-5
+"""Of the median error."""
+
+
+@dataclass(eq=False, repr=False)
+class ErrorBandDisplay:
+    """A fit's errors, with the band `±loss_` and the support rows, which touch its edges in turn.
+
+    Make one with `from_estimator`.
+
+    Parameters
+    ----------
+    x, errors : ndarray
+        For each row, its place on the horizontal axis and its weighted prediction − target.
+    loss : float or None
+        Half the band's height. A Manhattan loss is a sum, and has no band.
+    support : ndarray or None
+        The rows to mark.
+    x_label, y_label : str
+
+    Attributes
+    ----------
+    line_, band_, support_ : matplotlib artists
+        The last two may be None.
+    ax_, figure_
+        Where they were drawn.
+    """
+
+    x: Floats
+    errors: Floats
+    loss: float | None = None
+    support: Ints | None = None
+    x_label: str = "x"
+    y_label: str = "Prediction − target"
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: ArrayLike,
+        *,
+        error_weight: ArrayLike | None = None,
+        x: ArrayLike | None = None,
+        output: int = 0,
+        ax: "Axes | None" = None,
+        **line_options: Any,
+    ) -> Self:
+        """Draw the errors of a fitted regressor, or of a pipeline that ends in one.
+
+        Parameters
+        ----------
+        X, y
+            Any rows. Support rows are marked only if these are the training rows; for a Manhattan
+            fit, the marks show the rows that it passes through.
+        error_weight
+            Needed if the fit had it.
+        x
+            Each row's place on the horizontal axis. By default the only column of `X`, or else
+            the row's number.
+        output
+            Which column of `y`, if it has several.
+        ax, **line_options
+            As in `plot`.
+        """
+        places, x_label = _places(X, x)
+        while isinstance(estimator, Pipeline):
+            X = estimator[:-1].transform(X) if len(estimator) > 1 else X
+            estimator = estimator[-1]
+        if not isinstance(estimator, Regressor):
+            raise InputError(
+                f"Cannot draw a {type(estimator).__name__}. Pass a UniformRegressor or a "
+                "ManhattanRegressor, or a pipeline that ends in one."
+            )
+        model = estimator._fitted
+        inputs, targets = checked_rows(estimator, X, y, reset=False)
+        if output not in range(model.n_outputs):
+            raise InputError(f"output is {output!r}. Give 0 to {model.n_outputs - 1}.")
+        solution, (_, targets) = model.solutions[output], list(model.targets(targets))[output]
+        errors = solution.network.predict(inputs) - targets
+        rounding = _ROUNDING * np.abs(targets)
+        display = cls(places, errors, x_label=x_label)
+        if model.kind != "uniform":
+            if error_weight is not None:
+                raise InputError("error_weight belongs to a UniformRegressor. Remove it.")
+            sizes = np.abs(errors)
+            display.support = np.flatnonzero(sizes <= _ON_THE_FIT * np.median(sizes) + rounding)
+            return display.plot(ax, **line_options)
+
+        model.require_weights(error_weight)
+        if error_weight is not None:
+            name = WEIGHT_NAMES[model.kind]
+            weights = checked_weights(error_weight, name, len(errors), model.n_outputs)[output]
+            display.errors, display.y_label = weights * errors, "Weight × (prediction − target)"
+            rounding *= weights
+        display.loss = solution.loss
+        excess = abs(np.abs(display.errors).max() - solution.loss)
+        same_loss = excess <= _SAME_LOSS * solution.loss + rounding.max()
+        if same_loss and len(errors) == len(solution.multipliers):
+            display.support = solution.support
+        return display.plot(ax, **line_options)
+
+    def plot(self, ax: "Axes | None" = None, **line_options: Any) -> Self:
+        """Draw on `ax`, or on a new figure. `line_options` go to matplotlib's `plot`."""
+        from matplotlib import cbook, pyplot
+        from matplotlib.lines import Line2D
+
+        ax = pyplot.subplots(layout="constrained")[1] if ax is None else ax
+        # Rows on a sorted grid trace a curve; any others are points.
+        on_grid = self.x_label != "Row" and bool((self.x[1:] > self.x[:-1]).all())
+        style = {} if on_grid else {"linestyle": "none", "marker": "."}
+        style |= cbook.normalize_kwargs(line_options, Line2D)
+        ax.axhline(0, color="0.6", linewidth=0.8)
+        (self.line_,) = ax.plot(self.x, self.errors, **style)
+        self.band_ = self.support_ = None
+        if self.loss is not None:
+            label = f"±loss_ = {self.loss:.3g}"
+            self.band_ = ax.axhspan(-self.loss, self.loss, color="0.9", zorder=0, label=label)
+        if self.support is not None and len(self.support):
+            label = "Rows on the fit" if self.loss is None else "Support rows"
+            marked = self.x[self.support], self.errors[self.support]
+            self.support_ = ax.scatter(*marked, s=24, color="#d55e00", zorder=3, label=label)
+        ax.set_xlabel(self.x_label, parse_math=False)
+        ax.set_ylabel(self.y_label, parse_math=False)
+        if ax.get_legend_handles_labels()[0]:
+            ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+
+def _places(X: Any, x: Any) -> tuple[Floats, str]:
+    """Where the rows lie on the horizontal axis, and its label."""
+    n_rows, *columns = np.shape(X)
+    if x is not None:
+        if np.shape(x) not in ((n_rows,), (n_rows, 1)):
+            raise InputError(f"x has shape {np.shape(x)}. Give one for each of {n_rows} rows.")
+        return np.ravel(x), str(getattr(x, "name", None) or "x")
+    if columns == [1] and (only := np.ravel(np.asarray(X))).dtype.kind in "iuf":
+        return only, str(getattr(X, "columns", ["x"])[0])
+    return np.arange(n_rows, dtype=float), "Row"

@@ -1,0 +1,131 @@
+"""`bounds` and `constraints` as users write them, and as a saved model holds them."""
+
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from nonsmooth.arrays import Floats
+from nonsmooth.core.limits import Constraints, Limits
+from nonsmooth.errors import InputError
+
+Side = float | list[float | None] | None
+"""A lower or an upper limit, for all entries or for each. None stands for no limit."""
+_SAME_ROW = 1e-12
+"""The relative difference up to which the projections of two rows count as equal."""
+
+
+class _SparseMatrix(msgspec.Struct, forbid_unknown_fields=True):
+    shape: tuple[int, int]
+    rows: list[int]
+    columns: list[int]
+    values: list[float]
+
+
+class _Written(msgspec.Struct, forbid_unknown_fields=True):
+    """A `LinearConstraint` in YAML or JSON."""
+
+    A: list[float | list[float]] | _SparseMatrix
+    lb: Side = None
+    ub: Side = None
+
+
+def read_bounds(bounds: Any, n_features: int) -> Limits | None:
+    if bounds is None:
+        return None
+    if isinstance(bounds, list) and bounds and all(isinstance(each, tuple) for each in bounds):
+        raise InputError(
+            "bounds has a pair for each weight. Give all lower limits and then all upper ones: "
+            "tuple(zip(*bounds))."
+        )
+    if isinstance(bounds, list | tuple) and len(bounds) == 2:
+        bounds = _infinite(bounds[0], -np.inf), _infinite(bounds[1], np.inf)
+    return Limits.of(bounds, n_features)
+
+
+def read_constraints(given: Any, n_features: int, fit_intercept: bool) -> Constraints | None:
+    return None if given is None else Constraints.of(as_objects(given), n_features, fit_intercept)
+
+
+def as_objects(constraints: Any, name: str = "constraints") -> Any:
+    """With each mapping replaced by an object like SciPy's `LinearConstraint`."""
+    if isinstance(constraints, list | tuple):
+        return [as_objects(each, f"{name}[{at}]") for at, each in enumerate(constraints)]
+    if not isinstance(constraints, Mapping):
+        return constraints
+    from scipy.sparse import csr_array
+
+    try:
+        written = msgspec.convert(constraints, _Written, strict=False)
+        if isinstance(A := written.A, _SparseMatrix):
+            matrix = csr_array((A.values, (A.rows, A.columns)), shape=A.shape)
+        else:
+            matrix = np.atleast_2d(np.array(A, dtype=float))
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InputError(
+            f"{name} is not a LinearConstraint, or a mapping with its `A` (rows of equal length), "
+            f"`lb` and `ub`: {error}."
+        ) from None
+    low, high = _infinite(written.lb, -np.inf), _infinite(written.ub, np.inf)
+    return SimpleNamespace(A=matrix, lb=low, ub=high)
+
+
+def written_bounds(bounds: Any, n_features: int) -> list[Side]:
+    limits = read_bounds(bounds, n_features)
+    assert limits is not None
+    return [_written(limits.low), _written(limits.high)]
+
+
+def written_constraints(constraints: Any) -> list[dict[str, Any]]:
+    written = []
+    for each in _listed(constraints):
+        if isinstance(matrix := each.A, np.ndarray):
+            matrix = matrix.tolist()
+        else:
+            entries = matrix.tocoo()
+            parts = entries.row.tolist(), entries.col.tolist(), entries.data.astype(float).tolist()
+            matrix = msgspec.to_builtins(_SparseMatrix(entries.shape, *parts))
+        written.append({"A": matrix, "lb": _written(each.lb), "ub": _written(each.ub)})
+    return written
+
+
+def about_rows(constraints: Any, X: Floats) -> bool:
+    """Whether a constraint was made from the training rows, as one that keeps a fit above them is.
+
+    Such a one repeats two or more of them, or has a row for each, or for each of their first or
+    second differences.
+    """
+    n_rows, n_features = X.shape
+    direction = np.random.default_rng(0).normal(size=n_features + 1)
+    direction[-1] = 0.0
+    ours = np.append(np.sort(np.abs(X @ direction[:-1])), np.inf)
+    # A row that picks one weight limits that weight, whatever a one-hot X holds.
+    picks = np.abs(direction)
+    repeated = []
+    for each in _listed(constraints):
+        count, width = each.A.shape
+        if count > width and n_rows - 2 <= count <= n_rows:
+            return True
+        theirs = np.setdiff1d(np.abs(each.A @ direction[:width]), picks)
+        nearest = ours[np.searchsorted(ours, theirs * (1 - _SAME_ROW))]
+        repeated += theirs[nearest <= theirs * (1 + _SAME_ROW)].tolist()
+    return len(repeated) > 1
+
+
+def _listed(constraints: Any) -> list[Any]:
+    objects = as_objects(constraints)
+    return objects if isinstance(objects, list) else [objects]
+
+
+def _infinite(side: Any, absent: float) -> Any:
+    if isinstance(side, list | tuple):
+        return [absent if limit is None else limit for limit in side]
+    return absent if side is None else side
+
+
+def _written(side: Any) -> Side:
+    """JSON has no infinity."""
+    limits = [limit if abs(limit) < np.inf else None for limit in np.ravel(side).tolist()]
+    return limits[0] if len(set(limits)) == 1 else limits
