@@ -6,7 +6,7 @@ inside loops, everything large enough to be threaded goes through NumPy.
 
 import numpy as np
 from scipy.linalg.blas import dnrm2, dtrsv
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg.lapack import dgetrf, dgetri, dpotrf, dtrtri
 
 from nonsmooth.arrays import Floats, Ints
 
@@ -24,7 +24,27 @@ _JITTER.flags.writeable = False
 
 def inverse_cholesky(gram: Floats) -> Floats:
     """`L⁻¹` for `gram = L Lᵀ`."""
-    return _lower_inverse(np.asarray(np.linalg.cholesky(gram), dtype=np.float64))
+    return _lower_inverse(_cholesky(gram))
+
+
+def _cholesky(gram: Floats) -> Floats:
+    """`L`. On a small matrix, NumPy's wrapper takes longer than LAPACK does."""
+    if len(gram) > _UNTHREADED_SIZE:
+        return np.asarray(np.linalg.cholesky(gram), dtype=np.float64)
+    factor, failed = dpotrf(gram, lower=1)
+    if failed:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return np.asarray(factor)
+
+
+def inverse_by_columns(matrix: Floats) -> Floats:
+    """`matrix⁻¹`, stored by columns."""
+    if len(matrix) > _UNTHREADED_SIZE:
+        return np.asarray(np.linalg.inv(matrix.T), dtype=np.float64).T
+    factors, pivots, singular = dgetrf(matrix)
+    if singular:
+        raise np.linalg.LinAlgError("The matrix is singular.")
+    return np.asarray(dgetri(factors, pivots, overwrite_lu=1)[0])
 
 
 def _lower_inverse(factor: Floats) -> Floats:
@@ -73,7 +93,7 @@ class Cholesky:
     def __init__(self, matrix: Floats, ridge: float = _DIAGONAL_LIFT) -> None:
         diagonal = np.einsum("ii->i", matrix)
         diagonal += ridge * diagonal + EPS**2 * diagonal.max()
-        self.upper = np.linalg.cholesky(matrix).T
+        self.upper = np.asfortranarray(_cholesky(matrix).T)
 
     def solve(self, rhs: Floats) -> Floats:
         return np.asarray(dtrsv(self.upper, dtrsv(self.upper, rhs, trans=1)))

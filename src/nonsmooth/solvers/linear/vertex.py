@@ -5,7 +5,7 @@ from scipy.linalg import lu
 from scipy.linalg.blas import dgemm
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.solvers.linear.dense import SAFE_CONDITION
+from nonsmooth.solvers.linear.dense import SAFE_CONDITION, inverse_by_columns
 
 FREE = -1
 """In place of a constraint: a coordinate that is held only because nothing else fixes it."""
@@ -60,7 +60,7 @@ class Vertex:
         return bool(np.abs(self.inverse).max() < SAFE_CONDITION)
 
     def refresh(self) -> None:
-        self.inverse = np.asarray(np.linalg.inv(self.rows.T), dtype=np.float64).T
+        self.inverse = inverse_by_columns(self.rows)
         self.updates = 0
 
     def point(self) -> Floats:
