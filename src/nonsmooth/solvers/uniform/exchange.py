@@ -26,6 +26,8 @@ _CROSSOVER_GAP = 1e-6
 """The duality gap at which pivots take over from interior-point steps."""
 _NEARLY_ACTIVE = 1e-4
 """A slack that is small at that gap."""
+_FINAL_GAP = 1e-12
+"""The gap to go on to when pivots fail."""
 _CLEAR_SLACK = 1e-9
 """A slack, of either sign, that is more than rounding."""
 _FAR_OUT = 30
@@ -77,7 +79,7 @@ def _solve(band: Band, budget: Budget, warm: Ints | None) -> BandSolution:
         if solution := _try_exchange(band, vertex, point, budget, patience):
             return solution
         # Where the vertices are nearly singular, an interior point still lowers the upper bound.
-        point, _ = minimise_on_band(band, budget, _CROSSOVER_GAP)
+        point, _ = minimise_on_band(band, budget, _FINAL_GAP)
     return BandSolution(point, np.zeros(0, dtype=np.intp), np.zeros(0))
 
 

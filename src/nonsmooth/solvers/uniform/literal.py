@@ -6,12 +6,14 @@ from scipy.optimize import linprog
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.budget import Budget
-from nonsmooth.solvers.linear.result import linear_network
+from nonsmooth.solvers.linear.result import linear_network, rounding_allowance
 from nonsmooth.solvers.uniform.bisection import bisect, first_bracket
 
 _FEASIBLE, _LIMIT, _INFEASIBLE = 0, 1, 2
 _FEASIBILITY_SHARE = 1e-6
 """HiGHS meets its constraints only nearly, so the loss may pass the level by this share."""
+_FEASIBILITY = 1e-7
+"""HiGHS's primal feasibility tolerance, which is absolute."""
 
 
 def fit_literally(problem: Problem, proof: Solution, tolerance: float, budget: Budget) -> Solution:
@@ -26,7 +28,8 @@ def fit_literally(problem: Problem, proof: Solution, tolerance: float, budget: B
     loss = problem.loss_of(network)
     lower = min(proof.lower_bound, loss)
     trace[:, 0] = np.minimum(trace[:, 0], lower)
-    closed = loss - lower <= tolerance + max(tolerance, _FEASIBILITY_SHARE * loss)
+    slack = max(tolerance, _FEASIBILITY_SHARE * loss, rounding_allowance(_FEASIBILITY, problem.y))
+    closed = loss - lower <= tolerance + slack
     return Solution(
         network,
         loss,
