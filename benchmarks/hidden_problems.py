@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from nonsmooth.experiment.functions import FUNCTIONS
+from nonsmooth.data.functions import FUNCTIONS
 
 # The largest error and the mean absolute error to reach.
 TARGETS = {

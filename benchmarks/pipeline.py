@@ -33,7 +33,7 @@ rule runner:
     log: "runner/{n}.log"
     params:
         run=command(sys.executable, "split:scenario"),
-        settings=lambda w: settings(name="s", rows={})
+        settings=lambda w: settings(name="s", rows={}, sweep={})
     shell: RUN
 
 rule script:
@@ -42,9 +42,9 @@ rule script:
     script: "split.py"
 """
 SCRIPT = """
-from nonsmooth.pipeline.steps.split import Split, scenario
+from nonsmooth.pipeline.steps.split import Split, Sweep, scenario
 
-scenario(snakemake.input[0], snakemake.output[0], "s", Split())
+scenario(snakemake.input[0], snakemake.output[0], "s", Split(), Sweep())
 """
 
 

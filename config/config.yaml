@@ -13,7 +13,7 @@ models:
   uniform_basic: {kind: uniform, tie_break: basic}
   uniform_min_norm: {kind: uniform, tie_break: min_norm}
   uniform_literal: {kind: uniform, tie_break: solver}
-  # The rest serve `snakemake extensions`, and the first two the study.
+  # The rest serve `snakemake extensions`, and some of them the study and regression.
   least_squares: {kind: least_squares}
   regularized_uniform: {kind: regularized_uniform}
   manhattan: {kind: manhattan}
@@ -32,6 +32,8 @@ models:
 default_models: [mse, uniform_basic, uniform_min_norm]
 # Added to those on your own files, whose classes may overlap: the plain max-norm cannot learn such.
 own_data_models: [regularized_uniform]
+# In their place for `task: regression`. The first model of a table is the reference of its tests.
+regression_models: [least_squares, uniform_min_norm, manhattan]
 
 scenarios:
   # my_table: {dataset: mine}

@@ -15,6 +15,7 @@ _USER_FILES = (
     "Snakefile",
     "config/README.md",
     "config/config.yaml",
+    "config/extensions.yaml",
     "config/small.yaml",
     "config/study.yaml",
     "profiles/default/config.yaml",

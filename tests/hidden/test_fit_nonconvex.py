@@ -12,8 +12,8 @@ from nonsmooth.core.losses import (
     NONSMOOTH_LOSSES,
 )
 from nonsmooth.core.problem import Problem
+from nonsmooth.data.functions import FUNCTIONS
 from nonsmooth.errors import InputError
-from nonsmooth.experiment.functions import FUNCTIONS
 from nonsmooth.solvers.nonconvex.multistart import solve
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -31,7 +31,7 @@ def test_seeds_show_the_median_run_and_draws_the_mean():
     seeds = table("table_02", [fit(90), fit(10), fit(80)], [fit(60)]).rows[0]
     assert (seeds.accuracy, seeds.confusion, seeds.train_loss) == (80, [[80, 20], [20, 80]], 80)
     assert seeds.difference == pytest.approx(80 - 84.5)
-    assert seeds.accuracy_range == "10.0 to 90.0 (3 seeds)"
+    assert seeds.extremes("accuracy") == (10, 90)
     draws = table("table_08", [fit(90), fit(11, draw=1)], [fit(60)]).rows[0]
     assert (draws.accuracy, draws.confusion[0]) == (pytest.approx(50.5), [50.5, 49.5])
 

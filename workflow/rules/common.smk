@@ -61,6 +61,10 @@ def score_files(wildcards):
     return [f"results/{wildcards.suite}scores/{name}.json" for name in names]
 
 
+def figure_files(suite, scenarios, formats=("pdf", "svg")):
+    return [f"results/{suite}figures/{name}.{end}" for name in scenarios for end in formats]
+
+
 def suite_files(suite):
     tables = expand(
         "results/{suite}tables/{scenario}.{format}",
@@ -69,7 +73,8 @@ def suite_files(suite):
         format=["md", "csv", "tex"],
     )
     pages = ("summary.csv", "overview.md", "report.html")
-    return [*tables, *(f"results/{suite}{name}" for name in pages)]
+    figures = figure_files(suite, plan.drawn(suite))
+    return [*tables, *figures, *(f"results/{suite}{name}" for name in pages)]
 
 
 @planned

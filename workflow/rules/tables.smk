@@ -16,13 +16,17 @@ rule split:
     params:
         run=step("split:scenario"),
         code=fingerprint(*TRAINING, "pipeline/steps/split.py"),
-        settings=lambda w: settings(name=w.scenario, rows=plan.split(w.scenario)),
+        settings=lambda w: settings(
+            name=w.scenario,
+            rows=plan.split(w.scenario),
+            sweep=plan.sweep(w.scenario).of_splits(),
+        ),
     shell:
         RUN
 
 
 rule fit:
-    """Train one model on one scenario, for all its draws and seeds."""
+    """Train one model on one scenario, for all its swept values, draws and seeds."""
     input:
         dataset=dataset_file,
         split="results/splits/{scenario}.npz",
@@ -43,7 +47,11 @@ rule fit:
         run=step("fit:scenario"),
         code=fingerprint(*TRAINING, "pipeline/steps/fit.py"),
         settings=lambda w: settings(
-            spec=plan.model(w.model), seed=plan.model_seed(w.model, w.scenario)
+            name=w.model,
+            spec=plan.model(w.model),
+            seed=plan.model_seed(w.model, w.scenario),
+            rows=plan.split(w.scenario),
+            sweep=plan.sweep(w.scenario),
         ),
         imported=planned(lambda w: plan.imported_code(w.model)),
     shell:
@@ -81,6 +89,68 @@ rule table:
         run=step("tables:table"),
         code=fingerprint(*EVERYTHING),
         settings=lambda w: settings(scenario=plan.scenario(w.suite, w.scenario)),
+    shell:
+        RUN
+
+
+rule figure:
+    """Draw a scenario's curves, or its scores and errors."""
+    input:
+        dataset=dataset_file,
+        split="results/splits/{scenario}.npz",
+        fits=fit_files,
+        scores="results/{suite}scores/{scenario}.json",
+    output:
+        figures=[
+            report(
+                "results/{suite}figures/{scenario}.svg",
+                caption="../report/figure.rst",
+                category=suite_label,
+                labels={"item": "{scenario}, figure"},
+            ),
+            "results/{suite}figures/{scenario}.pdf",
+        ],
+    log:
+        "results/logs/{suite}figure/{scenario}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(600, 3),
+        runtime=10,
+    params:
+        run=step("figure:scenario"),
+        code=fingerprint(*EVERYTHING),
+        settings=settings(),
+    shell:
+        RUN
+
+
+rule functions:
+    """Put the tables and figures of the function approximations on one page."""
+    input:
+        scores=expand("results/extensions/scores/{name}.json", name=plan.functions()),
+    output:
+        page=report(
+            "results/extensions/functions.md",
+            caption="../report/functions.rst",
+            category="Extensions",
+            labels={"item": "function approximation"},
+        ),
+    log:
+        "results/logs/extensions/functions.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(200, 10),
+        runtime=10,
+    params:
+        run=step("tables:collection"),
+        code=fingerprint(*EVERYTHING),
+        settings=settings(),
     shell:
         RUN
 
@@ -149,6 +219,7 @@ rule replication_report:
         optima=lambda w: expand(
             "results/exact_optima/{name}.json", name=plan.constructed(w.suite)
         ),
+        figures=lambda w: figure_files(w.suite, plan.drawn(w.suite), ["svg"]),
     output:
         page=report(
             "results/{suite}report.html",
@@ -156,6 +227,7 @@ rule replication_report:
             category=suite_label,
             labels={"item": "report"},
         ),
+        folder=directory("results/{suite}figures/report"),
     log:
         "results/logs/{suite}report.log",
     localrule: True

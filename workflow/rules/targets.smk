@@ -5,10 +5,16 @@ rule literal:
 
 
 rule extensions:
-    """The tables again for other losses, activations and a hidden layer; function fits."""
+    """The tables again for other losses, activations and a hidden layer; function approximations."""
     input:
         lambda wildcards: suite_files("extensions/"),
         "results/extensions/functions.md",
+
+
+rule figures:
+    """A figure for every scenario, also for those that get none unasked."""
+    input:
+        figure_files("", plan.scenarios("")),
 
 
 rule study:

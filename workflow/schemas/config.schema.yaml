@@ -1,5 +1,7 @@
 $schema: https://json-schema.org/draft/2020-12/schema
-description: The merged config. config/README.md explains every key.
+description: >-
+  The merged config. config/README.md explains every key. A scenario's split and the names of
+  columns are added from nonsmooth.experiment.splits and nonsmooth.report.columns.
 type: object
 additionalProperties: false
 required: [datasets, models, default_models, scenarios]
@@ -17,6 +19,8 @@ properties:
     additionalProperties: {$ref: model.schema.yaml}
   default_models: &names {type: array, minItems: 1, uniqueItems: true, items: *name}
   own_data_models: {<<: *names, minItems: 0}
+  regression_models: *names
+  columns: {<<: *names, items: {}}
   scenarios:
     type: object
     minProperties: 1
@@ -32,20 +36,13 @@ properties:
         models: *names
         compare_with: *name
         seed: *seed
-        swap: {type: boolean}
-        pool: {type: boolean}
-        first_per_class: &counts {type: array, minItems: 2, items: {type: integer, minimum: 1}}
-        random_per_class: *counts
-        random: {type: integer, minimum: 2}
-        repeats: &repeats {type: integer, minimum: 1, maximum: 10000}
-        label_noise: &noise {type: number, minimum: 0, maximum: 0.5}
-        prune:
+        sweep:
           type: object
-          additionalProperties: false
-          properties:
-            count: {type: integer, minimum: 0}
-            tolerance: {type: number, minimum: 0}
-            random: {type: integer, minimum: 0}
+          propertyNames: {type: string}
+          additionalProperties: {type: array, minItems: 1, uniqueItems: true}
+        reference: *name
+        score: {type: string}
+        target: {enum: [extensions]}
         sort_test_labels: {type: boolean}
   only: *names
   extensions:
@@ -77,5 +74,5 @@ properties:
         items: {type: [integer, string], minimum: 1, pattern: ^all$}
       sizes: {<<: *names, items: {type: integer, minimum: 2}}
       minority_shares: {<<: *names, items: {type: number, exclusiveMinimum: 0, maximum: 0.5}}
-      label_noise: {<<: *names, items: *noise}
-      resamples: *repeats
+      label_noise: {<<: *names, items: {type: number, minimum: 0, maximum: 0.5}}
+      resamples: {type: integer, minimum: 1, maximum: 10000}

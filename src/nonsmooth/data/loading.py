@@ -14,6 +14,7 @@ from nonsmooth.arrays import Floats, Labels
 from nonsmooth.data.checks import check_classes, refuse_measurements, repeated_rows, unseen_rows
 from nonsmooth.data.coding import Coding
 from nonsmooth.data.dataset import Dataset, Provenance
+from nonsmooth.data.functions import FUNCTIONS, Function
 from nonsmooth.data.inputs import Inputs
 from nonsmooth.data.labels import label_array
 from nonsmooth.data.reading import read_matching, read_training
@@ -33,6 +34,8 @@ def load_dataset(name: str, spec: Mapping[str, Any], sources: Mapping[str, Any])
             return _assemble(*fetch(checked.ucr, Sources.from_config(sources)), checked)
         if checked.sktime:
             return _assemble(read_shipped(checked.sktime, checked.task), "sktime", checked)
+        if checked.function:
+            return _sampled(FUNCTIONS[checked.function], checked.margin)
         return load_files(spec)
     except InputError as error:
         raise InputError(f"datasets.{name}: {error}") from None
@@ -64,6 +67,16 @@ def load_new_rows(
     table = without_gaps(table, settings)
     X, notes = recalled.coding.apply(table, mark=settings.missing == "mark")
     return replace(table, X=X, notes=table.notes + notes)
+
+
+def _sampled(function: Function, margin: float) -> Dataset:
+    train = function.grid()
+    X, y = map(np.concatenate, zip(train, function.test_grid(margin), strict=True))
+    n_train = len(train[1])
+    fingerprint = _fingerprint(X, y, n_train)
+    provenance = Provenance(source=function.formula, fingerprint=fingerprint, warnings=[])
+    names = ["x"] if function.inputs == 1 else [f"x{i + 1}" for i in range(function.inputs)]
+    return Dataset(X, y, n_train, provenance, Inputs(names, task="regression").plain())
 
 
 def _assemble(read: Sequence[Table], source: str, spec: DataSpec) -> Dataset:

@@ -101,9 +101,13 @@ class DataSpec(Reading):
 
     ucr: str | None = setting(str, "A data set of the UCR archive, from the first of `sources`.")
     sktime: str | None = setting(str, "A data set that sktime ships, such as GunPoint.")
+    function: str | None = setting(str, "A function to approximate on a grid, such as runge.")
+    margin: float = setting(
+        number(ge=0, le=1), "How far a function's test points reach past its grid.", 0.0
+    )
     train: str | None = setting(_TEXT, "The file of training rows.")
     test: str | None = setting(_TEXT, "The file of test rows.")
-    file: str | None = setting(_TEXT, "One file, to be divided by `test_share`.")
+    file: str | None = setting(_TEXT, "One file, to be divided by `test_share` or by folds.")
     test_share: float | None = setting(
         number(gt=0, lt=1), "The share of `file`, and of each class, held out for testing."
     )
@@ -116,8 +120,8 @@ class DataSpec(Reading):
 
     @classmethod
     def schema(cls) -> dict[str, Any]:
-        needs = {"train": "test", "test": "train", "file": "test_share"}
-        needs |= {"test_share": "file", "seed": "file"}
+        needs = {"train": "test", "test": "train", "margin": "function"}
+        needs |= {"test_share": "file", "seed": "test_share"}
         return super().schema() | {"dependentRequired": {k: [v] for k, v in needs.items()}}
 
 

@@ -12,7 +12,7 @@ from nonsmooth.data.locations import find_pair, sktime_folder, user_path
 from nonsmooth.data.settings import DataSpec, Sources
 from nonsmooth.errors import InputError
 
-ORIGINS = ("ucr", "sktime", "train", "file")
+ORIGINS = ("ucr", "sktime", "function", "train", "file")
 FILE_KEYS = ("train", "test", "file")
 # The archive's files have one known layout, so only these settings apply to them.
 SERIES_KEYS = ("missing", "length", "unseen_labels")
@@ -29,13 +29,15 @@ def check_spec(name: str, spec: Mapping[str, Any]) -> DataSpec:
     if len(origins) != 1:
         found = f"has both {origins[0]} and {origins[1]}" if origins else "names no data"
         raise InputError(
-            f"{key}: {found}. Give one of: ucr; sktime; train and test; file and test_share."
+            f"{key}: {found}. Give one of: ucr; sktime; function; train and test; file."
         )
-    for given, needed in (("train", "test"), ("test", "train"), ("file", "test_share")):
+    for given, needed in (("train", "test"), ("test", "train")):
         if given in spec and needed not in spec:
             raise InputError(f"{key}.{needed}: is missing. Add it, as {given} needs it.")
     if origins[0] in ("ucr", "sktime"):
         _check_published(key, origins[0], spec)
+    elif checked.function is not None:
+        _check_function(key, spec)
     else:
         _check_files(key, spec)
     return checked
@@ -88,6 +90,18 @@ def _check_published(key: str, origin: str, spec: Mapping[str, Any]) -> None:
             f"{key}.sktime: sktime does not ship {name!r}. Choose GunPoint, ItalyPowerDemand or "
             f"ArrowHead, or write `ucr: {name}` to download it."
         )
+
+
+def _check_function(key: str, spec: Mapping[str, Any]) -> None:
+    from nonsmooth.data.functions import FUNCTIONS
+
+    if (name := spec["function"]) not in FUNCTIONS:
+        raise InputError(
+            f"{key}.function: {name!r} is not known. Use one of: {', '.join(FUNCTIONS)}."
+        )
+    for setting in spec.keys() - {"function", "margin"}:
+        if (setting, spec[setting]) != ("task", "regression"):
+            raise InputError(f"{key}.{setting}: does not apply to a function. Remove it.")
 
 
 def _check_files(key: str, spec: Mapping[str, Any]) -> None:

@@ -15,7 +15,10 @@ class Draw:
     """Row indices into the data set, in file order."""
     test: Ints
     train_classes: Ints
-    """Each training row's class after any label noise, by position among the sorted labels."""
+    """Each training row's class after any label noise, by position among the sorted labels.
+
+    Empty for regression.
+    """
 
 
 def save_draws(draws: list[Draw], path: str | Path) -> None:

@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from nonsmooth.arrays import Ints
+from nonsmooth.arrays import Labels
 from nonsmooth.files import atomic_path
 
 
@@ -22,6 +22,7 @@ class Training(TypedDict):
     collapsed: NotRequired[bool]
     verdict: NotRequired[str]
     n_dropped: NotRequired[int]
+    n_weights: NotRequired[int]
     trace: NotRequired[list[list[float]]]
     """The bracket after each step of the bisection."""
 
@@ -29,23 +30,27 @@ class Training(TypedDict):
 class FitRecord(Training):
     draw: int
     seed: int
+    point: NotRequired[int]
+    """In a sweep: its position there. `draw` then counts that point's own draws."""
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     record: FitRecord
-    predictions: Ints
-    """For each test row, the predicted class by position among the sorted labels."""
+    predictions: Labels
+    """For each test row, the predicted value, or class by position among the sorted labels."""
 
 
 def save_fits(fits: list[Fit], path: str | Path) -> None:
     predictions = np.concatenate([np.zeros(0, dtype=int), *(fit.predictions for fit in fits)])
+    if predictions.dtype.kind != "f":
+        predictions = predictions.astype(np.min_scalar_type(predictions.max(initial=0)))
     with atomic_path(path) as scratch:
         np.savez(
             scratch,
             allow_pickle=False,
             records=json.dumps([fit.record for fit in fits]).encode(),
-            predictions=predictions.astype(np.min_scalar_type(predictions.max(initial=0))),
+            predictions=predictions,
             ends=np.cumsum([len(fit.predictions) for fit in fits], dtype=np.int64),
         )
 
@@ -53,5 +58,7 @@ def save_fits(fits: list[Fit], path: str | Path) -> None:
 def load_fits(path: str | Path) -> list[Fit]:
     with np.load(path) as stored:
         records = json.loads(stored["records"].item())
-        predictions = np.split(stored["predictions"].astype(np.intp), stored["ends"])[:-1]
+        joined = stored["predictions"]
+        joined = joined if joined.dtype.kind == "f" else joined.astype(np.intp)
+        predictions = np.split(joined, stored["ends"])[:-1]
     return [Fit(*pair) for pair in zip(records, predictions, strict=True)]

@@ -1,11 +1,12 @@
 """What an entry of the config's `models` means."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
+from nonsmooth.errors import InputError
 from nonsmooth.experiment.records import Record
-from nonsmooth.models.settings import Settings
+from nonsmooth.models.settings import Settings, checked_settings
 
 TOLERANCE = 1e-5
 BASELINE_SEEDS = 21
@@ -18,6 +19,12 @@ class Rival(Record, frozen=True):
     params: str = "{}"
     """As YAML, since JSON would turn keys such as class labels into text."""
     standardize: bool = False
+
+    def with_params(self, params: Mapping[str, Any]) -> "Rival":
+        import yaml
+
+        text = yaml.safe_dump({**yaml.safe_load(self.params), **params}, default_flow_style=True)
+        return Rival(self.path, text.strip(), self.standardize)
 
 
 class ModelSpec(Record, frozen=True):
@@ -35,20 +42,32 @@ class ModelSpec(Record, frozen=True):
         own = {key: options.pop(key) for key in ("kind", "seeds") if key in options}
         if own["kind"] != "estimator":
             return cls.of(own | {"options": options})
-        import yaml
-
-        params = yaml.safe_dump(options.get("params", {}), default_flow_style=True).strip()
-        return cls(**own, rival=Rival(options["import"], params, options.get("standardize", False)))
+        rival = Rival(options["import"], standardize=options.get("standardize", False))
+        return cls(**own, rival=rival.with_params(options.get("params", {})))
 
     @property
     def tolerance(self) -> float:
         return float(self.options.get("tolerance", TOLERANCE))
 
-    def settings(self, seed: int = 0) -> Settings:
+    def settings(self, seed: int = 0, *, classifier: bool = True) -> Settings:
+        """The paper's tolerance suits class targets. Measurements come in any unit."""
         settings = Settings(self.kind, **self.options, seed=seed)
-        if settings.tol is None and settings.solver(classifier=True).heeds("tolerance"):
+        if (
+            classifier
+            and settings.tol is None
+            and settings.solver(classifier=True).heeds("tolerance")
+        ):
             return replace(settings, tolerance=self.tolerance)
         return settings
+
+    def check(self, *, classifier: bool, spell: Callable[[str], str]) -> None:
+        if self.rival:
+            return
+        checked_settings({"kind": self.kind, **self.options}, classifier=classifier, spell=spell)
+        if not classifier and self.kind == "regularized_uniform":
+            raise InputError(f"{spell('kind')} is {self.kind}, which needs classes. Use uniform.")
+        if not classifier and "multiclass" in self.options:
+            raise InputError(f"{spell('multiclass')} has no effect on a regression. Remove it.")
 
     @property
     def seeded(self) -> bool:

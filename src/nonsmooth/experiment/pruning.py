@@ -5,14 +5,19 @@ import numpy as np
 from nonsmooth.arrays import Floats, Ints, Labels
 from nonsmooth.errors import InputError, SolverError
 from nonsmooth.experiment.model_specs import TOLERANCE
-from nonsmooth.models.fitting import fit_classifier
+from nonsmooth.models.fitting import fit_classifier, fit_regressor
 from nonsmooth.models.settings import Settings
 
 FINEST_TOLERANCE = 1e-8
 
 
 def kept_rows(
-    X: Floats, labels: Labels, *, count: int | None = None, tolerance: float | None = None
+    X: Floats,
+    labels: Labels,
+    *,
+    count: int | None = None,
+    tolerance: float | None = None,
+    classifier: bool = True,
 ) -> Ints:
     """Positions of the rows that stay. One fit ranks them, and all outliers go at once.
 
@@ -20,11 +25,15 @@ def kept_rows(
     """
     if count is not None and count >= len(labels):
         raise InputError(f"prune.count: removes {count} rows of {len(labels)}. Remove fewer.")
+    if not classifier:
+        # In units of their range, measurements suit the tolerances made for class targets.
+        unit = np.ptp(labels) or 1.0
+        labels, tolerance = labels / unit, tolerance and tolerance / unit
     # Deviations can be compared within a tolerance only if the fit is more accurate than that.
     tolerance = np.inf if tolerance is None else max(tolerance, FINEST_TOLERANCE)
     # Against the rest, every output ranks every row.
     settings = Settings(multiclass="one_vs_rest", tolerance=min(tolerance / 10, TOLERANCE))
-    model = fit_classifier(X, labels, settings)
+    model = (fit_classifier if classifier else fit_regressor)(X, labels, settings)
     if model.status != "converged":
         raise SolverError(f"the fit that ranks the outliers stopped early ({model.status}).")
     deviations = model.deviations(X, labels)
@@ -42,7 +51,9 @@ def kept_rows(
         outliers = np.flatnonzero(deviations >= deviations.max() - tolerance)
 
     kept = np.delete(np.arange(len(labels)), outliers)
-    if len(emptied := np.setdiff1d(labels, labels[kept])):
+    if not classifier and not len(kept):
+        raise InputError("prune.tolerance: removes every row. Lower it.")
+    if classifier and len(emptied := np.setdiff1d(labels, labels[kept])):
         key = "tolerance" if count is None else "count"
         raise InputError(
             f"prune.{key}: removes {len(outliers)} rows of {len(labels)}, among them all of class "

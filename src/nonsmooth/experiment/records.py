@@ -1,6 +1,7 @@
 """The base of the records that travel between jobs as JSON."""
 
-from typing import Any, Self
+from types import NoneType, UnionType
+from typing import Any, Self, Union, get_args, get_origin
 
 import msgspec
 
@@ -11,6 +12,20 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     @classmethod
     def of(cls, plain: object) -> Self:
         return msgspec.convert(plain, cls)
+
+    @classmethod
+    def schemas(cls) -> dict[str, dict[str, Any]]:
+        """The JSON schema of each field, where a config leaves out what would be None."""
+        found = {}
+        for field in msgspec.structs.fields(cls):
+            optional = get_origin(field.type) in (Union, UnionType)
+            [kind] = set(get_args(field.type)) - {NoneType} if optional else [field.type]
+            if isinstance(kind, type) and issubclass(kind, Record):
+                closed = {"type": "object", "additionalProperties": False}
+                found[field.name] = closed | {"properties": kind.schemas()}
+            else:
+                found[field.name] = msgspec.json.schema(kind)
+        return found
 
     def plain(self) -> dict[str, Any]:
         """As JSON values, without the fields that have their defaults."""

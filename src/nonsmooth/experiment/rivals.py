@@ -1,4 +1,4 @@
-"""Classifiers that the config names by import path."""
+"""Estimators that the config names by import path."""
 
 import logging
 import sys
@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 import yaml
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from nonsmooth.arrays import Floats, Labels
@@ -15,8 +16,8 @@ from nonsmooth.errors import InputError
 from nonsmooth.experiment.model_specs import Rival
 
 
-def build_estimator(rival: Rival, seed: int) -> Any:
-    """An unfitted scikit-learn or sktime classifier, seeded unless `params` says how."""
+def build_estimator(rival: Rival, seed: int, *, classifier: bool = True) -> Any:
+    """An unfitted scikit-learn or sktime estimator, seeded unless `params` says how."""
     # A module beside the Snakefile can be named too.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
@@ -28,8 +29,10 @@ def build_estimator(rival: Rival, seed: int) -> Any:
             f"cannot build {rival.path}: {error}. Correct `import` or `params`, or install "
             "what it needs."
         ) from error
-    if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
-        raise InputError(f"{rival.path} is not a scikit-learn or sktime classifier. Name one.")
+    wanted, other = ("classifier", RegressorMixin) if classifier else ("regressor", ClassifierMixin)
+    usable = all(hasattr(estimator, method) for method in ("fit", "predict", "get_params"))
+    if not usable or isinstance(estimator, other):
+        raise InputError(f"{rival.path} is not a scikit-learn or sktime {wanted}. Name one.")
     if "random_state" in estimator.get_params() and "random_state" not in params:
         estimator.set_params(random_state=seed)
     if rival.standardize:

@@ -1,8 +1,12 @@
-"""Scores, all derived from the confusion matrix."""
+"""Scores: of classes from the confusion matrix, and of a regression from its errors."""
 
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints, Labels
+
+CLASS_SCORES = ("accuracy", "balanced_accuracy")
+ERROR_SCORES = ("max_error", "mean_error", "rmse")
+SCORES = (*CLASS_SCORES, *ERROR_SCORES, "max_error_inside", "max_error_outside")
 
 
 def confusion(actual: Labels, predicted: Labels, classes: Labels) -> Ints:
@@ -25,3 +29,12 @@ def recalls(matrix: Ints) -> Floats:
 
 def balanced_accuracy(matrix: Ints) -> float:
     return float(np.nanmean(recalls(matrix)))
+
+
+def errors(actual: Floats, predicted: Floats) -> tuple[float, float, float]:
+    """The largest, the mean and the root-mean-square error."""
+    sizes = np.abs(predicted - actual)
+    largest = float(sizes.max())
+    # Scaled, so that no square overflows or vanishes.
+    rmse = largest * float(np.sqrt(np.mean((sizes / (largest or 1.0)) ** 2)))
+    return largest, float(sizes.mean()), rmse

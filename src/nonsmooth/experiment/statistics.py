@@ -8,8 +8,9 @@ import pandas as pd
 from scipy import stats
 
 from nonsmooth.arrays import Floats
+from nonsmooth.experiment.comparisons import ALPHA as ALPHA
+from nonsmooth.experiment.comparisons import holm as holm
 
-ALPHA = 0.05
 DECIMALS = 12
 """Means of the same scores in another order differ by rounding alone. That would break the ties
 among the ranks, so differences are rounded first, as the notes of `scipy.stats.wilcoxon` ask."""
@@ -40,13 +41,6 @@ def difference(by_dataset: Floats) -> Difference:
     wins, losses = int((values > 0).sum()), int((values < 0).sum())
     rank_sum = float(np.sign(differing) @ stats.rankdata(np.abs(differing)))
     return Difference(mean, mean - margin, mean + margin, p_value, rank_sum, wins, losses, size)
-
-
-def holm(p_values: list[float]) -> list[float]:
-    """The k-th smallest of m is multiplied by m − k + 1, and none falls below a smaller one's."""
-    order = np.argsort(p_values)
-    stepped = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
-    return [float(p) for p in np.minimum(stepped, 1.0)[np.argsort(order)]]
 
 
 @dataclass(frozen=True, eq=False)

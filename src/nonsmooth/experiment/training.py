@@ -1,66 +1,112 @@
-"""Training one model on each draw."""
+"""Training one model on each draw. No test label is passed to a fit."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from nonsmooth.arrays import Floats, Labels
+from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.fits import Fit, Training
 from nonsmooth.experiment.model_specs import ModelSpec, Rival
-from nonsmooth.models.fitting import fit_classifier
+from nonsmooth.models.fitting import fit_classifier, fit_regressor
 from nonsmooth.models.model import Model
 from nonsmooth.models.verdict import verdict
 
+ZERO_ERROR = 1e-9
+"""As a share of the range of a regression's targets."""
 
-def run_fits(
-    X: Floats, classes: Labels, draws: list[Draw], spec: ModelSpec, seed: int
-) -> Iterator[tuple[Fit, Model | None]]:
-    """Each fit with its model (None for an imported estimator). No test label is passed in."""
+Fits = Iterator[tuple[Fit, Model | None]]
+"""Each fit with its model, which is None for an imported estimator."""
+
+
+@dataclass(frozen=True, eq=False)
+class _TrainingRows:
+    X: Floats
+    y: Labels
+    classifier: bool
+
+
+def run_task(data: Dataset, draws: list[Draw], spec: ModelSpec, seed: int) -> Fits:
+    if data.task == "regression":
+        return run_regressions(data.X, data.y, draws, spec, seed)
+    return run_fits(data.X, np.unique(data.y), draws, spec, seed)
+
+
+def run_fits(X: Floats, classes: Labels, draws: list[Draw], spec: ModelSpec, seed: int) -> Fits:
+    """Of a classifier."""
+
+    def rows(draw: Draw) -> _TrainingRows:
+        return _TrainingRows(X[draw.train], classes[draw.train_classes], classifier=True)
+
+    for fit, model in _run(X, rows, draws, spec, seed):
+        if not np.isin(fit.predictions, classes).all():
+            raise InputError("it predicts values that are not class labels. Name a classifier.")
+        yield Fit(fit.record, np.searchsorted(classes, fit.predictions)), model
+
+
+def run_regressions(X: Floats, y: Floats, draws: list[Draw], spec: ModelSpec, seed: int) -> Fits:
+    def rows(draw: Draw) -> _TrainingRows:
+        return _TrainingRows(X[draw.train], y[draw.train], classifier=False)
+
+    for fit, model in _run(X, rows, draws, spec, seed):
+        if not np.isfinite(predictions := fit.predictions.astype(float)).all():
+            raise InputError("it predicts values that are not finite. Change its settings.")
+        yield Fit(fit.record, predictions), model
+
+
+def _run(
+    X: Floats,
+    rows_of: Callable[[Draw], _TrainingRows],
+    draws: list[Draw],
+    spec: ModelSpec,
+    seed: int,
+) -> Fits:
     for number, draw in enumerate(draws):
         if not number or not np.array_equal(draw.test, draws[number - 1].test):
             X_test = X[draw.test]
-        X_train, labels = X[draw.train], classes[draw.train_classes]
+        rows = rows_of(draw)
         for fit_seed in spec.seeds_for(seed, number, len(draws)):
             if spec.rival:
                 model = None
-                estimator, training = _train_rival(X_train, labels, spec.rival, fit_seed)
+                estimator, training = _train_rival(rows, spec.rival, fit_seed)
                 # A copy, because an estimator may work in place.
-                predicted = np.ravel(estimator.predict(X_test.copy()))
+                predicted = estimator.predict(X_test.copy())
             else:
-                model, training = _train_model(X_train, labels, spec, fit_seed)
+                model, training = _train_model(rows, spec, fit_seed)
                 predicted = model.predict(X_test)
-            if not np.isin(predicted, classes).all():
-                raise InputError("it predicts values that are not class labels. Name a classifier.")
-            positions = np.searchsorted(classes, predicted)
-            yield Fit({"draw": number, "seed": fit_seed, **training}, positions), model
+            yield Fit({"draw": number, "seed": fit_seed, **training}, np.ravel(predicted)), model
 
 
-def _train_model(X: Floats, labels: Labels, spec: ModelSpec, seed: int) -> tuple[Model, Training]:
+def _train_model(rows: _TrainingRows, spec: ModelSpec, seed: int) -> tuple[Model, Training]:
+    X, y = rows.X, rows.y
+    settings = spec.settings(seed, classifier=rows.classifier)
     start = time.perf_counter()
-    model = fit_classifier(X, labels, spec.settings(seed))
+    model = (fit_classifier if rows.classifier else fit_regressor)(X, y, settings)
     seconds = time.perf_counter() - start
-    deviation = model.deviations(X, labels).max()
+    tolerance = spec.tolerance if rows.classifier else settings.tolerance
     return model, {
         "train_loss": model.loss,
         "lower_bound": model.lower_bound,
-        "zero_loss": bool(deviation <= spec.tolerance),
+        "zero_loss": bool(model.deviations(X, y).max() <= (tolerance or ZERO_ERROR * np.ptp(y))),
         "collapsed": any(model.collapsed),
         "status": model.status,
-        "verdict": verdict(model, X, labels, spec.tolerance),
+        "verdict": verdict(model, X, y, tolerance),
         "n_dropped": model.n_dropped,
+        "n_weights": sum(len(each.network.parameters) for each in model.solutions),
         "seconds": seconds,
         "trace": model.solutions[0].trace.tolist(),
     }
 
 
-def _train_rival(X: Floats, labels: Labels, rival: Rival, seed: int) -> tuple[Any, Training]:
+def _train_rival(rows: _TrainingRows, rival: Rival, seed: int) -> tuple[Any, Training]:
     from nonsmooth.experiment.rivals import build_estimator, fit_estimator
 
-    estimator = build_estimator(rival, seed)
+    estimator = build_estimator(rival, seed, classifier=rows.classifier)
     start = time.perf_counter()
-    status = fit_estimator(estimator, X, labels)
+    status = fit_estimator(estimator, rows.X, rows.y)
     return estimator, {"status": status, "seconds": time.perf_counter() - start}

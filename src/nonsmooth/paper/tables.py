@@ -9,9 +9,9 @@ from nonsmooth.paper.consistency import LEVEL, accuracies
 from nonsmooth.paper.design import READINGS, STATED
 from nonsmooth.paper.published import Method, PublishedTable, printed_decimals
 from nonsmooth.paper.verdicts import Verdict, by_reading
-from nonsmooth.report.formats import Cell, csv_grid, markdown_grid
+from nonsmooth.report.columns import Cell
+from nonsmooth.report.formats import csv_grid, latex_table, markdown_grid
 from nonsmooth.report.scenario import Matrix
-from nonsmooth.report.templating import render
 
 METHOD_NAMES: dict[Method, str] = {"baseline": "MATLAB toolbox", "uniform": "Uniform approximation"}
 HEADER = (
@@ -100,12 +100,13 @@ class ReconstructedTable:
     def latex(self) -> str:
         grids = self.grids()
         return "".join(
-            render(
-                "table.tex",
-                caption=f"The paper's {self.title}. {title}.",
-                header=HEADER,
-                rows=rows,
-                notes=self.notes() if position == len(grids) else [],
+            latex_table(
+                f"tab:reconstruction/{self.published.name}:{position}",
+                f"{title}.",
+                HEADER,
+                rows,
+                [f"The published values are those of the paper's {self.title}."]
+                + (self.notes() if position == len(grids) else []),
             )
             for position, (title, rows) in enumerate(grids.items(), start=1)
         )

@@ -6,10 +6,12 @@ from typing import Any
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.records import Record
-from nonsmooth.experiment.splits import SELECTIONS, Split
-from nonsmooth.models.settings import checked_settings
+from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES
+from nonsmooth.experiment.splits import Split
+from nonsmooth.experiment.sweeps import Axis, Sweep
 from nonsmooth.paper.design import Design
 from nonsmooth.paper.published import published_tables
+from nonsmooth.pipeline.scenarios import check_models, check_splits
 from nonsmooth.pipeline.schema import suggestion, validate
 from nonsmooth.study.design import Study
 
@@ -23,6 +25,11 @@ class ScenarioEntry(Record, frozen=True):
     compare_with: str | None = None
     sort_test_labels: bool = False
     seed: int | None = None
+    sweep: dict[str, list[Any]] = {}  # noqa: RUF012 (msgspec copies it)
+    reference: str | None = None
+    score: str | None = None
+    columns: list[str] | None = None
+    target: str | None = None
 
 
 class Extensions(Record, frozen=True):
@@ -37,6 +44,8 @@ class Config(Record, frozen=True, kw_only=True):
     models: dict[str, ModelSpec]
     default_models: list[str]
     own_data_models: list[str] = []  # noqa: RUF012
+    regression_models: list[str] | None = None
+    columns: list[str] | None = None
     scenarios: dict[str, ScenarioEntry]
     splits: dict[str, Split]
     """Of each scenario."""
@@ -44,6 +53,25 @@ class Config(Record, frozen=True, kw_only=True):
     extensions: Extensions | None = None
     reconstruction: Design = Design()
     study: Study | None = None
+
+    def has_classes(self, scenario: str) -> bool:
+        data = self.datasets[self.scenarios[scenario].dataset]
+        return "function" not in data and data.get("task") != "regression"
+
+    def sweep(self, scenario: str) -> Sweep:
+        return Sweep([Axis(*each) for each in self.scenarios[scenario].sweep.items()])
+
+    def models_of(self, scenario: str) -> list[str]:
+        entry = self.scenarios[scenario]
+        if entry.models:
+            return entry.models
+        if not self.has_classes(scenario):
+            check_known("regression_models", self.regression_models or [], self.models, "model")
+            return self.regression_models or self.default_models
+        if {"ucr", "sktime"} & set(self.datasets[entry.dataset]):
+            return self.default_models
+        check_known("own_data_models", self.own_data_models, self.models, "model")
+        return list(dict.fromkeys(self.default_models + self.own_data_models))
 
 
 def checked(written: Mapping[str, Any]) -> Config:
@@ -57,10 +85,10 @@ def checked(written: Mapping[str, Any]) -> Config:
     for section in ("datasets", "models", "scenarios"):
         _check_distinct(section, written[section])
     for name, spec in config.models.items():
-        _check_model(f"models.{name}", spec)
+        _check_model(name, spec)
+    check_known("default_models", config.default_models, config.models, "model")
     for name in config.scenarios:
         _check_scenario(name, config)
-    check_known("default_models", config.default_models, config.models, "model")
     check_known("only", config.only or [], config.scenarios, "scenario")
     return config
 
@@ -76,6 +104,7 @@ def checked_study(config: Config) -> Study:
     if (study := config.study) is None:
         raise InputError("study: is missing. Add it, as config/README.md describes.")
     check_known("study.models", study.models, config.models, "model")
+    check_models("study", Sweep(), {name: config.models[name] for name in study.models}, True)
     _check_distinct("study.datasets", study.datasets)
     for key, names in (("subject", [study.subject]), ("controls", study.controls)):
         check_known(f"study.{key}", names, study.models, "entry in study.models called")
@@ -100,30 +129,43 @@ def _check_distinct(section: str, names: Iterable[str]) -> None:
             )
 
 
-def _check_model(key: str, spec: ModelSpec) -> None:
+def check_used_models(config: Config, scenario: str, names: list[str]) -> None:
+    specs, sweep = {name: config.models[name] for name in names}, config.sweep(scenario)
+    check_models(f"scenarios.{scenario}", sweep, specs, config.has_classes(scenario))
+
+
+def _check_model(name: str, spec: ModelSpec) -> None:
+    """That it suits some task. The scenarios that use it check it for theirs."""
+    key = f"models.{name}"
+    try:
+        spec.check(classifier=False, spell=lambda setting: f"{key}.{setting}")
+    except InputError:
+        spec.check(classifier=True, spell=lambda setting: f"{key}.{setting}")
     if spec.seeds and not spec.seeded:
         raise InputError(f"{key}.seeds: this model draws no random numbers. Remove the key.")
-    if not spec.rival:
-        given = {"kind": spec.kind, **spec.options}
-        checked_settings(given, classifier=True, spell=lambda name: f"{key}.{name}")
 
 
 def _check_scenario(name: str, config: Config) -> None:
-    key, scenario, split = f"scenarios.{name}", config.scenarios[name], config.splits[name]
+    key, scenario = f"scenarios.{name}", config.scenarios[name]
     check_known(f"{key}.dataset", [scenario.dataset], config.datasets, "data set")
     check_known(f"{key}.models", scenario.models or [], config.models, "model")
     if scenario.compare_with:
         compared = [scenario.compare_with]
         check_known(f"{key}.compare_with", compared, published_tables(), "published table")
-    selections = split.selections
-    if len(selections) > 1:
-        raise InputError(f"{key}: has both {selections[0]} and {selections[1]}. Keep one.")
-    if split.pool and not selections:
-        raise InputError(f"{key}.pool: leaves no test rows. Add one of: {', '.join(SELECTIONS)}.")
-    if split.repeats > 1 and not split.is_random:
-        raise InputError(
-            f"{key}.repeats: every repeat would be the same. Add random, random_per_class or "
-            "label_noise, or remove the key."
+    classifier, data = config.has_classes(name), config.datasets[scenario.dataset]
+    tested = "file" not in data or "test_share" in data
+    check_splits(key, config.splits[name], config.sweep(name), classifier=classifier, tested=tested)
+    for setting in ("compare_with", "sort_test_labels"):
+        if getattr(scenario, setting) and not classifier:
+            raise InputError(
+                f"{key}.{setting}: needs classes, but the task is regression. Remove it."
+            )
+    scores = CLASS_SCORES if classifier else ERROR_SCORES
+    if scenario.score not in (None, *scores):
+        raise InputError(f"{key}.score: does not suit its task. Use one of: {', '.join(scores)}.")
+    models = config.models_of(name)
+    if scenario.reference:
+        check_known(
+            f"{key}.reference", [scenario.reference], models, "model in this scenario called"
         )
-    if split.prune and len(split.prune.plain()) != 1:
-        raise InputError(f"{key}.prune: give either count or tolerance, or random.")
+    check_used_models(config, name, models)

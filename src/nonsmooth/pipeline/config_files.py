@@ -18,6 +18,7 @@ from nonsmooth.project import ROOT
 MAX_BYTES = 5_000_000
 _DEFINING_KEYS = ("kind", "dataset", *ORIGINS)
 _FILES = ("config/config.yaml", "config/study.yaml")
+_EXTENSIONS = "config/extensions.yaml"
 _INTEGER = re.compile(r"[-+]?\d[\d_]*")
 _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 _TAG = "tag:yaml.org,2002:"
@@ -111,6 +112,7 @@ def overridden(config: Mapping[str, Any], *overrides: Mapping[str, Any]) -> dict
     for override in overrides:
         if "default_models" in override:
             result.pop("own_data_models", None)
+            result.pop("regression_models", None)
         result = merged(result, override)
     return result
 
@@ -124,7 +126,8 @@ def project_config(
     overrides = [*map(read_yaml, files), as_in_a_file(entries)]
     if folder is None and not any(overrides):
         raise InputError("config/config.yaml: is missing. Run `nonsmooth init .` to write it.")
-    return overridden(_read_folder(folder) if folder else {}, *overrides)
+    config = overridden(_read_folder(folder) if folder else {}, *overrides)
+    return _over_extensions(config, folder)
 
 
 def module_config(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -132,7 +135,17 @@ def module_config(given: Mapping[str, Any]) -> dict[str, Any]:
     packaged = _read_folder(ROOT)
     if "scenarios" in given:
         del packaged["scenarios"]
-    return overridden(packaged, _with_exponents(given))
+    return _over_extensions(overridden(packaged, _with_exponents(given)), None)
+
+
+def _over_extensions(config: dict[str, Any], folder: Path | None) -> dict[str, Any]:
+    """Add the entries of the folder's extensions.yaml, or else of the packaged one, at the end."""
+    if not all(config.get(section) for section in ("datasets", "models", "scenarios")):
+        return config  # The schema will name what is missing.
+    path = (
+        folder / _EXTENSIONS if folder and (folder / _EXTENSIONS).exists() else ROOT / _EXTENSIONS
+    )
+    return merged(merged(config, read_yaml(path)), config)
 
 
 def _with_exponents(value: Any) -> Any:

@@ -11,9 +11,11 @@ from msgspec.structs import replace
 from nonsmooth.data.specs import check_spec, source_state
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.model_specs import ModelSpec
+from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES
 from nonsmooth.experiment.splits import Split
+from nonsmooth.experiment.sweeps import Sweep
 from nonsmooth.paper.published import paper_role, published_for
-from nonsmooth.pipeline.config import check_known, checked, checked_extensions, checked_study
+from nonsmooth.pipeline.config import check_used_models, checked, checked_extensions, checked_study
 from nonsmooth.pipeline.fingerprint import fingerprint_of_import
 from nonsmooth.report.scenario import NamedModel, Published, Scenario
 from nonsmooth.study.design import Study
@@ -43,23 +45,39 @@ class Plan:
     def scenarios(self, suite: str) -> list[str]:
         """The other suites leave out scenarios that only mirror a published table."""
         entries = self.config.scenarios.items()
-        return self.config.only or [name for name, s in entries if not (suite and s.compare_with)]
+        usual = [name for name, s in entries if not (s.target or (suite and s.compare_with))]
+        own = [name for name, s in entries if f"{s.target}/" == suite]
+        return list(dict.fromkeys([*(self.config.only or usual), *own]))
 
     def models(self, suite: str, scenario: str) -> list[str]:
+        """The other suites change the models of plain scenarios of classes."""
+        config, entry = self.config, self.config.scenarios[scenario]
+        names = config.models_of(scenario)
+        if not suite or entry.target or entry.sweep or not config.has_classes(scenario):
+            return names
         if suite == "extensions/":
-            return checked_extensions(self.config).models
-        names = self.config.scenarios[scenario].models or self._default_models(scenario)
-        if suite == "literal/":
-            specs = self.config.models.items()
+            names = checked_extensions(config).models
+        else:
+            specs = config.models.items()
             names = names + [n for n, spec in specs if spec.options.get("tie_break") == "solver"]
+        check_used_models(config, scenario, names)
         return list(dict.fromkeys(names))
 
-    def _default_models(self, scenario: str) -> list[str]:
+    def drawn(self, suite: str) -> list[str]:
+        """The scenarios that get their figure unasked: one takes longer than a small table."""
         config = self.config
-        if {"ucr", "sktime"} & set(config.datasets[self.dataset_of(scenario)]):
-            return config.default_models
-        check_known("own_data_models", config.own_data_models, config.models, "model")
-        return config.default_models + config.own_data_models
+        return [
+            name
+            for name in self.scenarios(suite)
+            if config.scenarios[name].sweep
+            or config.splits[name].folds
+            or not config.has_classes(name)
+        ]
+
+    def functions(self) -> list[str]:
+        """The scenarios of the extensions that approximate a function."""
+        names = self.scenarios("extensions/")
+        return [name for name in names if "function" in self.config.datasets[self.dataset_of(name)]]
 
     def dataset_of(self, scenario: str) -> str:
         return self.config.scenarios[scenario].dataset
@@ -81,14 +99,18 @@ class Plan:
 
     def split(self, scenario: str) -> Split:
         split = self.config.splits[scenario]
-        return replace(split, seed=self.seed(scenario) if split.is_random else 0)
+        is_random = any(each.is_random for each in self.sweep(scenario).splits(split))
+        return replace(split, seed=self.seed(scenario) if is_random else 0)
+
+    def sweep(self, scenario: str) -> Sweep:
+        return self.config.sweep(scenario)
 
     def model(self, name: str) -> ModelSpec:
         return self.config.models[name]
 
     def model_seed(self, model: str, scenario: str | None = None) -> int:
         """Zero for a model that draws no random numbers, so that a new seed does not refit it."""
-        if not self.model(model).seeded:
+        if not (self.model(model).seeded or (scenario and self.sweep(scenario).axes)):
             return 0
         return self.seed(scenario) if scenario else self.config.seed
 
@@ -111,6 +133,12 @@ class Plan:
             split=self.split(name),
             sort_test_labels=entry.sort_test_labels,
             published=self.published(name),
+            sweep=self.sweep(name),
+            score=entry.score
+            or (CLASS_SCORES if self.config.has_classes(name) else ERROR_SCORES)[0],
+            reference=entry.reference if entry.reference in models else None,
+            columns=entry.columns or self.config.columns,
+            suite=suite,
             models=list(map(self._named, models)),
             config=self.excerpt(datasets=[entry.dataset], models=models, scenarios=[name]),
         )
@@ -121,7 +149,8 @@ class Plan:
 
     def published(self, scenario: str) -> Published | None:
         entry = self.config.scenarios[scenario]
-        dataset = self.config.datasets[entry.dataset]
+        # With a sweep, a table's name no longer stands for it.
+        dataset = {} if entry.sweep else self.config.datasets[entry.dataset]
         return published_for(scenario, self.split(scenario), dataset, entry.compare_with)
 
     def constructed(self, suite: str) -> list[str]:

@@ -1,5 +1,6 @@
 """What Snakemake's reruns leave undone: lost records, and results on show that no longer hold."""
 
+import shutil
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -48,8 +49,11 @@ def withdraw_outdated(workflow: Any) -> None:
     changed += [job for job in dag.finished_jobs if job.params.get("fetched")]
     for job in set(dag.bfs(dag.depending, *changed)).intersection(pending):
         if any("report" in file.flags for file in job.output):
-            for file in job.output:
-                Path(file).unlink(missing_ok=True)
+            for path in map(Path, job.output):
+                if path.is_dir():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink(missing_ok=True)
 
 
 def _changed(job: Any, workflow: Any) -> bool:
@@ -80,10 +84,11 @@ def restore_fetched(workflow: Any) -> None:
 
 
 def set_aside_removed(folder: Path, scenarios: Collection[str]) -> None:
-    """Move the tables of scenarios that the config no longer has to `removed/`."""
+    """Move the tables and figures of scenarios that the config no longer has to `removed/`."""
     for scores in folder.glob("scores/*.json"):
         if scores.stem not in scenarios:
             (folder / "removed").mkdir(exist_ok=True)
             tables = (folder / "tables" / f"{scores.stem}.{end}" for end in ("md", "csv", "tex"))
-            for file in filter(Path.exists, (*tables, scores)):
+            figures = (folder / "figures" / f"{scores.stem}.{end}" for end in ("pdf", "svg"))
+            for file in filter(Path.exists, (*tables, *figures, scores)):
                 file.replace(folder / "removed" / file.name)

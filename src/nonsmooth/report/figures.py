@@ -1,4 +1,4 @@
-"""The look that all figures share, and figures as SVG."""
+"""The look that all figures share, and figures as files."""
 
 import base64
 import io
@@ -20,6 +20,9 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 11,
     "figure.constrained_layout.use": True,
     "legend.frameon": False,
+    # Publishers refuse Type 3 fonts.
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
     "svg.hashsalt": "nonsmooth",
     # Users' labels stay text, whatever dollar signs they hold.
     "text.parse_math": False,
@@ -42,5 +45,17 @@ def save_figure(figure: Figure, path: str | Path) -> None:
         figure.savefig(scratch, metadata={date: None, "Creator": None})
 
 
+def save_both(figure: Figure, stem: Path) -> str:
+    """Write `stem` as SVG and as PDF, and return the first as a data URI."""
+    save_figure(figure, svg := Path(f"{stem}.svg"))
+    figure.set_layout_engine("none")  # It is laid out now, which is half of the work.
+    save_figure(figure, f"{stem}.pdf")
+    return svg_uri(svg.read_bytes())
+
+
+def svg_uri(svg: bytes) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+
+
 def as_data_uri(figure: Figure) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(as_svg(figure).encode()).decode()
+    return svg_uri(as_svg(figure).encode())

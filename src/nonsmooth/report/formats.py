@@ -3,31 +3,19 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from nonsmooth.experiment.scores import SCORES
+from nonsmooth.report.columns import Cell, table_grid, table_notes, value_text
 from nonsmooth.report.escape import csv_text, markdown_text
-from nonsmooth.report.scenario import Matrix
 from nonsmooth.report.table import Row, Table
-from nonsmooth.report.templating import render
+from nonsmooth.report.templating import Verbatim, render
 
-HEADINGS = {
-    "method": "Method",
-    "accuracy": "Accuracy (%)",
-    "confusion": "Confusion matrix",
-    "published": "Published (%)",
-    "published_confusion": "Published matrix",
-    "difference": "Difference",
-    "range": "Spread",
-    "train_loss": "Training loss",
-    "verdict": "Optimality",
-}
-
-Cell = str | Matrix
-
-
-def number(value: float | None, form: str) -> str:
-    return "" if value is None else format(value, form)
+LATEX_ROWS = 20
+"""A float cannot break across pages, so a longer table continues in another."""
+_TYPED_NUMBER = re.compile(r"^Table \d+(?:[.:]\s+|\.?$)")
 
 
 def markdown_grid(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
@@ -49,65 +37,74 @@ def csv_grid(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     return buffer.getvalue()
 
 
-def _cells(row: Row) -> dict[str, Cell]:
-    difference = None if row.difference is None else round(row.difference, 1) + 0.0
-    return {
-        "method": row.method,
-        "accuracy": number(row.accuracy, ".1f"),
-        "confusion": row.confusion,
-        "published": number(row.published, ""),
-        "published_confusion": row.published_confusion or "",
-        "difference": number(difference, "+.1f"),
-        "range": row.accuracy_range,
-        "train_loss": number(row.train_loss, ".3g"),
-        "verdict": row.verdict,
-    }
+def latex_table(
+    label: str, caption: str, header: list[str], rows: list[list[Cell]], notes: list[str]
+) -> str:
+    """`label` is made of checked names, which LaTeX takes as they are."""
+    pages = [rows[start : start + LATEX_ROWS] for start in range(0, len(rows), LATEX_ROWS)]
+    return render(
+        "table.tex", label=Verbatim(label), caption=caption, header=header, pages=pages, notes=notes
+    )
 
 
-def table_grid(table: Table) -> tuple[list[str], list[list[Cell]]]:
-    """The headings and cells that people read, without the columns that are empty."""
-    rows = [_cells(row) for row in table.rows]
-    used = [key for key in HEADINGS if any(row[key] for row in rows)]
-    return [HEADINGS[key] for key in used], [[row[key] for key in used] for row in rows]
-
-
-def _as_markdown(table: Table) -> str:
+def as_markdown(table: Table) -> str:
     head = f"# {markdown_text(table.title)}\n\n{markdown_text(table.description)}\n\n"
-    notes = "".join(f"- {markdown_text(note)}\n" for note in table.notes)
+    notes = "".join(f"- {markdown_text(note)}\n" for note in table_notes(table))
     return f"{head}{markdown_grid(*table_grid(table))}\n{notes}"
 
 
 def _as_latex(table: Table) -> str:
-    header, rows = table_grid(table)
-    caption = f"{table.title}. {table.description}"
-    return render("table.tex", caption=caption, header=header, rows=rows, notes=table.notes)
+    scenario = table.scenario
+    # LaTeX numbers the table itself.
+    title = _TYPED_NUMBER.sub("", scenario.title).rstrip(". ")
+    caption = f"{title}. {table.description}" if title else table.description
+    label = f"tab:{scenario.suite}{scenario.name}"
+    return latex_table(label, caption, *table_grid(table), table_notes(table))
 
 
 def _as_csv(table: Table) -> str:
-    """Always the same columns, with numbers as numbers."""
-    rows = [
-        {
-            "model": row.model,
-            "method": row.method,
-            "accuracy": round(row.accuracy, 4),
-            "confusion": json.dumps(row.confusion),
-            "published": row.published,
-            "published_confusion": row.published_confusion and json.dumps(row.published_confusion),
-            "difference": row.difference and round(row.difference, 4),
-            "lowest": round(min(row.accuracies), 4),
-            "highest": round(max(row.accuracies), 4),
-            "fits": len(row.fits),
-            "train_loss": row.train_loss,
-            "verdict": row.verdict,
-            "collapsed_fits": sum(bool(fit.get("collapsed")) for fit in row.fits),
-            "unconverged_fits": sum(f["status"] != "converged" for f in row.fits),
-            "classes": json.dumps(table.classes, ensure_ascii=False),
-        }
-        for row in table.rows
-    ]
+    """Always the same columns, and then the swept keys, with numbers as numbers."""
+    rows = [_csv_cells(row, table) for row in table.rows]
     return csv_grid(list(rows[0]), (row.values() for row in rows))
+
+
+def _csv_cells(row: Row, table: Table) -> dict[str, object]:
+    def rounded(value: float | None) -> float | None:
+        return round(value, 4) if value and table.classes else value
+
+    score = table.scenario.score
+    (lowest, highest), paired = row.extremes(score), row.paired(score)
+    low, high = row.interval(score) or (None, None)
+    return {
+        "model": row.model,
+        "method": row.method,
+        "accuracy": rounded(row.mean("accuracy")),
+        "confusion": row.confusion and json.dumps(row.confusion),
+        "published": row.published,
+        "published_confusion": row.published_confusion and json.dumps(row.published_confusion),
+        "difference": rounded(row.difference),
+        "lowest": rounded(lowest),
+        "highest": rounded(highest),
+        "fits": len(row.fits),
+        "train_loss": row.train_loss,
+        "verdict": row.verdict,
+        "collapsed_fits": sum(bool(fit.get("collapsed")) for fit in row.fits),
+        "unconverged_fits": sum(fit["status"] != "converged" for fit in row.fits),
+        "classes": json.dumps(table.classes, ensure_ascii=False),
+        **{name: rounded(row.mean(name)) for name in SCORES if name != "accuracy"},
+        "n_weights": row.mean("n_weights"),
+        "score": score,
+        "low": rounded(low),
+        "high": rounded(high),
+        "paired": paired and rounded(paired.mean),
+        "paired_low": paired and rounded(paired.low),
+        "paired_high": paired and rounded(paired.high),
+        "p": row.p_value,
+        "p_holm": row.p_holm,
+        **{key: value_text(value) for key, value in row.point.items()},
+    }
 
 
 def formatted(table: Table, path: str) -> str:
     """The table in the format that the path's extension names."""
-    return {".md": _as_markdown, ".csv": _as_csv, ".tex": _as_latex}[Path(path).suffix](table)
+    return {".md": as_markdown, ".csv": _as_csv, ".tex": _as_latex}[Path(path).suffix](table)

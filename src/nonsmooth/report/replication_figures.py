@@ -13,7 +13,26 @@ MAX_POINTS_SHOWN = 600
 
 
 @styled
-def series_figure(dataset: Dataset) -> Figure:
+def data_figure(dataset: Dataset) -> Figure:
+    return _targets(dataset) if dataset.task == "regression" else _series(dataset)
+
+
+def _targets(dataset: Dataset) -> Figure:
+    """Of the training rows: against their only input, or else as a histogram."""
+    figure = Figure(figsize=(6.4, 2.0))
+    axes = figure.subplots()
+    X, y = dataset.X[: dataset.n_train], dataset.y[: dataset.n_train]
+    if X.shape[1] == 1:
+        step = -(-len(y) // MAX_POINTS_SHOWN)
+        axes.plot(X[::step, 0], y[::step], ".", ms=3)
+        axes.set(xlabel="Input", ylabel="Target")
+    else:
+        axes.hist(y, bins=30, histtype="stepfilled")
+        axes.set(xlabel="Target", ylabel="Rows")
+    return figure
+
+
+def _series(dataset: Dataset) -> Figure:
     classes = np.unique(dataset.y)[:MAX_CLASSES_SHOWN]
     figure = Figure(figsize=(6.4, 0.6 + 1.3 * len(classes)))
     panels = figure.subplots(len(classes), sharex=True, sharey=True)

@@ -3,6 +3,7 @@
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.records import Record
 from nonsmooth.experiment.splits import Split
+from nonsmooth.experiment.sweeps import Sweep
 
 Matrix = list[list[int | float]]
 
@@ -39,5 +40,11 @@ class Scenario(Record, frozen=True):
     title: str = ""
     sort_test_labels: bool = False
     published: Published | None = None
+    sweep: Sweep = Sweep()
+    score: str = "accuracy"
+    """The one that the models are compared on."""
+    reference: str | None = None
+    columns: list[str] | None = None
+    suite: str = ""
     config: str = ""
     """Its part of the config as YAML, for the report's provenance."""

@@ -2,9 +2,10 @@
 
 import json
 
-from nonsmooth.experiment.scoring import Score
-from nonsmooth.report.formats import csv_grid, markdown_grid, number
-from nonsmooth.report.table import Table
+from nonsmooth.experiment.scores import ERROR_SCORES
+from nonsmooth.report.columns import HEADINGS, number, score_text, value_text
+from nonsmooth.report.formats import csv_grid, markdown_grid
+from nonsmooth.report.table import Row, Table
 
 FIT_COLUMNS = (
     "draw",
@@ -20,54 +21,82 @@ FIT_COLUMNS = (
     "collapsed",
     "status",
     "n_dropped",
+    *ERROR_SCORES,
+    "max_error_inside",
+    "max_error_outside",
+    "n_weights",
 )
 ROLE_NAMES = {"mse": "baseline", "uniform": "uniform"}
 
+Grid = tuple[list[str], list[list[str]]]
+
+
+def _at_point(name: str, row: Row) -> str:
+    """Such as "growing random=10"."""
+    return " ".join([name, *(f"{key}={value_text(value)}" for key, value in row.point.items())])
+
 
 def summary_csv(tables: list[Table]) -> str:
-    return csv_grid(
-        ["scenario", "model", *FIT_COLUMNS],
-        (
-            [table.scenario, row.model, *map(_as_cells(fit).get, FIT_COLUMNS)]
-            for table in tables
-            for row in table.rows
-            for fit in row.fits
-        ),
-    )
-
-
-def _as_cells(fit: Score) -> dict[str, object]:
-    return {**fit, "confusion": json.dumps(fit["confusion"])}
-
-
-def overview_grid(tables: list[Table]) -> tuple[list[str], list[list[str]]]:
-    """A line for each scenario; each published column follows the models that stand for it."""
+    keys = list(dict.fromkeys(key for table in tables for key in table.scenario.sweep.keys))
     lines = []
+    for table in tables:
+        for row in table.rows:
+            name = _at_point(table.scenario.name, row)
+            swept = [value_text(row.point.get(key, "")) for key in keys]
+            for fit in row.fits:
+                cells = {**fit, "confusion": fit.get("confusion") and json.dumps(fit["confusion"])}
+                lines.append([name, row.model, *map(cells.get, FIT_COLUMNS), *swept])
+    return csv_grid(["scenario", "model", *FIT_COLUMNS, *keys], lines)
+
+
+def _accuracies(tables: list[Table]) -> Grid:
+    """A line for each scenario; each published column follows the models that stand for it."""
+    lines: dict[tuple[str, str], dict[str, str]] = {}
     columns: dict[str | None, dict[str, None]] = {role: {} for role in (*ROLE_NAMES, None)}
     for table in tables:
-        line = {}
         for row in table.rows:
+            line = lines.setdefault((table.scenario.name, _at_point(table.title, row)), {})
             mark = " (collapsed)" if any(fit.get("collapsed") for fit in row.fits) else ""
             line[row.model] = number(row.accuracy, ".1f") + mark
             columns[row.role][row.model] = None
             if row.role and row.published is not None:
                 line[f"Published {ROLE_NAMES[row.role]}"] = number(row.published, "")
-        lines.append(line)
     names = [
         name
         for role, models in columns.items()
         for name in (*models, f"Published {ROLE_NAMES.get(role or '')}")
-        if any(name in line for line in lines)
+        if any(name in line for line in lines.values())
     ]
     return ["Scenario", *names], [
-        [table.title, *(line.get(name, "") for name in names)]
-        for table, line in zip(tables, lines, strict=True)
+        [title, *(line.get(name, "") for name in names)] for (_, title), line in lines.items()
     ]
+
+
+def _errors(tables: list[Table]) -> Grid:
+    return ["Scenario", "Model", *(HEADINGS[name] for name in ERROR_SCORES)], [
+        [
+            _at_point(table.title, row),
+            row.model,
+            *(score_text(row.mean(name), name) for name in ERROR_SCORES),
+        ]
+        for table in tables
+        for row in table.rows
+    ]
+
+
+def overview_grids(tables: list[Table]) -> dict[str, Grid]:
+    """One for classes and one for regression, if the run has them, by their leading sentence."""
+    how = "the median over seeds, or the mean over random draws."
+    grids = {
+        f"Test accuracy (%): {how}": _accuracies([table for table in tables if table.classes]),
+        f"Test errors: {how}": _errors([table for table in tables if not table.classes]),
+    }
+    return {lead: grid for lead, grid in grids.items() if grid[1]}
 
 
 def overview_markdown(tables: list[Table]) -> str:
-    lead = "Test accuracy (%): the median over seeds, or the mean over random draws."
+    grids = (f"{lead}\n\n{markdown_grid(*grid)}" for lead, grid in overview_grids(tables).items())
     warnings = dict.fromkeys(warning for table in tables for warning in table.warnings)
     # Indented, so that Markdown leaves them as text and a terminal shows no escapes.
     below = "".join(f"\n    Warning: {' '.join(warning.split())}\n" for warning in warnings)
-    return f"{lead}\n\n{markdown_grid(*overview_grid(tables))}{below}"
+    return "\n".join(grids) + below

@@ -6,6 +6,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nonsmooth.report.escape import latex_text
 
+
+class Verbatim(str):
+    """Our own LaTeX, which is not escaped."""
+
+
 # Braces belong to LaTeX, so its templates use other marks.
 _LATEX: dict[str, Any] = {
     "block_start_string": "<%",
@@ -14,7 +19,7 @@ _LATEX: dict[str, Any] = {
     "variable_end_string": ">>",
     "comment_start_string": "<#",
     "comment_end_string": "#>",
-    "finalize": lambda value: latex_text(str(value)),
+    "finalize": lambda value: value if isinstance(value, Verbatim) else latex_text(str(value)),
 }
 
 

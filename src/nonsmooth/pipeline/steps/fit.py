@@ -1,26 +1,46 @@
-"""Train one model on one scenario."""
+"""Train one model on one scenario, at every point of its sweep."""
 
 from dataclasses import replace
 
-import numpy as np
-
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.draws import load_draws
-from nonsmooth.experiment.fits import save_fits
+from nonsmooth.experiment.fits import Fit, save_fits
 from nonsmooth.experiment.model_specs import ModelSpec
-from nonsmooth.experiment.training import run_fits
+from nonsmooth.experiment.splits import Split
+from nonsmooth.experiment.sweeps import Sweep, spec_at
+from nonsmooth.experiment.training import run_task
 from nonsmooth.files import atomic_path
 from nonsmooth.models.store import save_model
 
 
-def scenario(dataset: str, split: str, fits: str, models: str, spec: ModelSpec, seed: int) -> None:
-    data = Dataset.load(dataset)
+def scenario(
+    dataset: str,
+    split: str,
+    fits: str,
+    models: str,
+    name: str,
+    spec: ModelSpec,
+    seed: int,
+    rows: Split,
+    sweep: Sweep,
+) -> None:
+    data, draws = Dataset.load(dataset), load_draws(split)
     kept = []
+    # A model that a swept setting does not concern is fitted once for all its values.
+    done: dict[str, list[Fit]] = {}
     with atomic_path(models) as scratch:
         scratch.mkdir()
-        for fit, model in run_fits(data.X, np.unique(data.y), load_draws(split), spec, seed):
-            kept.append(fit)
-            if model is not None:
-                name = f"draw{fit.record['draw']}_seed{fit.record['seed']}.json"
-                save_model(replace(model, inputs=data.inputs), scratch / name)
+        for number, (point, place) in enumerate(zip(sweep.points, sweep.places(rows), strict=True)):
+            at_point = spec_at(spec, name, point)
+            if (key := repr((place, at_point))) not in done:
+                done[key], prefix = [], f"point{number}_" if point else ""
+                for fit, model in run_task(data, draws[place], at_point, seed):
+                    done[key].append(fit)
+                    if model is not None:
+                        file = f"{prefix}draw{fit.record['draw']}_seed{fit.record['seed']}.json"
+                        save_model(replace(model, inputs=data.inputs), scratch / file)
+            kept += [
+                Fit({**fit.record, "point": number}, fit.predictions) if point else fit
+                for fit in done[key]
+            ]
     save_fits(kept, fits)

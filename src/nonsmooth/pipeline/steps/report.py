@@ -8,10 +8,18 @@ from nonsmooth.data.dataset import Dataset
 from nonsmooth.files import read_json, write_text
 from nonsmooth.paper.page import replication_page
 from nonsmooth.pipeline.steps.tables import load_scores
+from nonsmooth.report.figures import svg_uri
 from nonsmooth.report.table import build_table
 
 
-def replication(scores: list[str], datasets: list[str], optima: list[str], page: str) -> None:
+def replication(
+    scores: list[str],
+    datasets: list[str],
+    optima: list[str],
+    figures: list[str],
+    page: str,
+    folder: str,
+) -> None:
     stored = list(map(load_scores, scores))
     excerpts = [yaml.safe_load(scenario.config) for _, scenario in stored]
     config = {"seed": excerpts[0]["seed"]} | {
@@ -25,5 +33,7 @@ def replication(scores: list[str], datasets: list[str], optima: list[str], page:
         specs={model.name: model.spec for _, scenario in stored for model in scenario.models},
         seed=excerpts[0]["seed"],
         config=yaml.safe_dump(config, default_flow_style=None, allow_unicode=True, sort_keys=False),
+        images={path.stem: svg_uri(path.read_bytes()) for path in map(Path, figures)},
+        folder=Path(folder),
     )
     write_text(page, text)

@@ -4,12 +4,13 @@ from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import save_draws
 from nonsmooth.experiment.splits import Split, make_draws
+from nonsmooth.experiment.sweeps import Sweep
 
 
-def scenario(dataset: str, split: str, name: str, rows: Split) -> None:
+def scenario(dataset: str, split: str, name: str, rows: Split, sweep: Sweep) -> None:
     data = Dataset.load(dataset)
     try:
-        draws = make_draws(data, name, rows)
+        draws = [draw for each in sweep.splits(rows) for draw in make_draws(data, name, each)]
     except InputError as error:
         raise InputError(f"scenarios.{name}.{error}") from error
     save_draws(draws, split)

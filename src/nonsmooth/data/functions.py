@@ -1,4 +1,4 @@
-"""Functions on [−1, 1] or its square that one hidden layer is asked to approximate."""
+"""Functions on [−1, 1] or its square to approximate, as data sets for regression."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ class Function:
     points: int
     """Along each axis."""
     units: int
+    """Hidden units that fit it well."""
     inputs: int = 1
 
     def grid(self) -> tuple[Floats, Floats]:
@@ -27,6 +28,16 @@ class Function:
     def fine_grid(self) -> tuple[Floats, Floats]:
         """`grid` with each step cut in ten, for the error between the fitted points."""
         return self._sample(REFINEMENT * (self.points - 1) + 1)
+
+    def test_grid(self, margin: float = 0.0) -> tuple[Floats, Floats]:
+        """The points of `fine_grid` that are not fitted, and more like them `margin` past ±1."""
+        steps = REFINEMENT * (self.points - 1)
+        beyond = round(margin * steps / 2)
+        ticks = np.meshgrid(*[np.arange(-beyond, steps + beyond + 1)] * self.inputs, indexing="ij")
+        index = np.column_stack([axis.ravel() for axis in ticks])
+        fitted = ((index % REFINEMENT == 0) & (index >= 0) & (index <= steps)).all(axis=1)
+        X = 2 * index[~fitted] / steps - 1
+        return X, self.function(X)
 
     def _sample(self, points: int) -> tuple[Floats, Floats]:
         axes = np.meshgrid(*[np.linspace(-1.0, 1.0, points)] * self.inputs, indexing="ij")

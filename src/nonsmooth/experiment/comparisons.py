@@ -1,0 +1,79 @@
+"""A model's mean score with its interval, and its paired difference from a reference."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nonsmooth.experiment.records import Record
+
+ALPHA = 0.05
+ROUNDING = 1e-9
+"""Scores that agree to this share of their size are equal: two routes to one optimum do."""
+
+
+class Estimate(Record, frozen=True):
+    """A mean, its 95% interval, and the two-sided p-value of its being zero."""
+
+    mean: float
+    low: float | None = None
+    high: float | None = None
+    p_value: float | None = None
+
+
+def estimate(values: ArrayLike, overlap: float = 0.0) -> Estimate:
+    """By Student's t, with the variance of the mean of J values taken as (1/J + overlap) s².
+
+    Independent draws have no overlap. Resamples that train on each other's test rows have
+    n_test / n_train, the correction of Nadeau and Bengio (2003).
+    """
+    values = np.asarray(values, dtype=float)
+    count, mean = len(values), float(values.mean())
+    if count < 2:
+        return Estimate(mean)
+    if np.ptp(values) <= ROUNDING * abs(mean):
+        # Without a spread there is no t, and only the signs are evidence.
+        return Estimate(mean, mean, mean, 0.5 ** (count - 1) if mean else 1.0)
+    from scipy.special import stdtr, stdtrit
+
+    error = math.sqrt((1 / count + overlap) * values.var(ddof=1))
+    margin = error * float(stdtrit(count - 1, 1 - ALPHA / 2))
+    p_value = 2 * float(stdtr(count - 1, -abs(mean) / error))
+    return Estimate(mean, mean - margin, mean + margin, p_value)
+
+
+def paired(scores: Sequence[float], reference: Sequence[float], overlap: float = 0.0) -> Estimate:
+    """Of `scores` less `reference`, draw by draw."""
+    differences = np.subtract(scores, reference, dtype=float)
+    differences[np.abs(differences) <= ROUNDING * np.abs(reference)] = 0.0
+    return estimate(differences, overlap)
+
+
+def mcnemar(right: NDArray[np.bool_], reference_right: NDArray[np.bool_]) -> Estimate:
+    """The difference in accuracy, and the exact test on the rows that only one model gets right.
+
+    With b and c such rows, p = 2 Σ_{i ≤ min(b, c)} C(b + c, i) / 2^(b + c). SciPy has it too, but
+    its import would outlast the rest of a table's job.
+    """
+    gained, lost = int((right & ~reference_right).sum()), int((~right & reference_right).sum())
+    total, i = gained + lost, np.arange(min(gained, lost))
+    log_binomials = np.append(0.0, np.log((total - i) / (i + 1)).cumsum())
+    tail = np.exp(log_binomials - total * math.log(2)).sum()
+    return Estimate((gained - lost) / len(right), p_value=min(2 * float(tail), 1.0))
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """The k-th smallest of m is multiplied by m − k + 1, and none falls below a smaller one's."""
+    order = np.argsort(p_values)
+    stepped = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
+    return [float(p) for p in np.minimum(stepped, 1.0)[np.argsort(order)]]
+
+
+class Comparison(Record, frozen=True):
+    """Of one model at one point of a scenario."""
+
+    means: Mapping[str, Estimate]
+    """By the name of the score."""
+    difference: Estimate | None = None
+    """In the scenario's score, less the reference's."""

@@ -1,0 +1,36 @@
+"""Draw one scenario's figure."""
+
+import numpy as np
+
+from nonsmooth.data.dataset import Dataset
+from nonsmooth.experiment.draws import Draw, load_draws
+from nonsmooth.experiment.fits import Fit, load_fits
+from nonsmooth.experiment.scoring import shown_fits
+from nonsmooth.pipeline.steps.tables import load_scores
+from nonsmooth.report.figures import save_figure
+from nonsmooth.report.scenario_figures import Errors, scenario_figure
+from nonsmooth.report.table import build_table
+
+
+def scenario(dataset: str, split: str, fits: list[str], scores: str, figures: list[str]) -> None:
+    table = build_table(*load_scores(scores))
+    errors = {}
+    if not table.classes and len(table.scenario.sweep.points) == 1:
+        data, draws = Dataset.load(dataset), load_draws(split)
+        # Each test row once: all folds of the first repeat, or one draw.
+        count = table.scenario.sweep.splits(table.scenario.split)[0].folds or 1
+        for row, stored in zip(table.rows, map(load_fits, fits), strict=True):
+            shown = [stored[position] for position in shown_fits(row.fits)[:count]]
+            errors[row.model] = _errors(data, draws, shown)
+    figure = scenario_figure(table, errors)
+    for path in figures:
+        save_figure(figure, path)
+
+
+def _errors(data: Dataset, draws: list[Draw], fits: list[Fit]) -> Errors:
+    rows = np.concatenate([draws[fit.record["draw"]].test for fit in fits])
+    predicted = np.concatenate([fit.predictions for fit in fits])
+    if data.X.shape[1] > 1:
+        return Errors("Prediction", predicted, predicted - data.y[rows])
+    name = (data.inputs.get("feature_names") or ["Input"])[0]
+    return Errors(name, data.X[rows, 0], predicted - data.y[rows])

@@ -1,0 +1,121 @@
+"""The columns that a table can have, and those that it has unless the config chooses."""
+
+import json
+from typing import Any
+
+from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES, SCORES
+from nonsmooth.report.scenario import Matrix
+from nonsmooth.report.table import Row, Table
+
+HEADINGS = {
+    "accuracy": "Accuracy (%)",
+    "balanced_accuracy": "Balanced accuracy (%)",
+    "max_error": "Largest error",
+    "mean_error": "Mean error",
+    "rmse": "RMS error",
+    "max_error_inside": "Largest error inside",
+    "max_error_outside": "Largest error outside",
+    "interval": "95% interval",
+    "range": "Spread",
+    "confusion": "Confusion matrix",
+    "published": "Published (%)",
+    "published_confusion": "Published matrix",
+    "difference": "Minus published",
+    "paired": "Minus reference",
+    "paired_interval": "Its 95% interval",
+    "p": "p",
+    "p_holm": "p (Holm)",
+    "n_weights": "Weights",
+    "train_loss": "Training loss",
+    "verdict": "Optimality",
+}
+SMALLEST_P = 0.001
+
+Cell = str | Matrix
+
+
+def number(value: float | None, form: str) -> str:
+    return "" if value is None else format(value, form)
+
+
+def value_text(value: Any) -> str:
+    """A swept value as the config spells it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def score_text(value: float | None, score: str, sign: str = "") -> str:
+    return number(value, f"{sign}z.1f" if score in CLASS_SCORES else f"{sign}z.3g")
+
+
+def _p_text(p: float | None) -> str:
+    return f"<{SMALLEST_P}" if p is not None and p < SMALLEST_P else number(p, ".3f")
+
+
+def _cells(row: Row, score: str) -> dict[str, Cell]:
+    def between(low: float | None, high: float | None) -> str:
+        return "" if low is None else f"{score_text(low, score)} to {score_text(high, score)}"
+
+    paired, count = row.paired(score), len(row.fits)
+    over = f"({count} {'draws' if row.over_draws else 'seeds'})"
+    return {name: score_text(row.mean(name), name) for name in SCORES} | {
+        "interval": between(*row.interval(score) or (None, None)),
+        "range": f"{between(*row.extremes(score))} {over}" if count > 1 else "",
+        "confusion": row.confusion or "",
+        "published": number(row.published, ""),
+        "published_confusion": row.published_confusion or "",
+        "difference": number(row.difference, "+z.1f"),
+        "paired": score_text(paired.mean, score, "+") if paired else "",
+        "paired_interval": between(paired.low, paired.high) if paired else "",
+        "p": _p_text(row.p_value),
+        "p_holm": _p_text(row.p_holm),
+        "n_weights": number(row.mean("n_weights"), ".0f"),
+        "train_loss": number(row.train_loss, ".3g"),
+        "verdict": row.verdict,
+    }
+
+
+def chosen_columns(table: Table) -> list[str]:
+    """By default, as many as fit across a page."""
+    scenario = table.scenario
+    if scenario.columns:
+        return scenario.columns
+    over_draws = any(row.over_draws for row in table.rows)
+    swept = len(scenario.sweep.points) > 1
+    scores = CLASS_SCORES[: 1 + (over_draws or swept)] if table.classes else ERROR_SCORES
+    columns = [scenario.score, "interval", *(name for name in scores if name != scenario.score)]
+    columns += ["confusion"] * (not swept) + ["published", "published_confusion", "difference"]
+    columns += ["paired", *["paired_interval"] * (not table.published), "p"]
+    return columns + ["range"] * (not over_draws) + ["train_loss", "verdict"] * (not swept)
+
+
+def table_grid(table: Table) -> tuple[list[str], list[list[Cell]]]:
+    """The headings and cells that people read, without the columns that are empty."""
+    cells = [_cells(row, table.scenario.score) for row in table.rows]
+    used = [name for name in chosen_columns(table) if any(line[name] for line in cells)]
+    header = ["Method", *table.scenario.sweep.keys, *(HEADINGS[name] for name in used)]
+    return header, [
+        [row.method, *map(value_text, row.point.values()), *(line[name] for name in used)]
+        for row, line in zip(table.rows, cells, strict=True)
+    ]
+
+
+def table_notes(table: Table) -> list[str]:
+    """How to read the chosen columns, and then the table's own notes."""
+    scenario, columns, notes = table.scenario, set(chosen_columns(table)), []
+    if table.classes and "confusion" in columns:
+        labels = ", ".join(table.classes)
+        notes.append(
+            f"Confusion matrices have actual classes in rows, in the order of labels {labels}."
+        )
+    if columns & {"max_error_inside", "max_error_outside"}:
+        notes.append("A test row is inside if each input lies within its range in training.")
+    score = HEADINGS[scenario.score].removesuffix(" (%)")
+    score = score if score.startswith("RMS") else score.lower()
+    if "interval" in columns and any(row.over_draws for row in table.rows):
+        notes.append(f"The interval is that of the {score}.")
+    if len(scenario.models) > 1 and columns & {"paired", "paired_interval", "p", "p_holm"}:
+        reference = next(row.method for row in table.rows if not row.comparison.difference)
+        several = "p" in columns and sum(row.p_value is not None for row in table.rows) > 1
+        unadjusted = "; p is not adjusted for the number of tests" * several
+        notes.append(f"Each model's {score} is compared with that of {reference}{unadjusted}.")
+    return notes + table.notes

@@ -1,0 +1,136 @@
+"""The words around a table: how its rows were chosen, and what a reader should know of its fits."""
+
+from collections import Counter
+
+from nonsmooth.experiment.scoring import Score, Scores
+from nonsmooth.experiment.splits import Split
+from nonsmooth.report.scenario import Scenario
+
+_STOPS = {
+    "max_iter": "reached max_iter before converging",
+    "stalled": "stalled before converging",
+    "time_limit": "ran out of time",
+    "untrained": "kept its random start, as no step improved its validation error,",
+    "warned": "warned that it had not converged",
+}
+
+
+def _span(values: list[int]) -> str:
+    return str(values[0]) if min(values) == max(values) else f"{min(values)} to {max(values)}"
+
+
+def description(scores: Scores, scenario: Scenario) -> str:
+    splits, counts = scenario.sweep.splits(scenario.split), scores.train_counts
+    # What a sweep changes has a column.
+    steps = [step for step in _steps(splits[0]) if all(step in _steps(each) for each in splits)]
+    by_class = " + ".join(_span(list(column)) for column in zip(*counts, strict=True))
+    rows = f"{_span([sum(draw) for draw in counts])} training rows"
+    parts = rows, f"({by_class})" if scores.classes else "", ", ".join(steps)
+    tests = _span(scores.test_sizes)
+    return f"{scenario.dataset}: {' '.join(filter(None, parts))}; {tests} test rows."
+
+
+def _steps(split: Split) -> list[str]:
+    origin = "both parts" if split.pool else f"the {'test' if split.swap else 'training'} part"
+    steps = [f"from {origin}"]
+    if split.folds:
+        repeated = f" repeated {split.repeats} times" if split.repeats > 1 else ""
+        steps.append(f"in {split.folds}-fold cross-validation{repeated}")
+    if split.first_per_class:
+        steps.append("the first of each class")
+    if split.random or split.random_per_class:
+        steps.append("at random")
+    if split.label_noise:
+        steps.append(f"{100 * split.label_noise:g}% mislabelled")
+    if prune := split.prune:
+        if prune.count is not None:
+            steps.append(f"{prune.count} outliers removed")
+        elif prune.random is not None:
+            steps.append(f"{prune.random} removed at random")
+        else:
+            steps.append(f"those within {prune.tolerance:g} of the worst deviation removed")
+    return steps
+
+
+def notes(scores: Scores, scenario: Scenario) -> list[str]:
+    splits = scenario.sweep.splits(scenario.split)
+    methods = dict.fromkeys(note for split in splits for note in _method(split, scores, scenario))
+    found = list(methods)
+    if scenario.sort_test_labels:
+        found.append(
+            "The test labels were sorted before scoring, which parts them from their rows."
+        )
+    if published := scenario.published:
+        split = "" if published.replicated else ", whose split differs"
+        found.append(
+            f"The published values are those of the paper's Table {published.number}{split}."
+        )
+    by_class = zip(*scores.train_counts, strict=True)
+    for label, counts in zip(scores.classes, by_class, strict=False):
+        if absent := counts.count(0):
+            found.append(
+                f"Class {label} has no training row in {absent} of {len(counts)} draws, and is "
+                "never predicted there."
+            )
+    found += _exact_fits(scores, scenario)
+    for model in scenario.models:
+        found += _faults(model.title, scores.fits[model.name])
+    if any(fit.get("collapsed") for fits in scores.fits.values() for fit in fits):
+        found.append("For classes that overlap, try a model of kind regularized_uniform.")
+    return found + scores.provenance.warnings
+
+
+def _method(split: Split, scores: Scores, scenario: Scenario) -> list[str]:
+    compared = len(scenario.models) > 1
+    if split.n_draws > 1:
+        means = f"Values are means over {split.n_draws} {'folds' if split.folds else 'draws'}."
+        inference = f"Intervals{' and paired tests' if compared else ''} are by Student's t"
+        if split.moves_test_rows:
+            return [means, f"{inference}, with Nadeau and Bengio's correction for shared rows."]
+        return [means, f"{inference} over the draws, and conditional on these test rows."]
+    seeds = any(len(fits) > len(scenario.sweep.points) for fits in scores.fits.values())
+    found = ["A model with several seeds shows its median run."] * seeds
+    if compared and scenario.score == "accuracy":
+        found.append("p is that of McNemar's exact test, for these fitted models.")
+    return found
+
+
+def _exact_fits(scores: Scores, scenario: Scenario) -> list[str]:
+    linear = [
+        (model.spec.kind, all(fit["zero_loss"] for fit in scores.fits[model.name]))
+        for model in scenario.models
+        if model.spec.kind in ("uniform", "manhattan")
+        and not model.spec.options.get("hidden_units")
+    ]
+    exact = {kind for kind, _ in linear} if all(zero for _, zero in linear) else set()
+    if not exact or scenario.sweep.keys != scenario.sweep.of_splits().keys:
+        return []
+    if len(exact) == 2:
+        return [
+            "The loss is zero, so with the same activation and tie-break the linear Manhattan and "
+            "uniform fits coincide, as does least squares."
+        ]
+    return [
+        "The training rows are fitted exactly, so the max-norm, L1 and least squares have the "
+        "same optima, and the tie-break alone decides the test scores."
+    ]
+
+
+def _faults(method: str, fits: list[Score]) -> list[str]:
+    found = []
+    if collapsed := sum(bool(fit.get("collapsed")) for fit in fits):
+        found.append(
+            f"{method} collapsed in {collapsed} of {len(fits)} fits: no better than a "
+            "constant, it predicts the majority of the classes that it cannot separate."
+        )
+    if dropped := sum(bool(fit.get("n_dropped")) for fit in fits):
+        found.append(
+            f"{method} left out a weak direction of the inputs in {dropped} of "
+            f"{len(fits)} fits, as rounding noise or by rcond. Weights that use it may "
+            "reach a lower training loss."
+        )
+    stops = Counter(fit["status"] for fit in fits if fit["status"] != "converged")
+    return found + [
+        f"{method} {_STOPS[status]} in {count} of {len(fits)} fits."
+        for status, count in stops.items()
+    ]

@@ -1,0 +1,160 @@
+"""A scenario's figure: a sweep's curves, or else each draw's scores and a regression's errors."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, FigureBase
+from matplotlib.ticker import NullLocator
+
+from nonsmooth.arrays import Floats
+from nonsmooth.experiment.scores import CLASS_SCORES, SCORES
+from nonsmooth.experiment.scoring import values_of
+from nonsmooth.report.columns import HEADINGS, chosen_columns, value_text
+from nonsmooth.report.figures import COLOURS, styled
+from nonsmooth.report.table import Row, Table, unit
+
+WIDTH = 7.0
+"""Inches: the text of a journal's page."""
+MAX_VECTOR_POINTS = 2000
+MAX_MARKED_VALUES = 12
+LOGARITHMIC_RATIO = 8
+_LINES = ("-", "--", ":", "-.")
+_MARKERS = "osD^vPX"
+_AXIS_NAMES = {"random": "Training rows", "label_noise": "Share of wrong labels"}
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """A model's prediction less the actual value, for test rows."""
+
+    against: str
+    positions: Floats
+    errors: Floats
+
+
+@styled
+def scenario_figure(table: Table, errors: Mapping[str, Errors]) -> Figure:
+    """It has a panel for each score among the table's columns. `errors` are by model."""
+    scores = [
+        name
+        for name in chosen_columns(table)
+        if name in SCORES and any(row.mean(name) is not None for row in table.rows)
+    ] or [table.scenario.score]
+    if len(table.scenario.sweep.points) > 1:
+        return _curves(table, scores)
+    has_spread = not errors or any(len(row.fits) > 1 for row in table.rows)
+    heights = [0.7 + 0.3 * len(table.rows)] * has_spread
+    heights += [0.4 + 1.8 * -(-len(errors) // _columns(len(errors)))] if errors else []
+    figure = Figure(figsize=(WIDTH, sum(heights)))
+    parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    if has_spread:
+        _draw_spread(parts[0], table, scores)
+    if errors:
+        _draw_errors(parts[-1], table, errors)
+    return figure
+
+
+def _columns(count: int) -> int:
+    return 2 if count == 4 else min(count, 3)
+
+
+def _draw_spread(figure: FigureBase, table: Table, scores: list[str]) -> None:
+    """A dot for each fit, under the table's value and its interval."""
+    panels = figure.subplots(1, len(scores), sharey=True, squeeze=False)[0]
+    for axes, score in zip(panels, scores, strict=True):
+        for level, (row, colour) in enumerate(zip(table.rows, cycle(COLOURS), strict=False)):
+            values = unit(score) * np.array(values_of(score, row.fits))
+            axes.plot(values, np.full(len(values), level + 0.2), ".", color=colour, alpha=0.4)
+            axes.plot(row.interval(score) or (np.nan, np.nan), (level, level), color=colour)
+            axes.plot(np.array([row.mean(score)], dtype=float), level, "o", color=colour)
+        axes.set_xlabel(HEADINGS[score])
+        axes.locator_params(axis="x", nbins=4)
+    panels[0].set_yticks(range(len(table.rows)), [f"{row.method:.30}" for row in table.rows])
+    panels[0].set_ylim(len(table.rows) - 0.4, -0.5)
+
+
+def _draw_errors(figure: FigureBase, table: Table, errors: Mapping[str, Errors]) -> None:
+    columns = _columns(len(errors))
+    grid = figure.subplots(-(-len(errors) // columns), columns, sharey=True, squeeze=False)
+    for axes in grid.flat[len(errors) :]:
+        axes.remove()
+    for axes, row, colour in zip(grid.flat, table.rows, cycle(COLOURS), strict=False):
+        each = errors[row.model]
+        many, largest = len(each.errors) > MAX_VECTOR_POINTS, np.abs(each.errors).max()
+        size = 1.0 if len(each.errors) > 500 else 3.0
+        axes.plot(each.positions, each.errors, "o", ms=size, mew=0, color=colour, rasterized=many)
+        for level, style in ((0, "-"), (largest, ":"), (-largest, ":")):
+            axes.axhline(level, color="0.6", lw=0.8, ls=style)
+        axes.set(title=f"{row.method:.30}", xlabel=f"{each.against:.30}")
+    figure.supylabel("Prediction − actual", fontsize="medium")
+
+
+def _curves(table: Table, scores: list[str]) -> Figure:
+    """Along the first key that varies; a line for each model and value of the other keys."""
+    axis, *others = (each for each in table.scenario.sweep.axes if len(each.values) > 1)
+    lines: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in table.rows:
+        rest = "".join(f", {each.key} {value_text(row.point[each.key])}" for each in others)
+        lines[row.model, rest].append(row)
+    models, rests = (list(dict.fromkeys(names)) for names in zip(*lines, strict=True))
+    by_weights = axis.key.endswith("hidden_units")
+    numeric = all(type(value) in (int, float) for value in axis.values)
+    ticks = np.array(axis.values if numeric else range(len(axis.values)), dtype=float)
+    few = len(ticks) <= MAX_MARKED_VALUES
+
+    legend_columns = 2 if others else 3
+    figure = Figure(figsize=(WIDTH, 2.8 + 0.22 * -(-len(lines) // legend_columns)))
+    panels = figure.subplots(1, len(scores), squeeze=False)[0]
+    for axes, score in zip(panels, scores, strict=True):
+        for (model, rest), rows in lines.items():
+            first, second = models.index(model), rests.index(rest)
+            style = {
+                "color": COLOURS[first % len(COLOURS)],
+                "ls": _LINES[(second + first // len(COLOURS)) % len(_LINES)],
+                "marker": _MARKERS[(second if others else first) % len(_MARKERS)] if few else "",
+                "label": f"{rows[0].method:.30}{rest:.40}",
+            }
+            x = np.array([row.mean("n_weights") for row in rows], float) if by_weights else ticks
+            _draw_line(axes, x, rows, score, style)
+        axes.set_xlabel("Weights" if by_weights else _AXIS_NAMES.get(axis.key, axis.key))
+        axes.set_ylabel(HEADINGS[score])
+        if (by_weights or numeric) and _spans_decades(axes.dataLim.intervalx):
+            axes.set_xscale("log")
+        if score not in CLASS_SCORES and _spans_decades(axes.dataLim.intervaly):
+            axes.set_yscale("log")
+        if not by_weights and (not numeric or _stand_apart(axes, ticks, len(scores))):
+            labels = [f"{value_text(value):.20}" for value in axis.values]
+            slant: dict[str, Any] = {} if numeric else {"rotation": 30, "ha": "right"}
+            axes.set_xticks(ticks, labels, **slant)
+            axes.xaxis.set_minor_locator(NullLocator())
+    # Given outright, since a legend would skip a name that starts with an underscore.
+    handles = panels[0].get_lines()
+    names = [str(handle.get_label()) for handle in handles]
+    figure.legend(handles, names, loc="outside lower center", ncols=legend_columns)
+    return figure
+
+
+def _draw_line(axes: Axes, x: Floats, rows: list[Row], score: str, style: dict[str, Any]) -> None:
+    order = np.argsort(x, kind="stable")
+    means = np.array([row.mean(score) for row in rows], dtype=float)[order]
+    if np.isnan(x).all():  # An imported estimator, whose weights are not counted.
+        axes.axhline(means[0], **style | {"marker": ""})
+        return
+    axes.plot(x[order], means, ms=4, **style)
+    bands = np.array([row.interval(score) or (np.nan, np.nan) for row in rows])[order]
+    axes.fill_between(x[order], *bands.T, color=style["color"], alpha=0.15, lw=0)
+
+
+def _spans_decades(limits: Floats) -> bool:
+    return bool(0 < LOGARITHMIC_RATIO * limits[0] <= limits[1])
+
+
+def _stand_apart(axes: Axes, ticks: Floats, panels: int) -> bool:
+    """Whether there is room to label each of these values."""
+    places = np.sort(np.log(ticks) if axes.get_xscale() == "log" else ticks)
+    return bool(np.diff(places).min() >= 0.06 * panels * np.ptp(places))
