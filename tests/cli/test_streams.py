@@ -33,6 +33,20 @@ def test_a_file_of_another_kind_is_replaced_only_by_force(run, command, name, co
     assert Path(name).read_text() in (PREDICTIONS, Path("m.json").read_text())
 
 
+def test_a_read_only_model_is_replaced_only_by_force(run):
+    run("fit train.csv --out m.json")
+    Path("m.json").chmod(0o444)
+    assert "read-only" in run("fit train.csv --kind manhattan --out m.json", status=1).err
+    assert "manhattan" not in Path("m.json").read_text()
+    run("fit train.csv --kind manhattan --out m.json --force")
+    assert "manhattan" in Path("m.json").read_text()
+
+
+def test_a_new_folder_does_not_become_a_file(run):
+    assert "is a folder" in run("fit train.csv --out models/", status=1).err
+    assert not Path("models").exists()
+
+
 def test_force_does_not_replace_an_input(run):
     assert "one of the input" in run("fit train.csv --out train.csv --force", status=1).err
 

@@ -1,6 +1,8 @@
 """Where the commands read and write: files, pipes, and `-` for standard input or output."""
 
+import os
 import re
+import stat
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -36,15 +38,18 @@ def check_output(
     holds_content: Callable[[Path], bool],
 ) -> None:
     """Refuse to replace an input, or unless forced anything but earlier output of this kind."""
-    if out is None or is_standard_output(out) or not (path := user_path(out)).exists():
+    if out is None or is_standard_output(out):
         return
-    if path.is_dir():
+    if (path := user_path(out)).is_dir() or out.endswith(("/", os.sep)):
         raise InputError(f"--out {out} is a folder. Give the name of a file.")
     if not path.is_file():
         return
     sources = [user_path(name) for name in inputs if name and name != STANDARD]
     if any(source.exists() and path.samefile(source) for source in sources):
         raise InputError(f"--out {out} is one of the input files. Choose another name.")
+    # A rename would replace the file whatever its own permissions are.
+    if not (force or path.stat().st_mode & stat.S_IWUSR):
+        raise InputError(f"--out {out} is read-only. Choose another name, or add --force.")
     if not (force or path.stat().st_size == 0 or holds_content(path)):
         raise InputError(
             f"--out {out} exists and does not hold {content}. Choose another name, or add --force "
