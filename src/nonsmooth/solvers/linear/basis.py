@@ -32,7 +32,7 @@ class Basis:
     """`columns @ c = X w + b`, with `w = T c` and `b = level·c − mean·w`."""
 
     columns: Floats
-    """Rows × (rank + 1), orthogonal, each of mean square 1."""
+    """Rows × width, orthogonal, each of mean square 1."""
     factors: tuple[Floats, ...]
     """`T`, as a product that is never formed."""
     level: Floats
@@ -45,10 +45,15 @@ class Basis:
     """Independent columns of X, when some were dropped."""
     n_dropped: int = 0
     """Weak directions that were left out, not counting exact dependencies."""
+    has_intercept: bool = True
+
+    @property
+    def width(self) -> int:
+        return len(self.level)
 
     @property
     def rank(self) -> int:
-        return len(self.level) - 1
+        return self.width - self.has_intercept
 
     @property
     def interpolates(self) -> bool:
@@ -95,7 +100,7 @@ class Basis:
 def build_basis(problem: Problem, tie_break: str) -> Basis:
     """A basis of the constant and of the directions that `nonsmooth.solvers.linear.rank` keeps."""
     if not problem.fit_intercept:
-        raise SolverError("This solver always fits an intercept.")
+        return _through_origin(problem, tie_break)
     X, cutoff = problem.X, Cutoff(problem)
     n_rows, n_features = X.shape
     mean = np.full(n_rows, 1 / n_rows) @ X
@@ -109,6 +114,22 @@ def build_basis(problem: Problem, tie_break: str) -> Basis:
     del padded
     basis = basis or _by_pivoted_qr(mean, cutoff, share=tie_break == "min_norm")
     return _basic(basis, cutoff) if tie_break == "basic" and basis.rank < n_features else basis
+
+
+def _through_origin(problem: Problem, tie_break: str) -> Basis:
+    """Rows and their mirror images have mean 0, so the constant stands apart and can be dropped."""
+    X, y = problem.X, problem.y
+    mirrored = replace(problem, X=np.vstack([X, -X]), y=np.concatenate([y, -y]), fit_intercept=True)
+    basis = build_basis(mirrored, tie_break)
+    others = np.linalg.qr(basis.columns.mean(axis=0)[:, None], mode="complete")[0][:, 1:]
+    return replace(
+        basis,
+        columns=basis.columns[: len(X)] @ others,
+        factors=(*basis.factors, others),
+        level=np.zeros(basis.rank),
+        mean=np.zeros(X.shape[1]),
+        has_intercept=False,
+    )
 
 
 def sample_basis(sample: Problem) -> Basis | None:

@@ -57,6 +57,8 @@ class OptimalSet:
 def smallest_weights(basis: Basis, start: Floats, optima: OptimalSet, budget: Budget) -> Optimum:
     """Minimise `‖w‖ = ‖T c‖` over `optima`, of which `start` is one."""
     bottom, top = float(optima.low.max()), float(optima.high.min())
+    if not basis.has_intercept:
+        bottom, top = max(bottom, 0.0), min(top, 0.0)
     if bottom <= top:  # A constant is optimal, and no weights are smaller.
         constant = (bottom + top) / 2 if np.isfinite(top - bottom) else np.clip(0.0, bottom, top)
         return Optimum(np.zeros_like(start), float(constant))

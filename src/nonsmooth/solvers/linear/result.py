@@ -5,9 +5,12 @@ import numpy as np
 from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import Activation
 from nonsmooth.core.network import Network
+from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InputError, SolverError
 from nonsmooth.solvers.linear.dense import EPS
 
+RELATIVE_GAP = 1e-10
+"""A summed or weighted loss may be far larger than the targets' range, and so may its rounding."""
 _TARGET_ROUNDING = 48 * EPS
 _LARGEST_ALLOWANCE = 1e-5
 """A share of the targets' range. Predictions that round by more than this deserve a warning."""
@@ -21,6 +24,27 @@ def check_tie_break(tie_break: str, known: tuple[str, ...]) -> None:
 def target_range(y: Floats) -> float:
     """The range of the targets; for equal targets, their size."""
     return float(y.max() - y.min()) or abs(float(y[0])) or 1.0
+
+
+def target_centre(problem: Problem) -> float:
+    """What an intercept can take off the targets: their midrange, or the heaviest row's."""
+    y, weights = problem.y, problem.loss.weights
+    if not problem.fit_intercept:
+        return 0.0
+    return float(y.min() / 2 + y.max() / 2 if weights is None else y[weights.argmax()])
+
+
+def loss_tolerance(problem: Problem, tol: float, atol: float | None) -> float:
+    """`atol`, or else `tol` of the targets' range, weighted as a typical error is."""
+    y, weights = problem.y, problem.loss.weights
+    if atol is not None:
+        return atol
+    if weights is None:
+        return tol * target_range(y)
+    typical = target_range(y) * float(np.median(weights[weights > 0]))
+    # Weights for a relative error shrink just the large targets that set the range.
+    about_heaviest = 2 * float((weights * np.abs(y - y[weights.argmax()])).max())
+    return tol * min(typical, about_heaviest or typical)
 
 
 def linear_network(activation: Activation, weights: Floats, bias: float) -> Network:

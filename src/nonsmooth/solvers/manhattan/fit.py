@@ -1,13 +1,14 @@
-"""The least-absolute-deviation fit: minimise `Σ_i |w·x_i + b − y_i|`."""
+"""Least absolute deviations and quantiles: minimise the Manhattan loss of `w·x + b`."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import IDENTITY
-from nonsmooth.core.losses import MANHATTAN
+from nonsmooth.core.losses import MANHATTAN, ManhattanLoss
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
@@ -22,19 +23,20 @@ from nonsmooth.solvers.linear.min_norm import (
     smallest_weights,
 )
 from nonsmooth.solvers.linear.result import (
+    RELATIVE_GAP,
     check_tie_break,
     linear_network,
+    loss_tolerance,
     rounding_allowance,
-    target_range,
 )
+from nonsmooth.solvers.linear.weighting import fit_weighty_rows, weighted_basis
+from nonsmooth.solvers.manhattan.programme import L1Programme
 from nonsmooth.solvers.manhattan.screening import minimise
 
 _SAMPLED_ROWS_PER_COLUMN = 3000
 _MAX_SIGN_REPAIRS = 4
-_RELATIVE_GAP = 1e-10
-"""A sum over many rows may be far larger than the targets' range, and so may its rounding."""
 _INSIDE_LIMITS = 1 - 1e-8
-"""A smaller `|u_i|` counts as less than 1."""
+"""A smaller `|u_i − tilt|` counts as less than 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,7 @@ class _Fit:
     confirmed: bool
     """Whether the tie-break was carried through."""
     basis: Basis
+    """Orthogonal with the rows' weights."""
 
 
 def fit_manhattan(X: Floats, y: Floats, *, rcond: float | None = None, **options: Any) -> Solution:
@@ -67,10 +70,15 @@ def solve(
     The fit has converged when its bounds are within `atol`, or else `tol` of the targets'
     range. `max_iter` counts Newton steps and pivots.
     """
-    y = problem.y
     check_tie_break(tie_break, ("min_norm", "basic"))
     budget = Budget(max_iter, time_limit)
-    tolerance = tol * target_range(y) if atol is None else atol
+    tolerance = loss_tolerance(problem, tol, atol)
+    fit = partial(_solve, tie_break=tie_break, tolerance=tolerance, budget=budget)
+    return fit_weighty_rows(problem, fit, tolerance)
+
+
+def _solve(problem: Problem, tie_break: str, tolerance: float, budget: Budget) -> Solution:
+    y = problem.y
     min_norm = tie_break == "min_norm"
     fit = _fit_near_rows(problem, min_norm, budget)
     fit = fit or _fit(problem, build_basis(problem, tie_break), min_norm, budget)
@@ -79,6 +87,7 @@ def solve(
     loss = problem.loss(fit.residuals)
     weights, bias = fit.network.weights[0], float(fit.network.biases[0])
     lower, rounding = 0.0, fit.basis.rounding(weights, bias)
+    total_weight = len(y) if problem.loss.weights is None else float(problem.loss.weights.sum())
     if fit.multipliers.any():
         checked = dual_value(
             problem,
@@ -86,14 +95,15 @@ def solve(
             weights,
             bias,
             fit.multipliers,
-            # Better predictions have ‖Δz‖₂ ≤ ‖Δz‖₁ ≤ 2 · loss, and ‖Δc‖ is the root mean square.
-            distance=2 * loss / np.sqrt(len(fit.basis.columns)),
+            # Better predictions have ‖Δz‖₂ ≤ ‖Δz‖₁ ≤ 2 · loss / the gentler slope, with weights,
+            # and ‖Δc‖ is the root mean square.
+            distance=2 * loss / (1 - abs(_tilt(problem))) / np.sqrt(len(fit.basis.columns)),
             negligible=negligible_error(loss, tolerance),
             residuals=fit.residuals,
         )
         lower = min(max(checked.value - checked.error, 0.0), loss)
-        rounding += checked.error / len(y)
-    allowed = tolerance + _RELATIVE_GAP * loss + len(y) * rounding_allowance(rounding, y)
+        rounding += checked.error / total_weight
+    allowed = tolerance + RELATIVE_GAP * loss + total_weight * rounding_allowance(rounding, y)
     return Solution(
         fit.network,
         loss,
@@ -103,29 +113,41 @@ def solve(
         n_iter=budget.used,
         rank=fit.basis.rank,
         n_dropped=fit.basis.n_dropped,
-        trace=np.array([[0.0, max(problem.loss(y), loss)], [lower, loss]]),
+        trace=np.array([[0.0, max(problem.loss(-y), loss)], [lower, loss]]),
         norm_multipliers=fit.norm_multipliers,
     )
+
+
+def _tilt(problem: Problem) -> float:
+    assert isinstance(problem.loss, ManhattanLoss)
+    return problem.loss.tilt
 
 
 def _fit(
     problem: Problem, basis: Basis, min_norm: bool, budget: Budget, cost: Floats | None = None
 ) -> _Fit | None:
     """None if no multipliers can balance `cost`, the term of the rows whose signs are fixed."""
-    shift = median_element(problem.y)
+    loss, tilt = problem.loss, _tilt(problem)
+    shift = median_element(problem.y) if problem.fit_intercept else 0.0
     y = problem.y - shift
-    cost = np.zeros(basis.rank + 1) if cost is None else cost
-    coordinates, multipliers = minimise(basis, y, cost, budget)
+    weighted = weighted_basis(basis, loss.weights)
+    cost = np.zeros(basis.width) if cost is None else cost
+    cost = cost if weighted is basis else cost @ weighted.factors[-1]
+    programme = L1Programme(weighted.columns, loss.weighted(y), cost, tilt)
+    coordinates, multipliers = minimise(weighted, programme, budget)
     if multipliers is None:
         return None
+    coordinates = coordinates if weighted is basis else weighted.factors[-1] @ coordinates
     optimum = Optimum(coordinates, confirmed=not min_norm)
     if min_norm and not budget.exceeded:
-        optimum = smallest_weights(basis, coordinates, _optimal_set(y, multipliers), budget)
+        optimum = smallest_weights(basis, coordinates, _optimal_set(y, multipliers - tilt), budget)
     weights, bias = basis.model(problem.X, optimum.coordinates, shift + optimum.constant)
     network = linear_network(IDENTITY, weights, bias)
     norm_duals = norm_multipliers(basis, weights, optimum.active) if min_norm else np.zeros(0)
     residuals = problem.residuals(network)
-    return _Fit(network, residuals, multipliers, norm_duals, optimum.confirmed, basis)
+    return _Fit(
+        network, residuals, loss.weighted(multipliers), norm_duals, optimum.confirmed, weighted
+    )
 
 
 def _fit_near_rows(problem: Problem, min_norm: bool, budget: Budget) -> _Fit | None:
@@ -154,24 +176,28 @@ def _fit_near_rows(problem: Problem, min_norm: bool, budget: Budget) -> _Fit | N
             break
         signs = np.sign(rough.residuals)
         signs[rows] = 0.0
-        cost = combine_rows(basis, problem.X, signs)
+        slopes = problem.loss.weighted(signs + _tilt(problem))
+        slopes[rows] = 0.0
+        cost = combine_rows(basis, problem.X, slopes)
         if (fit := _fit(part, basis, min_norm, budget, cost)) is None:
             break
         residuals = problem.residuals(fit.network)
         wrong = residuals * signs < 0
         if not wrong.any() and np.count_nonzero(signs) == n_rows - len(rows):
-            signs[rows] = fit.multipliers
+            slopes[rows] = fit.multipliers
             norm_duals = scatter(fit.norm_multipliers, rows, n_rows)
-            return replace(fit, residuals=residuals, multipliers=signs, norm_multipliers=norm_duals)
+            return replace(
+                fit, residuals=residuals, multipliers=slopes, norm_multipliers=norm_duals
+            )
         if not 0 < np.count_nonzero(wrong) <= count:
             break
         near |= wrong
     return replace(rough, multipliers=np.zeros(n_rows)) if budget.exceeded else None
 
 
-def _optimal_set(y: Floats, multipliers: Floats) -> OptimalSet:
-    """At every optimum, a residual is zero where `|u_i| < 1`, and else is signed like `u_i`."""
-    pinned = np.abs(multipliers) < _INSIDE_LIMITS
-    low = np.where(pinned | (multipliers > 0), y, -np.inf)
-    high = np.where(pinned | (multipliers < 0), y, np.inf)
+def _optimal_set(y: Floats, signs: Floats) -> OptimalSet:
+    """At every optimum, a residual is zero where `|u_i − tilt| < 1`, and else has that sign."""
+    pinned = np.abs(signs) < _INSIDE_LIMITS
+    low = np.where(pinned | (signs > 0), y, -np.inf)
+    high = np.where(pinned | (signs < 0), y, np.inf)
     return OptimalSet(low, high, pinned)

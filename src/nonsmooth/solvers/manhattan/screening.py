@@ -28,9 +28,9 @@ _IMBALANCE_PER_ROW = 1e-12
 _MULTIPLIER_EXCESS = 1e-9
 
 
-def minimise(basis: Basis, y: Floats, cost: Floats, budget: Budget) -> tuple[Floats, Floats | None]:
-    """The best coordinates for `‖A c − y‖₁ + cost·c`, and multipliers if any pass the check."""
-    columns = basis.columns
+def minimise(basis: Basis, whole: L1Programme, budget: Budget) -> tuple[Floats, Floats | None]:
+    """The best coordinates for all rows of `basis`, and multipliers if any pass the check."""
+    columns, y, cost = whole.columns, whole.y, whole.cost
     point = basis.project(y)
     remainder = y - columns @ point
     multipliers, error = None if cost.any() else np.zeros(len(y)), 0.0
@@ -43,10 +43,10 @@ def minimise(basis: Basis, y: Floats, cost: Floats, budget: Budget) -> tuple[Flo
     for perturbation in _PERTURBATIONS:
         sizes = np.abs(remainder)
         unit = median_element(sizes[sizes > _ROUNDING * median_element(sizes)])
-        programme = L1Programme(columns, remainder / unit, cost)
+        programme = replace(whole, y=remainder / unit)
         move, proposed = _screen(programme, perturbation, budget)
         moved = remainder - columns @ (unit * move)
-        if np.abs(moved).sum() + unit * (cost @ move) <= sizes.sum() * (1 + _ROUNDING):
+        if whole.value(-moved) + unit * (cost @ move) <= whole.value(-remainder) * (1 + _ROUNDING):
             point, remainder = point + unit * move, moved
         if checked := _dual_feasible(programme, proposed):
             proposed, imbalance = checked
@@ -59,22 +59,24 @@ def minimise(basis: Basis, y: Floats, cost: Floats, budget: Budget) -> tuple[Flo
         if budget.exceeded or multipliers is None:
             break
         # Term by term, so that a huge outlier does not hide the others' duality gap.
-        if np.sum(np.abs(remainder) + multipliers * remainder) <= _GAP_PER_ROW * len(y) * unit:
+        gaps = np.abs(remainder) + (multipliers - whole.tilt) * remainder
+        if gaps.sum() <= _GAP_PER_ROW * len(y) * unit:
             break
     return point, multipliers
 
 
 def _dual_feasible(programme: L1Programme, multipliers: Floats) -> tuple[Floats, float] | None:
-    """Project `u` onto `Aᵀu + cost = 0` and scale it into `|u| ≤ 1`; also its imbalance's norm."""
+    """Project `u` onto `Aᵀu + cost = 0` and scale it into its limits; also its imbalance's norm."""
     n_rows = len(multipliers)
     imbalance = programme.imbalance(multipliers)
     if not np.linalg.norm(imbalance) <= _IMBALANCE_PER_ROW * n_rows:
         multipliers = multipliers - programme.columns @ imbalance / n_rows  # AᵀA = N I
         imbalance = programme.imbalance(multipliers)
-    peak = np.abs(multipliers).max()
+    low, high = programme.tilt - 1, programme.tilt + 1
+    peak = max(multipliers.min() / low, multipliers.max() / high)
     if peak > 1 + _MULTIPLIER_EXCESS and programme.cost.any():
         return None  # Scaling would unbalance the fixed signs.
-    multipliers = multipliers.clip(-1, 1) if peak < 1 + _ROUNDING else multipliers / peak
+    multipliers = multipliers.clip(low, high) if peak < 1 + _ROUNDING else multipliers / peak
     return multipliers, float(np.linalg.norm(imbalance))
 
 
@@ -99,14 +101,14 @@ def _screen(exact: L1Programme, perturbation: float, budget: Budget) -> tuple[Fl
     while True:
         near[smallest(distances, count)] = True
         rows = np.flatnonzero(near)
-        multipliers = np.sign(residuals)
+        multipliers = programme.slopes(residuals)
         if budget.exceeded:
             return point, multipliers
         multipliers[rows] = 0.0
         part = programme.keeping(rows, multipliers)
         start = frisch_newton(part, point, budget) if far_from_optimum else point
         if budget.exceeded and start is not None:
-            return start, np.sign(programme.residuals(start))
+            return start, programme.slopes(programme.residuals(start))
         found = None if start is None else descend(part, start, budget)
         if found is not None:
             vertex, multipliers[rows] = found
@@ -122,5 +124,5 @@ def _screen(exact: L1Programme, perturbation: float, budget: Budget) -> tuple[Fl
                 far_from_optimum &= np.count_nonzero(wrong) > width // 8
                 continue
         if count >= n_rows:
-            return point, np.sign(residuals)
+            return point, programme.slopes(residuals)
         count, far_from_optimum = 3 * count, width > _SIMPLEX_WIDTH

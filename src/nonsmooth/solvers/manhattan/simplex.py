@@ -32,10 +32,11 @@ def descend(programme: L1Programme, start: Floats, budget: Budget) -> tuple[Vert
     signs = np.sign(residuals)
     # An infinite residual keeps a row of the vertex out of the line search.
     residuals[vertex.members[~free]], signs[vertex.members[~free]] = np.inf, 0.0
+    linear_part = programme.linear_part()
 
     for _ in range(100 * width + 500):
         # Releasing row j to the better side changes the loss at the rate 1 − |(gᵀB⁻¹)_j|.
-        gradient = programme.imbalance(signs)
+        gradient = signs @ columns + linear_part
         inverse = vertex.inverse
         reduced_costs = gradient @ inverse
         excess = np.abs(reduced_costs) - limits
@@ -63,8 +64,8 @@ def descend(programme: L1Programme, start: Floats, budget: Budget) -> tuple[Vert
         vertex.exchange(slot, entering, row, y[entering], row @ inverse)
 
     real = vertex.members != FREE
-    signs[vertex.members[real]] = vertex.multipliers(programme.imbalance(signs))[real]
-    return vertex, signs
+    signs[vertex.members[real]] = vertex.multipliers(signs @ columns + linear_part)[real]
+    return vertex, signs + programme.tilt
 
 
 def _line_search(inverse_steps: Floats, rates: Floats, needed: float) -> Ints | None:

@@ -30,7 +30,7 @@ def smoothed_newton(programme: L1Programme, final_count: int, budget: Budget) ->
     The Hessian comes from a sample of that zone, so a step costs little more than two products.
     Returns the point and the number of rows that the zone got down to.
     """
-    columns, cost = programme.columns, programme.cost
+    columns, cost = programme.columns, programme.linear_part()
     n_rows, width = columns.shape
     point, residuals = np.zeros(width), -programme.y
     count = n_rows // 2
@@ -63,10 +63,10 @@ def smoothed_newton(programme: L1Programme, final_count: int, budget: Budget) ->
 
 
 def frisch_newton(programme: L1Programme, start: Floats, budget: Budget) -> Floats | None:
-    """Interior-point steps on the dual, `Aᵀu + cost = 0` with `|u| ≤ 1`. None if unbounded.
+    """Interior-point steps on the dual, `Aᵀu + cost = 0` within limits. None if unbounded.
 
     This is the Frisch-Newton method of Portnoy and Koenker (1997). Each residual is split as
-    `s⁺ − s⁻`, and its parts are complementary to `z⁺ = 1 − u` and `z⁻ = 1 + u`.
+    `s⁺ − s⁻`, and its parts are complementary to `z⁺ = 1 + tilt − u` and `z⁻ = 2 − z⁺`.
     """
     columns, y = programme.columns, -programme.residuals(start)
     n_rows, width = columns.shape
@@ -79,13 +79,14 @@ def frisch_newton(programme: L1Programme, start: Floats, budget: Budget) -> Floa
     share = 0.5 / (np.abs(y) + 1)
     share = np.where(y < 0, share, 1 - share)
     dual = 2 * np.concatenate([share, 1 - share])
+    cost = programme.linear_part()
 
     def newton(normal: Cholesky, weights: Floats, rhs: Floats) -> Direction:
         # With W = 1 / (s⁺/z⁺ + s⁻/z⁻) and e = rhs⁺/z⁺ − rhs⁻/z⁻:
         # AᵀW A Δc = Aᵀ(W e − u) − cost, and Δu = W (A Δc − e).
         scaled = rhs / dual
         excess = scaled[:n_rows] - scaled[n_rows:]
-        move = normal.solve((weights * excess - (dual[n_rows:] - 1)) @ columns - programme.cost)
+        move = normal.solve((weights * excess - (dual[n_rows:] - 1)) @ columns - cost)
         change = weights * (columns @ move - excess)
         d_dual = np.concatenate([-change, change])
         return move, scaled - slack / dual * d_dual, d_dual

@@ -6,10 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from nonsmooth.arrays import Floats
+from nonsmooth.core.activations import Activation
 from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.budget import Budget
 
 _LEAST_PROGRESS = 0.75
+_ROOT_WIDTH = 1e-13
+"""A share of the level."""
+_EVEN = np.linspace(0.0, 1.0, 17)
+_CLOSE = np.outer([-1.0, 1.0], 10 ** -np.arange(1.0, 13.0)).ravel()
 
 
 @dataclass
@@ -22,6 +27,41 @@ class Bracket:
     @property
     def width(self) -> float:
         return self.upper - self.lower
+
+
+@dataclass(frozen=True, eq=False)
+class Proof:
+    """Every model has `Σ u_i z_i + offset ≥ 0` for its inputs `z` to the rising activation."""
+
+    activation: Activation
+    y: Floats
+    weights: Floats | float
+    multipliers: Floats
+    offset: float
+
+    def last_infeasible(self, bracket: Bracket, resolution: float) -> tuple[float, float]:
+        """The last level at which no `z` in the band does so, and the first at which one does."""
+        upper = self.multipliers > 0
+        below, above = bracket.lower, bracket.upper
+        proven, guess = -np.inf, 0.5
+        while True:
+            # An even grid copes with jumps; one crowded round the secant's root is quick.
+            grid = np.sort(np.concatenate([_EVEN, guess + _CLOSE])).clip(0.0, 1.0)
+            levels = (below + (above - below) * grid)[:, None]
+            errors = levels / self.weights
+            low, high = self.activation.preimage(self.y - errors, self.y + errors)
+            largest = np.where(upper, high, low) @ self.multipliers + self.offset
+            count = int((largest < 0).argmin())
+            if largest[count] < 0:
+                return above, above
+            if count == 0:
+                return proven, above
+            proven = below = float(levels[count - 1, 0])
+            above = float(levels[count, 0])
+            if above - below <= max(resolution / 4, _ROOT_WIDTH * above):
+                return proven, above
+            before, after = float(largest[count - 1]), float(largest[count])
+            guess = before / (before - after) if np.isfinite(before - after) else 0.5
 
 
 def first_bracket(problem: Problem) -> Bracket:

@@ -24,11 +24,13 @@ from nonsmooth.solvers.linear.min_norm import (
     smallest_weights,
 )
 from nonsmooth.solvers.linear.result import (
+    RELATIVE_GAP,
     check_tie_break,
     linear_network,
+    loss_tolerance,
     rounding_allowance,
-    target_range,
 )
+from nonsmooth.solvers.linear.weighting import fit_weighty_rows
 from nonsmooth.solvers.uniform.bisection import bisect, ending_in
 from nonsmooth.solvers.uniform.levels import LevelSearch
 from nonsmooth.solvers.uniform.worst_rows import fit_worst_rows
@@ -64,7 +66,7 @@ def solve(
     """
     check_tie_break(tie_break, TIE_BREAKS)
     budget = Budget(max_iter, time_limit)
-    tolerance = tol * target_range(problem.y) if atol is None else atol
+    tolerance = loss_tolerance(problem, tol, atol)
     if tie_break == "solver":
         # Imported here, as scipy.optimize is slow to import.
         from nonsmooth.solvers.uniform.literal import fit_literally
@@ -74,10 +76,15 @@ def solve(
         proof = solve(exact, atol=tolerance, time_limit=time_limit)
         return fit_literally(problem, proof, tolerance, budget)
 
-    fit = partial(_fit, min_norm=tie_break == "min_norm", tolerance=tolerance, budget=budget)
+    fit = partial(_solve, tie_break=tie_break, tolerance=tolerance, budget=budget)
     # Activations overflow harmlessly, and infinite edges meet in sums.
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        return fit_worst_rows(problem, fit, budget) or fit(problem, build_basis(problem, tie_break))
+        return fit_weighty_rows(problem, fit, tolerance)
+
+
+def _solve(problem: Problem, tie_break: str, tolerance: float, budget: Budget) -> Solution:
+    fit = partial(_fit, min_norm=tie_break == "min_norm", tolerance=tolerance, budget=budget)
+    return fit_worst_rows(problem, fit, budget) or fit(problem, build_basis(problem, tie_break))
 
 
 def _fit(
@@ -90,14 +97,16 @@ def _fit(
         search.newton_step()
     if budget.exceeded and activation.is_identity:
         # The residuals of least squares are multipliers too, if poor ones.
-        search.prove(np.arange(len(y)), basis.columns @ basis.project(search.y) - search.y)
+        weighted, wanted = search.weighted, problem.loss.weighted(search.y)
+        search.prove(np.arange(len(y)), weighted.columns @ weighted.project(wanted) - wanted)
 
     optimum = Optimum(search.coordinates, active=search.rows, confirmed=not min_norm)
     if min_norm and not budget.exceeded:
         optimum = _smallest_optimum(search)
     network = _network(problem, search, optimum)
     loss, lower, rounding = _bounds(problem, search, network, tolerance)
-    closed = loss - lower <= tolerance + rounding_allowance(rounding, y)
+    allowed = tolerance + search.heaviest * rounding_allowance(rounding, y)
+    closed = loss - lower <= allowed + (0.0 if search.weights is None else RELATIVE_GAP * loss)
     if not closed:
         # Huge weights can lose more to rounding than they gained on an earlier point.
         for point in (search.coordinates, *search.earlier):
@@ -105,16 +114,16 @@ def _fit(
             if (other_loss := problem.loss_of(other)) < loss:
                 loss, network, lower = other_loss, other, min(lower, other_loss)
 
-    norm_duals = np.zeros(0)
+    norm_duals, multipliers = np.zeros(0), search.row_multipliers
     if min_norm:
         sign = _orientation(activation)
         norm_duals = norm_multipliers(basis, sign * network.weights[0], optimum.active)
-        norm_duals = sign * _with_kkt_signs(norm_duals, search.rows, search.multipliers)
+        norm_duals = sign * _with_kkt_signs(norm_duals, search.rows, multipliers)
     return Solution(
         network,
         loss,
         lower,
-        multipliers=np.bincount(search.rows, search.multipliers, len(y)).astype(float, copy=False),
+        multipliers=np.bincount(search.rows, multipliers, len(y)).astype(float, copy=False),
         status=budget.status(closed and optimum.confirmed),
         n_iter=budget.used,
         rank=basis.rank,
@@ -139,7 +148,7 @@ def _bounds(
     problem: Problem, search: LevelSearch, network: Network, tolerance: float
 ) -> tuple[float, float, float]:
     """The loss and the lower bound on the data as given, and the rounding in their gap."""
-    activation, basis, sign = problem.activation, search.basis, _orientation(problem.activation)
+    activation, basis, sign = problem.activation, search.weighted, _orientation(problem.activation)
     weights, bias = sign * network.weights[0], sign * float(network.biases[0])
     preactivations = network.preactivations(problem.X)[:, 0]
     loss = problem.loss(activation.value(preactivations) - problem.y)
@@ -147,7 +156,8 @@ def _bounds(
     if not activation.is_identity:
         slope = float(np.abs(activation.derivative(preactivations)).max())
     rounding = slope * basis.rounding(weights, bias)
-    if len(search.rows) < 2:  # No proof, or only that of a target outside the range.
+    if not len(search.rows) or (len(search.rows) == 1 and search.bracket.lower <= search.floor):
+        # No proof, or only that of a target outside the range.
         return loss, min(search.floor, loss), rounding
 
     support = problem.on_rows(search.rows)
@@ -156,7 +166,7 @@ def _bounds(
         basis=basis,
         weights=weights,
         bias=bias,
-        multipliers=search.multipliers,
+        multipliers=search.row_multipliers,
         negligible=negligible_error(loss, tolerance),
     )
     if activation.is_identity:
@@ -166,12 +176,13 @@ def _bounds(
     else:
         # The search took Σ u_i z_i for zero. A deficit lowers its bound by slope × deficit.
         low, high = search.edges(loss)
-        widths = np.fmin(high - low, 2 * norm(search.coordinates))
+        widths = np.fmin(problem.loss.weighted(high - low), 2 * search.size)
         distance = norm(widths) / np.sqrt(len(widths))
         checked = dual(replace(support, y=np.zeros(len(support.y))), distance=distance)
         deficit = max(checked.error - checked.value, 0.0)
         lower = search.bracket.lower - slope * deficit - search.resolution
-    return loss, min(max(lower, search.floor), loss), rounding + slope * checked.error
+    rounding += slope * checked.error / search.heaviest
+    return loss, min(max(lower, search.floor), loss), rounding
 
 
 def _smallest_optimum(search: LevelSearch) -> Optimum:
@@ -186,8 +197,9 @@ def _smallest_optimum(search: LevelSearch) -> Optimum:
     # Complementary slackness: where the proof leaves no gap, its rows are on their edges at
     # every optimum.
     rows, multipliers = search.rows, search.multipliers
-    gap = multipliers @ (np.where(multipliers > 0, high[rows], low[rows]) - predictions[rows])
-    if len(rows) > 1 and gap <= _ZERO_GAP * size:
+    edges = np.where(multipliers > 0, high[rows], low[rows])
+    gap = search.row_multipliers @ (edges - predictions[rows])
+    if len(rows) > 1 and gap <= _ZERO_GAP * search.heaviest * size:
         pinned[rows[np.abs(multipliers) > _ZERO_MULTIPLIER]] = True
     if len(rows) == len(start) + 1 and pinned[rows].all() and low.max() > high.min():
         return Optimum(start, active=rows)  # The only optimum, and not a constant.

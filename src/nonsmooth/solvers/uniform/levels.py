@@ -13,7 +13,9 @@ from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.linear.band import Band
 from nonsmooth.solvers.linear.basis import Basis
 from nonsmooth.solvers.linear.dense import EPS, norm
-from nonsmooth.solvers.uniform.bisection import first_bracket
+from nonsmooth.solvers.linear.result import target_centre
+from nonsmooth.solvers.linear.weighting import weighted_basis
+from nonsmooth.solvers.uniform.bisection import Bracket, Proof, first_bracket
 from nonsmooth.solvers.uniform.exchange import least_violation
 
 _TARGET_ROUNDING = 16 * EPS
@@ -25,11 +27,7 @@ _SPEED_RATIO = 1e4
 """The most by which the scales of two constraints may differ."""
 # Shares of a level:
 _SAME_LEVEL = 1e-11
-_ROOT_WIDTH = 1e-13
 _LEAST_DIFFERENCE_STEP = 1e-7
-
-_EVEN = np.linspace(0.0, 1.0, 17)
-_CLOSE = np.outer([-1.0, 1.0], 10 ** -np.arange(1.0, 13.0)).ravel()
 
 
 class LevelSearch:
@@ -39,10 +37,14 @@ class LevelSearch:
         self.basis, self.budget, self.bracket = basis, budget, first_bracket(problem)
         self.activation = problem.activation.rising()
         self.linear = self.activation.is_identity
-        self.shift = float(problem.y.min() / 2 + problem.y.max() / 2) if self.linear else 0.0
+        self.weights, self._weigh = problem.loss.weights, problem.loss.weighted
+        self.heaviest = 1.0 if self.weights is None else float(self.weights.max())
+        self.weighted = weighted_basis(basis, self.weights)
+        """Programmes and multipliers refer to this basis, and points to the plain one."""
+        self.shift = target_centre(problem) if self.linear else 0.0
         """Taken off the targets, so that a large offset costs no digits."""
         self.y = y = problem.y - self.shift
-        self.coordinates = np.zeros(basis.rank + 1)
+        self.coordinates = np.zeros(basis.width)
         self.earlier: list[Floats] = []
         """The points that `coordinates` has replaced."""
         self.predictions = np.zeros(len(y))
@@ -50,7 +52,7 @@ class LevelSearch:
         self.loss = self._loss(self.predictions)
         self.rows: Ints = np.zeros(0, dtype=np.intp)
         self.multipliers: Floats = np.zeros(0)
-        self.resolution = _TARGET_ROUNDING * float(np.abs(y).max())
+        self.resolution = _TARGET_ROUNDING * float(self._weigh(np.abs(y)).max())
         self.next_level = 0.0
         """The lowest level that is worth a test."""
         self.floor = 0.0
@@ -61,7 +63,8 @@ class LevelSearch:
         self._started = False
 
     def edges(self, level: float) -> tuple[Floats, Floats]:
-        return self.activation.preimage(self.y - level, self.y + level)
+        error = level if self.weights is None else level / self.weights
+        return self.activation.preimage(self.y - error, self.y + error)
 
     def newton_step(self) -> None:
         """Test the lower bound itself: Newton's method on the level, exact once the rows are."""
@@ -83,14 +86,15 @@ class LevelSearch:
         least, most = float(y.min()), float(y.max())
         outside, inset = max(bottom - least, most - top), 0.0
         if outside >= 0:
-            self.next_level = self.floor = outside
+            forced = self._weigh(np.maximum(bottom - y, y - top))
+            row = forced.argmax()
+            self.next_level = self.floor = outside = float(forced[row])
             if outside > 0:
-                row, side = (y.argmin(), 1.0) if outside == bottom - least else (y.argmax(), -1.0)
-                self._accept(outside, np.array([row]), np.array([side]))
+                self._accept(outside, np.array([row]), np.sign(bottom - y[[row]]))
             low, high = self.edges(outside)
             if low.max() == np.inf or high.min() == -np.inf:  # The infimum is not attained.
-                inset = self.margin
-                self.next_level += inset
+                inset = self.margin / self.heaviest
+                self.next_level += self.margin
             if inset and not self.basis.interpolates:
                 # Preimages of targets on an asymptote would swamp the others.
                 inset = max(inset, _ASYMPTOTE_INSET * min(most - least, top - bottom))
@@ -100,7 +104,7 @@ class LevelSearch:
         values = self.activation.inverse(values)
         wanted, middle = values[:-1], values[-1]
         if np.isfinite(wanted).all():
-            self._offer(self.basis.project(wanted))
+            self._offer(self._plain(self.weighted.project(self._weigh(wanted))))
         if self.basis.interpolates:
             self.next_level = max(self.next_level, min(self.loss, self.next_level + self.margin))
         elif not self.linear and np.isfinite(middle):
@@ -125,10 +129,10 @@ class LevelSearch:
             bounds *= scales
         unit = max(-float(bounds.min()), float(np.abs(bounds[finite]).sum()) / n_finite) or 1.0
         scales[n_rows:] *= -1
-        band = Band(self.basis.columns, scales, bounds / unit)
+        band = Band(self.weighted.columns, scales, bounds / unit)
         solution = least_violation(band, self.budget, self._warm)
         self._warm = solution.constraints if len(solution.constraints) else None
-        self._offer(self.coordinates + unit * solution.point[:-1])
+        self._offer(self.coordinates + unit * self._plain(solution.point[:-1]))
         used = solution.multipliers > _ZERO_MULTIPLIER
         constraints = solution.constraints[used]
         self.prove(constraints % n_rows, solution.multipliers[used] * scales[constraints])
@@ -137,61 +141,58 @@ class LevelSearch:
         """Raise the lower bound as far as these multipliers prove, if they pass the check.
 
         With `Σ u_i (x_i, 1) = 0`, every model has `Σ u_i z_i = 0`. So a level is infeasible when
-        the largest value of `Σ u_i z_i` over its band is negative.
+        the largest value of `Σ u_i z_i` over its band is negative. Here each `u_i` is a
+        multiplier times its row's weight.
         """
         total = np.abs(multipliers).sum()
         if not total > 0:
             return
         multipliers = multipliers / total
-        imbalance = norm(multipliers @ self.basis.columns[rows])
+        imbalance = norm(multipliers @ self.weighted.columns[rows])
         if not imbalance <= _LARGEST_IMBALANCE:
             return
-        y = self.y[rows]
+        y, weights = self.y[rows], 1.0 if self.weights is None else self.weights[rows]
         # By Cauchy-Schwarz, the imbalance shifts Σ u_i z_i by at most this near the optimum.
-        error = 2 * (imbalance + EPS) * norm(self.coordinates)
+        error = 2 * (imbalance + EPS) * self.size
         if self.linear:  # The largest Σ u_i z_i is Σ u_i y_i + L.
-            level = -float(multipliers @ y)
+            level = -float(multipliers @ (weights * y))
             proven = level - error - 2 * imbalance * self.loss
         else:
-            proven, level = self._last_infeasible(y, multipliers, error)
+            bracket = Bracket(self.bracket.lower, self.loss + self.resolution)
+            proof = Proof(self.activation, y, weights, weights * multipliers, error)
+            proven, level = proof.last_infeasible(bracket, self.resolution)
         if proven > self.bracket.lower and (level > self.next_level or not len(self.rows)):
             self._accept(proven, rows, multipliers)
             self.next_level = max(self.next_level, level)
 
-    def _last_infeasible(self, y: Floats, multipliers: Floats, error: float) -> tuple[float, float]:
-        """The last level that is proven infeasible, and the first that is not."""
-        upper = multipliers > 0
-        below, above = self.bracket.lower, self.loss + self.resolution
-        proven, guess = -np.inf, 0.5
-        while True:
-            # An even grid copes with jumps; one crowded round the secant's root is quick.
-            grid = np.sort(np.concatenate([_EVEN, guess + _CLOSE])).clip(0.0, 1.0)
-            levels = (below + (above - below) * grid)[:, None]
-            low, high = self.activation.preimage(y - levels, y + levels)
-            largest = np.where(upper, high, low) @ multipliers + error
-            count = int((largest < 0).argmin())
-            if largest[count] < 0:
-                return above, above
-            if count == 0:
-                return proven, above
-            proven = below = float(levels[count - 1, 0])
-            above = float(levels[count, 0])
-            if above - below <= max(self.resolution / 4, _ROOT_WIDTH * above):
-                return proven, above
-            before, after = float(largest[count - 1]), float(largest[count])
-            guess = before / (before - after) if np.isfinite(before - after) else 0.5
+    @property
+    def row_multipliers(self) -> Floats:
+        """`u` on `rows`, for the rows as given."""
+        return self.multipliers * (1.0 if self.weights is None else self.weights[self.rows])
+
+    @property
+    def size(self) -> float:
+        """The root mean square of the weighted predictions."""
+        if self.weights is None:
+            return norm(self.coordinates)
+        return norm(self._weigh(self.predictions)) / float(np.sqrt(len(self.y)))
+
+    def _plain(self, coordinates: Floats) -> Floats:
+        return coordinates if self.weights is None else self.weighted.factors[-1] @ coordinates
 
     def _room(self, level: float) -> Floats:
-        """How far each prediction may rise, and then how far each may fall."""
+        """How far each prediction may rise, and then how far each may fall, with weights."""
         low, high = self.edges(level)
-        return np.concatenate([high - self.predictions, self.predictions - low])
+        return np.concatenate(
+            [self._weigh(high - self.predictions), self._weigh(self.predictions - low)]
+        )
 
     def _accept(self, proven: float, rows: Ints, multipliers: Floats) -> None:
         self.bracket.lower = min(proven, self.bracket.upper)
         self.rows, self.multipliers = rows, multipliers
 
     def _loss(self, predictions: Floats) -> float:
-        return float(np.abs(self.activation.value(predictions) - self.y).max())
+        return float(self._weigh(np.abs(self.activation.value(predictions) - self.y)).max())
 
     def _offer(self, coordinates: Floats) -> None:
         predictions = self.basis.columns @ coordinates

@@ -36,6 +36,7 @@ def fit_worst_rows(
     batch = max(12 * n_features + 100, n_rows // 300)
     sample = np.random.default_rng(0).integers(n_rows, size=2 * batch)
     rows = np.union1d(sample, [y.argmin(), y.argmax()])
+    heaviest = 1.0 if problem.loss.weights is None else float(problem.loss.weights.max())
     bracket = first_bracket(problem)
     trace = [(bracket.lower, bracket.upper)]
     best: Solution | None = None
@@ -48,10 +49,10 @@ def fit_worst_rows(
             return None
         deviations = solution.network.predict(problem.X)
         deviations -= y
-        np.abs(deviations, out=deviations)
+        deviations = problem.loss.weighted(np.abs(deviations, out=deviations))
         loss = float(deviations.max())
         rounding = basis.rounding(solution.network.weights[0], solution.network.biases[0])
-        done = loss <= solution.loss * (1 + _SAME_LOSS) + min(
+        done = loss <= solution.loss * (1 + _SAME_LOSS) + heaviest * min(
             rounding, rounding_allowance(rounding, y[rows])
         )
         if done or best is None or loss < best.loss:
