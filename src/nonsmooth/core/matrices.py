@@ -31,3 +31,20 @@ def finite(values: Any, name: str) -> Floats:
         f"{name} contains {what}, first at {name}[{', '.join(map(str, where))}]. "
         "Drop such rows, or fill the values in."
     )
+
+
+def column_moments(X: Any) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation, safe from overflow and from large offsets."""
+    n_rows, width = X.shape
+    if isinstance(X, np.ndarray):
+        low, high = X.min(axis=0), X.max(axis=0)
+        span = np.where(high > low, high - low, 1.0)
+        scaled = (X - low) / span
+        return low + span * scaled.mean(axis=0), span * scaled.std(axis=0)
+    columns, span = X.indices, np.full(width, np.finfo(float).tiny)
+    np.maximum.at(span, columns, np.abs(X.data))
+    entries = X.data / span[columns]
+    means = np.bincount(columns, entries, width) / n_rows
+    squares = np.bincount(columns, (entries - means[columns]) ** 2, width)
+    absent = n_rows - np.bincount(columns, minlength=width)
+    return span * means, span * np.sqrt((squares + absent * means**2) / n_rows)

@@ -14,9 +14,9 @@ from nonsmooth.core.solution import Solution
 from nonsmooth.core.weights import WEIGHT_NAMES, checked_weights
 from nonsmooth.errors import InputError
 from nonsmooth.models.coding import ALL_ROWS, NOISE, ClassCoding, Rows, on_rows
-from nonsmooth.models.limits import about_rows
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
+from nonsmooth.models.withholding import about_rows
 from nonsmooth.solvers.table import KINDS
 
 MAX_PAIRS = 500_000

@@ -16,8 +16,8 @@ from nonsmooth.core.definitions import definitions, number, one_of, setting, who
 from nonsmooth.core.losses import ManhattanLoss
 from nonsmooth.core.precision import Precision
 from nonsmooth.core.problem import Problem
+from nonsmooth.core.written_limits import Side, as_objects, read_bounds, read_constraints
 from nonsmooth.errors import InputError
-from nonsmooth.models.limits import Side, as_objects, read_bounds, read_constraints
 from nonsmooth.solvers.table import KINDS, TIE_BREAKS, Solver
 
 COARSEST_CLASS_TOLERANCE = 0.1

@@ -16,10 +16,10 @@ import numpy as np
 from nonsmooth.core.activations import ACTIVATIONS, Activation, get_activation
 from nonsmooth.core.network import Layer, Network
 from nonsmooth.core.solution import Solution, Status
+from nonsmooth.core.written_limits import written_bounds, written_constraints
 from nonsmooth.errors import InputError
 from nonsmooth.files import write_text
 from nonsmooth.models.coding import ClassCoding
-from nonsmooth.models.limits import written_bounds, written_constraints
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import REGRESSION_SETTINGS, Settings
 

@@ -13,14 +13,13 @@ from itertools import product
 import numpy as np
 
 from nonsmooth.arrays import Bools, Floats
+from nonsmooth.optimality.deviations import THRESHOLD
 from nonsmooth.optimality.gradients import Gradients
 from nonsmooth.optimality.kinks import ENUMERATED, Kinks, Places
 from nonsmooth.optimality.multipliers import nearest_mixture
 from nonsmooth.optimality.pieces import Pieces
 from nonsmooth.solvers.linear.dense import smallest
 
-THRESHOLD = 1e-6
-"""The largest residual of a condition that holds."""
 LARGE = 2e9
 """Operations of one solve, from which further solves are rationed."""
 _FARTHEST_KINK = 1e3

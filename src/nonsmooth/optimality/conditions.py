@@ -17,13 +17,24 @@ from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InputError
 from nonsmooth.optimality import quasiconvex
+from nonsmooth.optimality.criteria import CRITERIA
 from nonsmooth.optimality.descent import Descent, line_search
-from nonsmooth.optimality.deviations import SUM_ROUNDING, Deviations
+from nonsmooth.optimality.deviations import THRESHOLD, Deviations
+from nonsmooth.optimality.duality import Programme, is_programme, programme_features
 from nonsmooth.optimality.kinks import find_places
 from nonsmooth.optimality.verdict import MEANINGS, Proof, Verdict
 
 if TYPE_CHECKING:
     from nonsmooth.optimality.certificates import Certificate, CertificateSearch
+
+_IN_UNITS_OF_LOSS = (
+    "loss",
+    "penalty",
+    "gain",
+    "improved_loss",
+    "bound_multipliers",
+    "constraint_multipliers",
+)
 
 
 def check_network(
@@ -33,9 +44,40 @@ def check_network(
 
     `tol` is absolute, on deviations. `unbiased` are the hidden layers that have no biases.
     """
-    deviations = Deviations(network, problem, tol)
+    if (weights := problem.loss.weights) is None:
+        return _check(Deviations(network, problem, tol), unbiased)
+    # Without the rows that do not count, and with weights near 1, the usual tolerances apply.
+    kept = np.flatnonzero(weights)
+    unit = CRITERIA[problem.loss.name].unit(weights[kept])
+    counted = problem if len(kept) == len(weights) else problem.on_rows(kept)
+    counted = replace(counted, loss=replace(problem.loss, weights=weights[kept] / unit))
+    # The uniform loss's tolerance is on weighted deviations.
+    tol_unit = unit if problem.loss.name == "uniform" else 1.0
+    found = _check(Deviations(network, counted, tol and tol / tol_unit), unbiased)
+    scaled = {name: getattr(found, name) for name in _IN_UNITS_OF_LOSS}
+    return replace(
+        found,
+        **{name: None if value is None else unit * value for name, value in scaled.items()},
+        tol=found.tol * tol_unit,
+        positive=kept[found.positive],
+        negative=kept[found.negative],
+        zero=kept[found.zero],
+        multipliers=np.bincount(kept, unit * found.multipliers, len(weights)).astype(float),
+    )
+
+
+def _check(deviations: Deviations, unbiased: tuple[int, ...]) -> Verdict:
+    network, problem = deviations.network, deviations.problem
     if not np.isfinite(deviations.objective):
         raise InputError("The network's predictions are not finite. Check its weights and X.")
+    programme = Programme(deviations) if is_programme(network, problem) else None
+    if programme is None and (features := programme_features(problem)):
+        raise InputError(
+            f"The check cannot combine {features[0]} with a hidden layer, with weight_decay, or "
+            "with an activation under the Manhattan loss."
+        )
+    if programme is not None and (reason := programme.violation(network)):
+        return _verdict(deviations, "infeasible", reason, np.inf, np.zeros(len(problem.y)))
     if deviations.objective <= deviations.unavoidable_loss + deviations.floor_tol:
         reason = (
             "The loss is zero, within the tolerance."
@@ -43,10 +85,37 @@ def check_network(
             else "Targets outside the activation's range force this loss on any weights."
         )
         return _verdict(deviations, "global optimum", reason, 0.0, np.zeros(len(problem.y)))
+    if programme is not None:
+        return _by_duality(programme)
     output = () if problem.fit_intercept else (len(network.hidden_units),)
     # Slack overflows harmlessly where the tolerance is tiny.
     with np.errstate(over="ignore"):
         return _Check(deviations, (*unbiased, *output)).verdict()
+
+
+def _by_duality(programme: Programme) -> Verdict:
+    deviations, found = programme.deviations, programme.solved()
+    duals, better = programme.verified(found), found.network
+    loss = deviations.problem.loss_of(better)
+    gain = 0.0 if programme.violation(better) else deviations.loss - loss
+    # Scaled columns can hide a weak direction, which the solver's own bound allows for.
+    bounded = max(gain, deviations.loss - found.lower_bound) <= 2 * deviations.loss_tol
+    proves: Proof = "not optimal" if gain > deviations.measurable_gain else "inconclusive"
+    if duals.residual <= THRESHOLD and duals.within_tolerance and bounded:
+        proves = "restricted optimum" if found.n_dropped else "global optimum"
+    reason = "Other admissible weights have a lower loss." if proves == "not optimal" else ""
+    restricted = found.n_dropped or deviations.problem.rcond is not None
+    verdict = replace(
+        _verdict(deviations, proves, reason or MEANINGS[proves], duals.residual, duals.rows),
+        bound_multipliers=duals.bounds,
+        constraint_multipliers=duals.constraints,
+        restricted_rank=found.rank if restricted else None,
+        n_dropped=found.n_dropped,
+    )
+    if proves != "not optimal":
+        return verdict
+    step = better.parameters - programme.theta
+    return replace(verdict, direction=step, improved=better, improved_loss=loss, gain=gain)
 
 
 class _Check:
@@ -82,9 +151,7 @@ class _Check:
             found = search.widened(found)
         if not found.holds:
             descent = self._best_descent(found)
-            # Rounding errors of different rows do not add up in step.
-            rounding = deviations.problem.loss(deviations.rounding) / np.sqrt(deviations.unit_loss)
-            if descent.gain > rounding + SUM_ROUNDING * deviations.objective:
+            if descent.gain > deviations.measurable_gain:
                 return self._failed(found, descent)
             return self._proving("inconclusive", found)
         if self.sufficient:

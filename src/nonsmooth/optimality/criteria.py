@@ -6,16 +6,21 @@ Another loss needs another `Criterion`, and nothing else in the check.
 """
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from nonsmooth.arrays import Floats, Ints
-from nonsmooth.core.losses import MANHATTAN, UNIFORM, Loss
+from nonsmooth.arrays import Bools, Floats, Ints
+from nonsmooth.core.losses import Loss, ManhattanLoss
 from nonsmooth.optimality.pieces import Pieces
 
 
+@dataclass(frozen=True, eq=False)
 class Criterion(ABC):
+    loss: Loss
+    """Its weights are positive, and their `unit` is 1."""
+
     loss_share: ClassVar[float]
     """The least tolerance, as a share of the typical deviation."""
     quasiconvex: ClassVar[bool]
@@ -23,9 +28,22 @@ class Criterion(ABC):
     counted: ClassVar[str]
     """What a verdict calls the deviations that it lists."""
 
+    @staticmethod
+    @abstractmethod
+    def unit(weights: Floats) -> float:
+        """The weight which, given to every row, would put the same loss on equal errors."""
+
+    @abstractmethod
+    def row_scales(self, weights: Floats) -> Floats:
+        """How much each row's gradient counts towards the scale of a column."""
+
     @abstractmethod
     def typical(self, sizes: Floats) -> float:
-        """The size that sets the scale of the tolerances."""
+        """The size that sets the scale of the tolerances, from one for each row."""
+
+    @abstractmethod
+    def spread(self, distances: Floats) -> float:
+        """The typical one of those that are not zero."""
 
     @abstractmethod
     def candidates(self, deviations: Floats, rounding: Floats, tol: float) -> Pieces:
@@ -44,16 +62,27 @@ class Criterion(ABC):
 
 
 class UniformCriterion(Criterion):
-    """`u_i = λ_i sign(r_i)`, where `λ ≥ 0` sums to 1 over the rows of largest `|r_i|`."""
+    """`u_i = λ_i w_i sign(r_i)`, where `λ ≥ 0` sums to 1 over the rows of largest `w_i |r_i|`."""
 
     loss_share, quasiconvex, counted = 1e-6, True, "Extreme deviations"
 
+    @staticmethod
+    def unit(weights: Floats) -> float:
+        return float(weights.max())
+
+    def row_scales(self, weights: Floats) -> Floats:
+        return weights
+
     def typical(self, sizes: Floats) -> float:
-        return float(sizes.max())
+        return self.loss(sizes)
+
+    def spread(self, distances: Floats) -> float:
+        return self.loss(distances)
 
     def candidates(self, deviations: Floats, rounding: Floats, tol: float) -> Pieces:
         rows, signs = both_sides(len(deviations))
-        return Pieces.of(rows, signs, (np.abs(deviations).max() - signs * deviations[rows]) / tol)
+        signs *= self.loss.weighted(np.ones(len(deviations)))[rows]
+        return Pieces.of(rows, signs, (self.loss(deviations) - signs * deviations[rows]) / tol)
 
     def completed(self, chosen: Pieces, deviations: Floats, kinked: Ints) -> tuple[Pieces, Floats]:
         return chosen, np.zeros(len(deviations))
@@ -62,29 +91,41 @@ class UniformCriterion(Criterion):
         return np.zeros_like(pieces.rows)
 
     def listed(self, deviations: Floats, multipliers: Floats, tol: float) -> Ints:
-        sizes = np.abs(deviations)
+        sizes = self.loss.weighted(np.abs(deviations))
         return np.flatnonzero((sizes > tol) & ((sizes >= sizes.max() - tol) | (multipliers != 0)))
 
 
 class ManhattanCriterion(Criterion):
-    """`u_i = sign(r_i)`, or any mixture of the two signs where `r_i = 0`."""
+    """`u_i` is the slope of its term of the loss, or any mixture of the two where `r_i = 0`."""
 
+    loss: ManhattanLoss
     loss_share, quasiconvex, counted = 1e-8, False, "Deviations"
 
+    @staticmethod
+    def unit(weights: Floats) -> float:
+        return float(weights.mean())
+
+    def row_scales(self, weights: Floats) -> Floats:
+        return np.sqrt(weights)
+
     def typical(self, sizes: Floats) -> float:
-        # This loss is for data with outliers, which must not set the scale.
-        return lower_median(sizes)
+        # This loss is for data with outliers, which must not set the scale; nor must light rows.
+        return min(lower_median(sizes), 2 * float(self.loss.weighted(sizes).mean()))
+
+    def spread(self, distances: Floats) -> float:
+        return lower_median(distances[distances > 0])
 
     def candidates(self, deviations: Floats, rounding: Floats, tol: float) -> Pieces:
         slack = np.maximum(np.abs(deviations) - rounding, 0.0) / tol
-        return Pieces.of(np.arange(len(slack)), -_signs(deviations), slack)
+        return Pieces.of(np.arange(len(slack)), self._slopes(deviations < 0), slack)
 
     def completed(self, chosen: Pieces, deviations: Floats, kinked: Ints) -> tuple[Pieces, Floats]:
-        fixed, rows = _signs(deviations), np.union1d(chosen.rows, kinked)
+        fixed, rows = self._slopes(deviations >= 0), np.union1d(chosen.rows, kinked)
         own = Pieces.of(rows, fixed[rows], np.zeros(len(rows)))
         fixed[rows] = 0.0
-        # The wrong sign gives up |r| − (−|r|).
+        # The wrong sign gives up w (|r| − (−|r|)), whatever the quantile.
         slack = np.where(chosen.slack > 1, 2 * chosen.slack, 0.0)
+        slack = self.loss.on_rows(chosen.rows).weighted(slack)
         other = Pieces.of(chosen.rows, chosen.signs, slack)
         # On a kink, u = 0 may be the only choice whose gradient bounds |r| from below.
         both = other[np.isin(other.rows, kinked)]
@@ -98,8 +139,15 @@ class ManhattanCriterion(Criterion):
     def listed(self, deviations: Floats, multipliers: Floats, tol: float) -> Ints:
         return np.flatnonzero(np.abs(deviations) > tol)
 
+    def _slopes(self, positive: Bools) -> Floats:
+        low, high = self.loss.slopes(len(positive))
+        return np.where(positive, high, low)
 
-CRITERIA: dict[Loss, Criterion] = {UNIFORM: UniformCriterion(), MANHATTAN: ManhattanCriterion()}
+
+CRITERIA: dict[str, type[Criterion]] = {
+    "uniform": UniformCriterion,
+    "manhattan": ManhattanCriterion,
+}
 
 
 def both_sides(n_rows: int) -> tuple[Ints, Floats]:
@@ -110,7 +158,3 @@ def both_sides(n_rows: int) -> tuple[Ints, Floats]:
 def lower_median(values: Floats) -> float:
     middle = (len(values) - 1) // 2
     return float(np.partition(values, middle)[middle])
-
-
-def _signs(deviations: Floats) -> Floats:
-    return np.where(deviations < 0, -1.0, 1.0)

@@ -13,6 +13,8 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.optimality.criteria import CRITERIA, Criterion, lower_median
 
 EPS = float(np.finfo(float).eps)
+THRESHOLD = 1e-6
+"""The largest residual of a condition that holds."""
 SPREAD_TOLERANCE = 1e-9
 """Of the targets' spread: the default tolerance…"""
 LARGEST_SHARE = 1e-4
@@ -36,9 +38,9 @@ class Deviations:
     problem: Problem
     asked_tol: float | None
 
-    @property
+    @cached_property
     def criterion(self) -> Criterion:
-        return CRITERIA[self.problem.loss]
+        return CRITERIA[self.problem.loss.name](self.problem.loss)
 
     @cached_property
     def z(self) -> Floats:
@@ -56,7 +58,12 @@ class Deviations:
 
     @cached_property
     def loss(self) -> float:
-        return self.problem.loss(self.values)
+        """With the penalty of `alpha`, as in an estimator's `loss_`."""
+        return self.problem.loss(self.values) + self._l1_penalty
+
+    @cached_property
+    def _l1_penalty(self) -> float:
+        return self.problem.l1_penalty * float(np.abs(self.network.weights).sum())
 
     @cached_property
     def decay_rates(self) -> Floats | None:
@@ -85,7 +92,7 @@ class Deviations:
     def rounding(self) -> Floats:
         """The error of computing each deviation in double precision: `4ε Σ_l |δ_l|·|T_l| |a_l|`."""
         first, *later = self.network.layers
-        terms = [np.abs(first.weights) @ np.abs(self.problem.X.T) + np.abs(first.biases)[:, None]]
+        terms = [(abs(self.problem.X) @ np.abs(first.weights).T + np.abs(first.biases)).T]
         for layer, inputs in zip(later, self.derivatives.forward.inputs[1:], strict=True):
             terms.append(np.abs(layer.table) @ np.abs(inputs))
         layers = zip(self.derivatives.deltas, terms, strict=True)
@@ -113,6 +120,12 @@ class Deviations:
         return self.tol * self.unit_loss
 
     @property
+    def measurable_gain(self) -> float:
+        """Rounding errors of different rows do not add up in step."""
+        rounding = self.problem.loss(self.rounding) / self.unit_loss**0.5
+        return float(rounding + SUM_ROUNDING * self.objective)
+
+    @property
     def floor_tol(self) -> float:
         """An objective this near to the unavoidable loss has reached it."""
         rounding = ZERO_ROUNDINGS * self.criterion.typical(self.excused_rounding)
@@ -122,7 +135,7 @@ class Deviations:
 
     @cached_property
     def _typical(self) -> float:
-        penalty = (self.objective - self.loss) / self.unit_loss
+        penalty = (self.objective - self.loss + self._l1_penalty) / self.unit_loss
         return self.criterion.typical(np.abs(self.values)) + penalty
 
     @cached_property
@@ -131,7 +144,7 @@ class Deviations:
         distances = np.abs(y - lower_median(y))
         if not distances.any():
             return abs(float(y[0])) or 1.0
-        return self.criterion.typical(distances[distances > 0])
+        return self.criterion.spread(distances)
 
     @property
     def _usual_tol(self) -> float:

@@ -1,6 +1,7 @@
 """Networks from weights, and from models that were trained elsewhere."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -9,9 +10,12 @@ from numpy.typing import ArrayLike
 
 from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import IDENTITY, Activation, get_activation
-from nonsmooth.core.losses import MANHATTAN, UNIFORM, Loss
+from nonsmooth.core.limits import Limits
+from nonsmooth.core.losses import UNIFORM, Loss, ManhattanLoss
+from nonsmooth.core.matrices import finite
 from nonsmooth.core.network import Layer, Network
 from nonsmooth.core.problem import Problem
+from nonsmooth.core.weights import WEIGHT_NAMES, checked_weights
 from nonsmooth.errors import InputError
 from nonsmooth.optimality import pytorch
 
@@ -25,18 +29,22 @@ class ForeignModel:
     networks: list[Network]
     loss: Loss = UNIFORM
     fit_intercept: bool = True
+    alpha: float = 0.0
+    positive: bool = False
     unbiased: tuple[int, ...] = ()
     """The hidden layers that have no biases."""
     notes: tuple[str, ...] = ()
     estimator: Any = None
     """Its predictions must be those of the networks."""
 
-    def problems(self, X: ArrayLike, y: ArrayLike) -> list[tuple[Network, Problem]]:
+    def problems(
+        self, X: ArrayLike, y: ArrayLike, weights: Any = None
+    ) -> list[tuple[Network, Problem]]:
         """One for each output."""
-        inputs, targets = _table("X", X), _table("y", y)
-        if len(inputs) != len(targets):
+        inputs, targets = _inputs(X), _table("y", y)
+        if inputs.shape[0] != len(targets):
             raise InputError(
-                f"X has {len(inputs)} rows and y has {len(targets)}. Give one per row."
+                f"X has {inputs.shape[0]} rows and y has {len(targets)}. Give one per row."
             )
         networks = [_checked(network, inputs.shape[1]) for network in self.networks]
         if len(networks) != targets.shape[1]:
@@ -46,9 +54,15 @@ class ForeignModel:
             )
         if self.estimator is not None:
             _refuse_other_formulas(self.estimator, networks, X if np.ndim(X) == 2 else inputs)
+        losses = [self.loss] * len(networks)
+        if weights is not None:
+            table = checked_weights(weights, WEIGHT_NAMES[self.loss.name], *targets.shape)
+            losses = [replace(self.loss, weights=row) for row in table]
+        bounds = Limits.of((0, None), inputs.shape[1]) if self.positive else None
+        posed = partial(Problem, fit_intercept=self.fit_intercept, alpha=self.alpha, bounds=bounds)
         return [
-            (each, Problem(inputs, y, self.loss, each.activation, fit_intercept=self.fit_intercept))
-            for each, y in zip(networks, targets.T, strict=True)
+            (each, posed(inputs, y, loss, each.activation))
+            for each, y, loss in zip(networks, targets.T, losses, strict=True)
         ]
 
 
@@ -86,23 +100,20 @@ def read_model(model: Any, activation: str | Activation | None, loss: Loss | Non
 
 
 def _as_trained(estimator: Any, read: ForeignModel, loss: Loss | None) -> ForeignModel:
-    """Heed the settings that make a scikit-learn estimator another model, or refuse them."""
+    """Heed the settings that make a scikit-learn estimator another model, or note them."""
     name = type(estimator).__name__
     settings = ((key, getattr(estimator, key, None)) for key in _PENALTIES)
     penalties = [f"{key}={value:g}" for key, value in settings if isinstance(value, Real) and value]
-    refused = ["positive=True"] if getattr(estimator, "positive", False) else []
     quantile = getattr(estimator, "quantile", None)
-    if quantile is not None and loss in (None, MANHATTAN):
-        refused += penalties + ([f"quantile={quantile:g}"] if quantile != 0.5 else [])
-    if refused:
-        raise InputError(
-            f"The check does not cover {name} with {' and '.join(refused)}, so it would judge "
-            "another problem. To judge the weights under the plain loss, pass (coef_, intercept_)."
+    if quantile is not None and loss is not UNIFORM:
+        read = replace(
+            read, loss=ManhattanLoss(None, float(quantile)), alpha=float(estimator.alpha)
         )
+        penalties = []
     notes = [f"{name}'s penalty, {each}, is not part of this objective." for each in penalties]
     return replace(
         read,
-        loss=UNIFORM if quantile is None else MANHATTAN,
+        positive=bool(getattr(estimator, "positive", False)),
         fit_intercept=bool(getattr(estimator, "fit_intercept", True)),
         notes=(*read.notes, *notes),
         estimator=estimator if hasattr(estimator, "predict") else None,
@@ -160,12 +171,18 @@ def _checked(network: Network, inputs: int) -> Network:
 def _refuse_other_formulas(model: Any, networks: list[Network], X: ArrayLike) -> None:
     """A Poisson model, say, has the same attributes but passes them through a link."""
     theirs = _table("predict(X)", model.predict(X))
-    ours = np.column_stack([network.predict(_table("X", X)) for network in networks])
+    ours = np.column_stack([network.predict(_inputs(X)) for network in networks])
     if np.abs(theirs - ours).max() > _SAME_PREDICTIONS * np.abs(theirs).max():
         raise InputError(
             f"This {type(model).__name__} does not predict by its weights alone. "
             "Pass the weights, and its link as `activation`."
         )
+
+
+def _inputs(X: Any) -> Floats:
+    if hasattr(X, "tocsr") and X.ndim == 2 and all(X.shape) and X.dtype.kind != "c":
+        return finite(X, "X")
+    return _table("X", X)
 
 
 def _table(name: str, values: ArrayLike) -> Floats:

@@ -112,7 +112,10 @@ class Gradients:
         n_rows, tiny = len(self.deviations.z), np.finfo(float).tiny
         norms, size = [], max(1, _BLOCK_ENTRIES // self.width)
         for start in range(0, n_rows, size):
-            block = self._unscaled(slice(start, start + size))
+            rows = slice(start, start + size)
+            block = self._unscaled(rows)
+            if (weights := self.deviations.problem.loss.weights) is not None:
+                block = block * self.deviations.criterion.row_scales(weights[rows])[:, None]
             # The squares of a saturated unit's slopes would underflow.
             peaks = np.abs(block).max(axis=0) + tiny
             norms.append(peaks * np.linalg.norm(block / peaks, axis=0))

@@ -6,7 +6,7 @@ condition. Kinks and saturation then do not matter, and the condition is suffici
 
 import numpy as np
 
-from nonsmooth.arrays import Floats
+from nonsmooth.arrays import Floats, Ints
 from nonsmooth.optimality.criteria import both_sides
 from nonsmooth.optimality.deviations import Deviations
 from nonsmooth.optimality.pieces import Pieces
@@ -22,15 +22,21 @@ def edges(deviations: Deviations) -> Pieces:
     For a loss lower by the tolerance, row `i` may move outwards by at most `room_i`. By Farkas'
     lemma no weights manage that if `Σ λ_i room_i ≤ 0`, which is `Σ λ_i slack_i ≤ 1`.
     """
-    activation, level = deviations.network.activation, deviations.loss - deviations.tol
     rows, sides = both_sides(len(deviations.values))
-    signs = orientation(deviations) * sides
-    limits = deviations.problem.y[rows] + sides * level
+    rooms = room(deviations, rows, sides)
+    slack: Floats = 1 + rooms / max(-rooms.min(), np.finfo(float).tiny)
+    extreme = sides * deviations.values[rows] >= deviations.loss - deviations.tol
+    slack[extreme] = np.minimum(slack[extreme], 1.0)
+    return Pieces.of(rows, orientation(deviations) * sides, slack)
+
+
+def room(deviations: Deviations, rows: Ints, sides: Floats) -> Floats:
+    """How far each `z` may move towards its side, for a loss lower by the tolerance."""
+    activation, problem = deviations.network.activation, deviations.problem
+    weights = 1.0 if problem.loss.weights is None else problem.loss.weights[rows]
+    limits = problem.y[rows] + sides * (deviations.loss - deviations.tol) / weights
     reachable = (activation.range[0] < limits) & (limits < activation.range[1])
     moves = activation.inverse(limits[reachable]) - deviations.z[rows[reachable], 0]
-    room = np.full(len(signs), np.inf)
-    room[reachable] = signs[reachable] * moves
-    slack: Floats = 1 + room / max(-room.min(), np.finfo(float).tiny)
-    extreme = sides * deviations.values[rows] >= level
-    slack[extreme] = np.minimum(slack[extreme], 1.0)
-    return Pieces.of(rows, signs, slack)
+    rooms = np.full(len(rows), np.inf)
+    rooms[reachable] = orientation(deviations) * sides[reachable] * moves
+    return rooms

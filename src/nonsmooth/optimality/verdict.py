@@ -1,16 +1,16 @@
 """What the optimality check found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.core.losses import NONSMOOTH_LOSSES
 from nonsmooth.core.network import Network
 from nonsmooth.optimality.criteria import CRITERIA
 
 Proof = Literal[
+    "infeasible",
     "not optimal",
     "inconclusive",
     "Clarke stationary point",
@@ -20,6 +20,7 @@ Proof = Literal[
 ]
 
 MEANINGS: dict[Proof, str] = {
+    "infeasible": "The weights break a bound or a constraint.",
     "not optimal": "No multipliers make the gradients cancel.",
     "inconclusive": "The gradients do not cancel, yet no step lowered the objective measurably.",
     "Clarke stationary point": (
@@ -45,7 +46,7 @@ class Verdict:
     """How far the scaled gradients are from cancelling; the condition allows 1e-6."""
     objective: str
     loss: float
-    """The largest absolute deviation, or their sum."""
+    """The largest absolute deviation or their sum, with any weights, quantile and `alpha`."""
     tol: float
     """Deviations this close counted as equal."""
     positive: Ints
@@ -74,16 +75,21 @@ class Verdict:
     """Weak directions of the inputs that were left out, not counting exact dependencies."""
     n_kinks: int = 0
     """How many times a row with a multiplier sits on a unit's kink."""
+    bound_multipliers: Floats = field(default_factory=lambda: np.zeros(0))
+    """Positive at an upper limit and negative at a lower one, as are those of the constraints."""
+    constraint_multipliers: Floats = field(default_factory=lambda: np.zeros(0))
     notes: tuple[str, ...] = ()
     """What of the given model the verdict does not cover."""
 
     @property
     def holds(self) -> bool:
-        return self.proves not in ("not optimal", "inconclusive")
+        return self.proves not in ("infeasible", "not optimal", "inconclusive")
 
     def __repr__(self) -> str:
-        state = {"not optimal": "fails", "inconclusive": "is undecided"}.get(self.proves, "holds")
-        rows = CRITERIA[NONSMOOTH_LOSSES[self.objective]].counted
+        state = (
+            "holds" if self.holds else "is undecided" if self.proves == "inconclusive" else "fails"
+        )
+        rows = CRITERIA[self.objective].counted
         objective = f"{self.objective.capitalize()} loss {self.loss:.6g}"
         if self.weight_decay:
             objective += f" plus penalty {self.penalty:.6g} (weight_decay={self.weight_decay:g})"

@@ -7,14 +7,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from nonsmooth.arrays import Floats
 from nonsmooth.core.limits import Constraints, Limits
 from nonsmooth.errors import InputError
 
 Side = float | list[float | None] | None
 """A lower or an upper limit, for all entries or for each. None stands for no limit."""
-_SAME_ROW = 1e-12
-"""The relative difference up to which the projections of two rows count as equal."""
 
 
 class _SparseMatrix(msgspec.Struct, forbid_unknown_fields=True):
@@ -80,7 +77,7 @@ def written_bounds(bounds: Any, n_features: int) -> list[Side]:
 
 def written_constraints(constraints: Any) -> list[dict[str, Any]]:
     written = []
-    for each in _listed(constraints):
+    for each in listed(constraints):
         if isinstance(matrix := each.A, np.ndarray):
             matrix = matrix.tolist()
         else:
@@ -91,30 +88,7 @@ def written_constraints(constraints: Any) -> list[dict[str, Any]]:
     return written
 
 
-def about_rows(constraints: Any, X: Floats) -> bool:
-    """Whether a constraint was made from the training rows, as one that keeps a fit above them is.
-
-    Such a one repeats two or more of them, or has a row for each, or for each of their first or
-    second differences.
-    """
-    n_rows, n_features = X.shape
-    direction = np.random.default_rng(0).normal(size=n_features + 1)
-    direction[-1] = 0.0
-    ours = np.append(np.sort(np.abs(X @ direction[:-1])), np.inf)
-    # A row that picks one weight limits that weight, whatever a one-hot X holds.
-    picks = np.abs(direction)
-    repeated = []
-    for each in _listed(constraints):
-        count, width = each.A.shape
-        if count > width and n_rows - 2 <= count <= n_rows:
-            return True
-        theirs = np.setdiff1d(np.abs(each.A @ direction[:width]), picks)
-        nearest = ours[np.searchsorted(ours, theirs * (1 - _SAME_ROW))]
-        repeated += theirs[nearest <= theirs * (1 + _SAME_ROW)].tolist()
-    return len(repeated) > 1
-
-
-def _listed(constraints: Any) -> list[Any]:
+def listed(constraints: Any) -> list[Any]:
     objects = as_objects(constraints)
     return objects if isinstance(objects, list) else [objects]
 
