@@ -48,3 +48,20 @@ def column_moments(X: Any) -> tuple[Floats, Floats]:
     squares = np.bincount(columns, (entries - means[columns]) ** 2, width)
     absent = n_rows - np.bincount(columns, minlength=width)
     return span * means, span * np.sqrt((squares + absent * means**2) / n_rows)
+
+
+def with_ones(X: Any) -> Any:
+    """`[X 1]`."""
+    ones = np.ones((X.shape[0], 1))
+    if isinstance(X, np.ndarray):
+        return np.concatenate([X, ones], axis=1)
+    from scipy.sparse import csr_array, hstack
+
+    return hstack([X, csr_array(ones)], format="csr")
+
+
+def gram(X: Any, weights: Floats) -> Floats:
+    """`Xᵀ diag(weights) X` as a dense array, for weights that are not negative."""
+    scaled = X * np.sqrt(weights)[:, None]
+    product: Any = scaled.T @ scaled
+    return np.asarray(product if isinstance(X, np.ndarray) else product.toarray())

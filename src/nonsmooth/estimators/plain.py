@@ -60,6 +60,10 @@ class _Plain(Estimator):
         return self._fitted.problems(inputs, y, Precision.of(X), weights)
 
     @property
+    def loss_name(self) -> str:
+        return self._kind
+
+    @property
     def trace_(self) -> Any:
         return self._of_each_output("trace")
 

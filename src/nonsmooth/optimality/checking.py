@@ -84,13 +84,17 @@ def check_optimality(
     if activation is not None and not isinstance(model, tuple | list):
         raise InputError("This model has its own activation. Pass `activation` only with weights.")
 
-    if loss is None and getattr(model, "_kind", None) in NONSMOOTH_LOSSES:
-        loss = model._kind
+    loss = loss or getattr(model, "loss_name", None)
     loss = _implied_loss(
         loss, error_weight=error_weight, sample_weight=sample_weight, quantile=quantile, alpha=alpha
     )
     weights = sample_weight if error_weight is None else error_weight
-    given = dict(rcond=rcond, fit_intercept=fit_intercept, weight_decay=weight_decay, alpha=alpha)
+    given = {
+        "rcond": rcond,
+        "fit_intercept": fit_intercept,
+        "weight_decay": weight_decay,
+        "alpha": alpha,
+    }
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
 
     def as_asked(problem: Problem) -> Problem:

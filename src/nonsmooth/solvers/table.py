@@ -112,7 +112,12 @@ _MULTISTART = Solver(
     (*_LIMITS, "hidden_units", "n_starts", "seed", "progress"),
     any_activation=True,
 )
-_REGULARIZED = Solver("the regularised model", "solvers.regularized.fit", ("tail_share", "penalty"))
+_REGULARIZED = Solver(
+    "the regularised model",
+    "solvers.regularized.fit",
+    ("tail_share", "penalty"),
+    reads=("rcond", "sparse"),
+)
 _LEAST_SQUARES = Solver("least squares", "solvers.least_squares")
 _TOOLBOX = Solver(
     "the toolbox baseline",

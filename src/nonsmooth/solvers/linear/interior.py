@@ -26,8 +26,8 @@ def predictor_corrector(
 
     def step_lengths(d_slack: Floats, d_dual: Floats, fraction: float) -> tuple[float, float]:
         # The largest α ≤ 1 with v + α Δv ≥ (1 − fraction) v.
-        primal = fraction / max(-float((d_slack / slack).min()), fraction)
-        return primal, fraction / max(-float((d_dual / dual).min()), fraction)
+        primal = fraction / max(-_least(d_slack / slack), fraction)
+        return primal, fraction / max(-_least(d_dual / dual), fraction)
 
     products = slack * dual
     gap = products.sum()
@@ -43,3 +43,8 @@ def predictor_corrector(
     slack += primal_step * d_slack
     dual += dual_step * d_dual
     return primal_step * move
+
+
+def _least(values: Floats) -> float:
+    """For short arrays, several times as fast as `min`."""
+    return float(values[values.argmin()])

@@ -1,9 +1,14 @@
 """The coordinates in which the regularised model measures its weights."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
 from nonsmooth.arrays import Floats
+from nonsmooth.core.matrices import column_moments
 from nonsmooth.core.problem import Problem
+from nonsmooth.errors import InputError
 from nonsmooth.solvers.linear.dense import EPS
 from nonsmooth.solvers.linear.rank import Cutoff, explains_targets
 
@@ -11,21 +16,69 @@ CONSTANT_COLUMN = 64 * EPS
 """A column that varies by less than this share of its size holds only rounding."""
 FAINT = 1e-3
 """Of a standardised column. The penalty would keep any fit from using a weaker direction."""
+MAX_SPARSE_SIDE = 10_000
+"""Of a sparse X's rows and used columns, the fewer. A square matrix of this size takes 800 MB."""
 
 
-def principal_coordinates(problem: Problem) -> tuple[Floats, Floats, int]:
-    """`Z`, `axes` with `Z = (X − mean) axesᵀ`, and the number of weak directions left out.
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    Z: Floats
+    """The rows, at a mean squared distance of 1 from their mean."""
+    to_inputs: Callable[[Floats], Floats]
+    """Weights on `Z` as weights on `X`, up to a constant in the scores."""
+    n_dropped: int = 0
 
-    `Z` is a rotation of the standardised columns, and its rows have mean squared length 1. Unlike
-    the exact solvers' orthonormal basis, it keeps the size of each direction, which is what the
-    penalty acts on. A faint direction on which the targets clearly depend, such as the difference
-    of two timestamps, counts as a column of its own.
+
+def sparse_coordinates(problem: Problem) -> Coordinates:
+    """The scaled columns, which stay sparse; if there are more than rows, the rows' own span.
+
+    The free intercept makes centring needless, but for the accuracy of a column with an offset.
+    """
+    from scipy.sparse import csr_array, diags_array
+
+    if problem.rcond is not None:
+        raise InputError("rcond cannot be combined with a sparse X in this model. Remove it.")
+    X, n_rows = csr_array(problem.X), len(problem.y)
+    means, deviations = column_moments(X)
+    used = np.flatnonzero(deviations > CONSTANT_COLUMN * np.abs(means))
+    if min(n_rows, len(used)) > MAX_SPARSE_SIDE:
+        raise InputError(
+            f"A sparse X of {n_rows:,} rows and {len(used):,} used columns is past the regularised "
+            f"model's limit: one of them must be at most {MAX_SPARSE_SIDE:,}. Select fewer columns."
+        )
+    # A mean that exceeds the deviation needs over half of the column to be filled already.
+    offsets = np.where(np.abs(means) > deviations, means, 0.0)[used]
+    scales = 1 / (deviations[used] * np.sqrt(len(used)))
+    shifted = X[:, used] - csr_array(np.ones((n_rows, 1))) @ csr_array(offsets[None])
+    Z = csr_array(shifted @ diags_array(scales)) if len(used) else np.zeros((n_rows, 0))
+
+    def to_inputs(weights: Floats) -> Floats:
+        return np.bincount(used, weights * scales, X.shape[1]).astype(float)
+
+    if len(used) < n_rows:
+        return Coordinates(Z, to_inputs)
+    products = (Z @ Z.T).toarray()
+    products -= products.mean(axis=0)
+    products -= products.mean(axis=1)[:, None]
+    squares, left = np.linalg.eigh(products)
+    kept = squares > 16 * n_rows * EPS * squares[-1]
+    left, sizes = left[:, kept], np.sqrt(squares[kept])
+    left -= left.mean(axis=0)
+    return Coordinates(left * sizes, lambda weights: to_inputs(left @ (weights / sizes) @ Z))
+
+
+def principal_coordinates(problem: Problem) -> Coordinates:
+    """A rotation of the standardised columns, without the directions that are rounding noise.
+
+    Unlike the exact solvers' orthonormal basis, it keeps the size of each direction, which is
+    what the penalty acts on. A faint direction on which the targets clearly depend, such as the
+    difference of two timestamps, counts as a column of its own.
     """
     X, cutoff = problem.X, Cutoff(problem)
     low, high = X.min(axis=0), X.max(axis=0)
     varies = high - low > CONSTANT_COLUMN * np.maximum(-low, high)
     if not varies.any():
-        return np.zeros((len(X), 0)), np.zeros((0, X.shape[1])), 0
+        return Coordinates(np.zeros((len(X), 0)), lambda _: np.zeros(X.shape[1]))
     # Dividing by the range first keeps the squares from overflowing.
     span = np.where(varies, high - low, np.inf)
     scaled = (X - low) / span
@@ -53,4 +106,5 @@ def principal_coordinates(problem: Problem) -> tuple[Floats, Floats, int]:
         sizes[faint] = 1.0
     sizes = sizes[kept] * np.sqrt(len(X) / varies.sum())
     axes = right[kept] * (sizes / singular[kept])[:, None] / (span * lengths)
-    return left[:, kept] * sizes, axes, int(np.count_nonzero(real & ~kept))
+    n_dropped = int(np.count_nonzero(real & ~kept))
+    return Coordinates(left[:, kept] * sizes, lambda weights: weights @ axes, n_dropped)

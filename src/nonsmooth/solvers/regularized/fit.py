@@ -4,14 +4,15 @@ docs/regularized.md gives the method.
 """
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg.lapack import dposv
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.activations import IDENTITY
+from nonsmooth.core.matrices import gram
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
-from nonsmooth.solvers.regularized.coordinates import principal_coordinates
+from nonsmooth.solvers.regularized.coordinates import principal_coordinates, sparse_coordinates
 from nonsmooth.solvers.regularized.tails import GAP, fit_tails, tail_means
 
 THRESHOLD = 1.5
@@ -37,7 +38,8 @@ def solve(
     groups = (y > THRESHOLD).astype(np.intp)
     sizes = np.bincount(groups)
     balance = 0.5 / sizes[groups]
-    Z, axes, n_dropped = principal_coordinates(problem)
+    coordinates = (sparse_coordinates if problem.is_sparse else principal_coordinates)(problem)
+    Z = coordinates.Z
     if tail_share is None:
         overlap = _overlap(_pilot_scores(Z, y, balance), groups)
         tail_share = overlap + HEADROOM * (1 - overlap)
@@ -47,7 +49,7 @@ def solve(
     fit = fit_tails(Z, y, groups, _tail_counts(tail_share, sizes), penalty)
     # Weights that gain nothing over a constant are the solver's residue, not a direction.
     useful = fit.level + penalty * fit.weights @ fit.weights < CONSTANT_LEVEL - GAP
-    weights = fit.weights @ axes if useful else np.zeros(X.shape[1])
+    weights = coordinates.to_inputs(fit.weights) if useful else np.zeros(X.shape[1])
     # The programme's own intercept is often not unique, and classifies worse than this one.
     scores = X @ weights
     bias = THRESHOLD - balance @ scores
@@ -57,9 +59,9 @@ def solve(
         multipliers=fit.multipliers,
         status=fit.status,
         n_iter=fit.n_iter,
-        rank=Z.shape[1],
+        rank=Z.shape[1] if isinstance(Z, np.ndarray) else None,
         settings={"tail_share": float(tail_share), "penalty": float(penalty), "level": fit.level},
-        n_dropped=n_dropped,
+        n_dropped=coordinates.n_dropped,
     )
 
 
@@ -69,11 +71,13 @@ def _tail_counts(share: float | Floats, size: int | Ints) -> Floats:
 
 def _pilot_scores(Z: Floats, y: Floats, balance: Floats) -> Floats:
     """Class-weighted ridge: its classes' mean scores differ whenever their mean rows do."""
-    root = np.sqrt(balance)
-    weighted = Z - balance @ Z
-    weighted *= root[:, None]
-    normal = weighted.T @ weighted + PILOT_RIDGE / len(y) * np.eye(Z.shape[1])
-    return np.asarray(Z @ linalg.solve(normal, root * (y - THRESHOLD) @ weighted, assume_a="pos"))
+    if not Z.shape[1]:
+        return np.zeros(len(y))
+    mean = balance @ Z
+    normal = gram(Z, balance) - mean[:, None] * mean
+    np.einsum("ii->i", normal)[:] += PILOT_RIDGE / len(y)
+    # The balanced targets have the mean THRESHOLD, so this side needs no centring.
+    return np.asarray(Z @ dposv(normal, balance * (y - THRESHOLD) @ Z, overwrite_a=True)[1])
 
 
 def _overlap(scores: Floats, groups: Ints) -> float:

@@ -18,9 +18,10 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.linalg.lapack import dpotrf, dpotrs
 
 from nonsmooth.arrays import Floats, Ints
+from nonsmooth.core.matrices import gram, with_ones
 from nonsmooth.core.solution import Status
 from nonsmooth.solvers.linear.interior import Direction, predictor_corrector
 
@@ -29,6 +30,8 @@ GAP = 1e-10
 MAX_ITER = 200
 DIAGONAL_LIFT = 1e-13
 """The intercept and `t` need not be unique, and then the last Newton matrices are singular."""
+_SUMS = np.array([[-1.0, 1.0, 0.0], [1.0, 1.0, 0.0], [1.0, 1.0, 1.0]])
+"""How a row's three constraints depend on its `r`, its `t` and its `ξ`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +48,8 @@ class TailFit:
 
 def tail_means(values: Floats, counts: Floats) -> Floats:
     """The mean of the `k` largest values, for each `k` in `counts`; fractions of a value count."""
-    sums = np.concatenate([[0.0], np.cumsum(np.sort(values)[::-1])])
-    return np.asarray(np.interp(counts, np.arange(len(sums)), sums) / counts)
+    sums = np.sort(values)[::-1].cumsum()
+    return np.asarray(np.interp(counts, np.arange(1.0, len(sums) + 1), sums) / counts)
 
 
 def fit_tails(Z: Floats, y: Floats, groups: Ints, counts: Floats, penalty: float) -> TailFit:
@@ -60,31 +63,39 @@ def fit_tails(Z: Floats, y: Floats, groups: Ints, counts: Floats, penalty: float
             break
         try:
             iterate.advance()
-        except LinAlgError:
+        except np.linalg.LinAlgError:
             status = "stalled"
             break
         n_iter += 1
 
     weights, bias = iterate.x[:-1], float(iterate.x[-1])
     deviations = np.abs(Z @ weights + bias - y)
-    level = np.mean([tail_means(deviations[groups == c], counts[c]) for c in (0, 1)])
+    level = sum(tail_means(deviations[groups == c], counts[c]) for c in (0, 1)) / 2
     return TailFit(weights, bias, float(level), iterate.multipliers(), n_iter, status)
 
 
 class _Iterate:
-    """`x = (w, b)`, with the slacks and duals of the four blocks of constraints, end to end."""
+    """`x = (w, b)`, with the slacks and duals of the four blocks of constraints, end to end.
+
+    Many classes make many tiny programmes, whose time is that of NumPy's calls. So the three
+    blocks that have an entry for each row are handled as one table.
+    """
 
     def __init__(self, Z: Floats, y: Floats, groups: Ints, counts: Floats, penalty: float) -> None:
-        n = len(y)
-        self.A = np.column_stack([Z, np.ones(n)])
+        n, size = len(y), Z.shape[1] + 1
+        self.A = with_ones(Z)
         self.groups = groups
         self.members = np.eye(2)[groups]
-        self.curvature = np.append(np.full(Z.shape[1], 2 * penalty), 0.0)
         self.cost = 0.5 / counts[groups]
+        self.matrix = np.zeros((size + 2, size + 2), order="F")
+        self.diagonal = np.einsum("ii->i", self.matrix)
+        self.curvature = np.zeros(size + 2)
+        self.curvature[: size - 1] = 2 * penalty
 
-        self.x = np.append(np.zeros(Z.shape[1]), (y.min() + y.max()) / 2)
-        room = np.ptp(y)
-        self.slacks = self._slacks(self.x[-1] - y, np.full(2, room), np.full(n, room))
+        self.x = np.zeros(size)
+        self.x[-1], room = (y.min() + y.max()) / 2, y.max() - y.min()
+        r = self.x[-1] - y
+        self.slacks = np.concatenate([2 * room - r, 2 * room + r, np.full(n + 2, room)])
         start = 0.125 / np.bincount(groups)[groups]
         self.duals = np.concatenate([start, start, self.cost - 2 * start, [0.25, 0.25]])
 
@@ -93,62 +104,54 @@ class _Iterate:
         return float(self.slacks @ self.duals)
 
     def multipliers(self) -> Floats:
-        duals, slacks = _blocks(self.duals)[:2], _blocks(self.slacks)[:2]
-        above, below = (z * (z > s * self.cost) for z, s in zip(duals, slacks, strict=True))
+        duals, slacks = _table(self.duals)[:2], _table(self.slacks)[:2]
+        above, below = duals * (duals > slacks * self.cost)
         return np.asarray(above - below)
 
     def advance(self) -> None:
-        ratios = self.duals / self.slacks
-        factor = cho_factor(self._newton_matrix(ratios), overwrite_a=True, check_finite=False)
-        newton = partial(self._direction, factor, ratios)
-        self.x += predictor_corrector(self.slacks, self.duals, newton, same_step=True)
-
-    def _slacks(self, r: Floats, t: Floats, excess: Floats) -> Floats:
-        room = excess + t[self.groups]
-        return np.concatenate([room - r, room + r, excess, t])
-
-    def _newton_matrix(self, ratios: Floats) -> Floats:
-        """The upper triangle, in the unknowns `(x, t)`: the Schur complement of `ξ`'s block.
+        """Factorise the Schur complement of `ξ`'s block, in the unknowns `(x, t)`, and step.
 
         With `p`, `q`, `e` the ratios `z/s` of a row's three constraints and `d = p + q + e`, the
         row adds `(4pq + (p + q) e) / d · a aᵀ`, `(q − p) e / d · a` and `(p + q) e / d`.
         """
-        above, below, excess, floor = _blocks(ratios)
-        total = above + below + excess
-        both = (above + below) * excess / total
-        scaled = self.A * np.sqrt(4 * above * below / total + both)[:, None]
-        size = len(self.x)
-        matrix = np.zeros((size + 2, size + 2))
-        matrix[:size, :size] = scaled.T @ scaled
-        matrix[:size, size:] = self.A.T @ (
-            self.members * ((below - above) * excess / total)[:, None]
-        )
-        diagonal = matrix.diagonal() + np.concatenate([self.curvature, both @ self.members + floor])
-        np.fill_diagonal(matrix, diagonal * (1 + DIAGONAL_LIFT))
-        return matrix
+        ratios = self.duals / self.slacks
+        table = _table(ratios)
+        sums = _SUMS @ table
+        shares = sums[:2] / sums[2]
+        with_t = shares * table[2]
+        matrix, size = self.matrix, len(self.x)
+        matrix[:size, :size] = gram(self.A, 4 * table[0] * table[1] / sums[2] + with_t[1])
+        matrix[:size, size:] = self.A.T @ (self.members * with_t[0][:, None])
+        self.diagonal[size:] = with_t[1] @ self.members + ratios[-2:]
+        self.diagonal += self.curvature
+        self.diagonal *= 1 + DIAGONAL_LIFT
+        factor, failed = dpotrf(matrix, clean=False)
+        if failed:
+            raise np.linalg.LinAlgError
+        newton = partial(self._direction, factor, ratios, shares, sums[2])
+        self.x += predictor_corrector(self.slacks, self.duals, newton, same_step=True)
 
-    def _direction(self, factor: tuple[Floats, bool], ratios: Floats, rhs: Floats) -> Direction:
+    def _direction(
+        self, factor: Floats, ratios: Floats, shares: Floats, total: Floats, rhs: Floats
+    ) -> Direction:
         """Newton's step with `z∘Δs + s∘Δz = rhs`, so that `z + Δz = aim − (z/s)∘Δs`."""
-        aim = self.duals + rhs / self.slacks
-        above, below, excess, _ = _blocks(ratios)
-        aim_above, aim_below, aim_excess, aim_floor = _blocks(aim)
-        both, difference = above + below, below - above
-        total = both + excess
-        # Stationarity in ξ gives Δξ = free − (difference∘Δr + both∘Δt) / total.
-        free = (aim_above + aim_below + aim_excess - self.cost) / total
-        right = np.concatenate(
-            [
-                (aim_below - aim_above - difference * free) @ self.A - self.curvature * self.x,
-                (aim_above + aim_below - both * free) @ self.members + aim_floor - 0.5,
-            ]
-        )
-        solution = cho_solve(factor, right, check_finite=False)
+        change = rhs / self.slacks
+        aim = self.duals + change
+        sums = _SUMS @ _table(aim)
+        # Stationarity in ξ gives Δξ = free / d − shares·(Δr, Δt).
+        free = sums[2] - self.cost
+        in_r, in_t = sums[:2] - shares * free
+        in_x = self.A.T @ in_r - self.curvature[:-2] * self.x
+        right = np.concatenate([in_x, in_t @ self.members + (aim[-2:] - 0.5)])
+        solution = dpotrs(factor, right)[0]
         dx, dt = solution[:-2], solution[-2:]
-        dr = self.A @ dx
-        ds = self._slacks(dr, dt, free - (difference * dr + both * dt[self.groups]) / total)
-        return dx, ds, aim - self.duals - ratios * ds
+        dr, own_dt = self.A @ dx, dt[self.groups]
+        excess = free / total - shares[0] * dr - shares[1] * own_dt
+        room = excess + own_dt
+        ds = np.concatenate([room - dr, room + dr, excess, dt])
+        return dx, ds, change - ratios * ds
 
 
-def _blocks(stacked: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    n = (len(stacked) - 2) // 3
-    return stacked[:n], stacked[n : 2 * n], stacked[2 * n : -2], stacked[-2:]
+def _table(stacked: Floats) -> Floats:
+    """Of each row's constraints: from above, from below, and on its `ξ`."""
+    return stacked[:-2].reshape(3, -1)
