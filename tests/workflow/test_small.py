@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from nonsmooth.data.dataset import Dataset
+from nonsmooth.data.functions import FUNCTIONS
 from nonsmooth.experiment.draws import load_draws
 from nonsmooth.models.store import load_model
 from tests.workflow.projects import SMALL
@@ -82,12 +83,14 @@ def test_literal_and_extensions(extended):
     assert "Manhattan and uniform fits coincide" in extended.text(
         "extensions/tables/small_unbalanced.md"
     )
-    fits = extended.table("extensions/summary.csv").groupby("model").first()
+    summary = extended.table("extensions/summary.csv")
+    fits = summary.query("scenario == 'small_unbalanced'").groupby("model").first()
     assert fits["confusion"]["manhattan"] == fits["confusion"]["uniform_min_norm"]
     nonsmooth = fits[fits.index.str.match("uniform|manhattan")]
     assert len(nonsmooth) == 12
     assert set(nonsmooth["verdict"]) == {"global optimum"}
-    functions = extended.table("extensions/functions.csv").set_index(["Loss", "Function"])
-    assert len(functions) == 10
-    assert (functions.loc["uniform", "Max error"] < functions.loc["manhattan", "Max error"]).all()
-    assert "<svg" in extended.text("extensions/functions.svg")
+    for name in FUNCTIONS:
+        errors = extended.table(f"extensions/tables/function_{name}.csv").set_index("model")
+        assert errors["train_loss"]["uniform_network"] < errors["max_error"]["manhattan_network"]
+        assert f"(figures/function_{name}.svg)" in extended.text("extensions/functions.md")
+        assert "<svg" in extended.text(f"extensions/figures/function_{name}.svg")

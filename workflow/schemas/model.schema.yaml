@@ -12,9 +12,10 @@ properties:
   import: {type: string, pattern: "^\\w+(\\.\\w+)+$"}
   params: {type: object, propertyNames: {type: string}}
   standardize: {type: boolean}
+  weighted: {type: boolean}
 if: {required: [kind], properties: {kind: {const: estimator}}}
 then:
   required: [import]
-  propertyNames: {enum: [kind, title, import, params, standardize, seeds]}
+  propertyNames: {enum: [kind, title, import, params, standardize, seeds, weighted]}
 else:
-  propertyNames: {enum: [title, seeds]}
+  propertyNames: {enum: [title, seeds, weighted]}

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from nonsmooth.errors import InputError
 from nonsmooth.models.settings import DEFINITIONS, RUN_SETTINGS, Settings, checked_settings
@@ -25,7 +25,8 @@ def option(name: str) -> str:
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "model",
-        f"Without --kind it is {DEFAULT_KIND}, or {Settings.kind} if an option needs that.",
+        f"Without --kind it is {DEFAULT_KIND}, or {Settings.kind} if an option needs that. "
+        f"For regression it is {Settings.kind}, or manhattan with --quantile or --alpha.",
     )
     for name in _NAMES:
         definition = DEFINITIONS[name]
@@ -73,8 +74,13 @@ def _as_in_config(name: str, text: str) -> object:
 def model_settings(options: argparse.Namespace) -> Settings:
     given = {name: value for name in _NAMES if (value := getattr(options, name)) is not None}
     given["progress"] = sys.stderr.isatty()
-    given.setdefault("kind", _default_kind(given))
-    return checked_settings(given, classifier=True, spell=option)
+    classifier = options.task != "regression"
+    given.setdefault("kind", _default_kind(given) if classifier else _regressor_kind(given))
+    return checked_settings(given, classifier=classifier, spell=option)
+
+
+def _regressor_kind(given: Collection[str]) -> str:
+    return "manhattan" if "quantile" in given or "alpha" in given else Settings.kind
 
 
 def _default_kind(given: Iterable[str]) -> str:

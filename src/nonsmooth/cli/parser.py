@@ -6,16 +6,18 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from nonsmooth import __version__
 from nonsmooth.cli.reading_options import FOR_FITTING, FOR_PREDICTING, add_reading_options
 from nonsmooth.errors import InputError, SolverError
 
+MAX_COUNT = 10_000
+
 # Messages name a setting as the config spells it, such as `missing: drop`.
-_SETTING = re.compile(
-    rf"`({'|'.join([*FOR_FITTING, 'task', 'no_label', 'multiclass'])})(?::( \w+))?`"
-)
+_SETTING = re.compile(rf"`({'|'.join([*FOR_FITTING, 'no_label', 'multiclass'])})(?::( \w+))?`")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -38,14 +40,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(options: argparse.Namespace) -> None:
     if options.command == "init":
-        return _init(options.folder)
-    from nonsmooth.cli import commands
-
+        _init(options.folder)
+        return
     # Labels reach a pipe or a file in UTF-8, whatever the locale.
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    command = commands.fit if options.command == "fit" else commands.predict
-    return command(options, lambda note: _tell("warning", note))
+    command = import_module(f"nonsmooth.cli.{options.command}")
+    command.run(options, lambda note: _tell("warning", note))
 
 
 def _init(folder: Path) -> None:
@@ -78,11 +79,19 @@ def _parser(*, fitting: bool) -> argparse.ArgumentParser:
     init = add("init", "start a folder in which snakemake regenerates the tables")
     init.add_argument("folder", metavar="DIR", type=Path, help="existing files are kept")
 
-    fit = add("fit", "fit a classifier, and print its scores and the optimality verdict")
+    fit = add(
+        "fit", "fit a classifier or a regressor, and print its scores and the optimality verdict"
+    )
     fit.add_argument(
         "train", metavar="TRAIN", help="a .csv, .tsv, .txt, .ts, .arff or .xlsx file, or -"
     )
     fit.add_argument("--test", help="a file of rows to score the model on")
+    fit.add_argument(
+        "--folds", metavar="K", type=partial(_count, 2), help="also cross-validate on TRAIN"
+    )
+    fit.add_argument(
+        "--repeats", metavar="N", type=partial(_count, 1), help="rounds of folds; 1 by default"
+    )
     _add_output_options(fit, "MODEL", "save the model as this JSON file")
     if fitting:
         # The settings' definitions import NumPy, which the other commands need not wait for.
@@ -94,11 +103,18 @@ def _parser(*, fitting: bool) -> argparse.ArgumentParser:
     predict = add("predict", "write a saved model's prediction for each row of a file, as CSV")
     predict.add_argument("model", metavar="MODEL", help="a saved model")
     predict.add_argument("new", metavar="NEW", help="the rows, with or without their labels")
+    predict.add_argument("--scores", action="store_true", help="add a classifier's decision values")
     _add_output_options(predict, "FILE", "write to this file")
     add_reading_options(predict, FOR_PREDICTING).add_argument(
         "--no-label", action="store_true", help="NEW has neither a header nor a label column"
     )
     return parser
+
+
+def _count(least: int, text: str) -> int:
+    if not (text.isdecimal() and least <= int(text) <= MAX_COUNT):
+        raise argparse.ArgumentTypeError(f"give a whole number from {least} to {MAX_COUNT}")
+    return int(text)
 
 
 def _add_output_options(parser: argparse.ArgumentParser, metavar: str, summary: str) -> None:

@@ -9,10 +9,9 @@ from nonsmooth.core.definitions import definitions
 from nonsmooth.data.settings import READING, DataSpec
 from nonsmooth.errors import InputError
 
-_NOT_OFFERED = ("task", "identifier")
 _RECALLED_BY_A_MODEL = ("task", "keep", "categories", "labels_as_text", "length")
-FOR_FITTING = [*(name for name in READING if name not in _NOT_OFFERED), "unseen_labels"]
-FOR_PREDICTING = [name for name in READING if name not in _NOT_OFFERED + _RECALLED_BY_A_MODEL]
+FOR_FITTING = [*READING, "weight", "unseen_labels"]
+FOR_PREDICTING = [name for name in READING if name not in _RECALLED_BY_A_MODEL]
 
 _DEFINITIONS = definitions(DataSpec)
 _METAVARS = {"header": "{true,false}", "separator": "MARK", "decimal": "MARK"}

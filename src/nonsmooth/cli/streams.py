@@ -1,7 +1,6 @@
 """Where the commands read and write: files, pipes, and `-` for standard input or output."""
 
 import os
-import re
 import stat
 import sys
 from collections.abc import Callable
@@ -12,7 +11,6 @@ from nonsmooth.errors import InputError
 from nonsmooth.files import write_text
 
 STANDARD = "-"
-_PREDICTIONS = re.compile(rb"row(,prediction)+\r?\n")
 
 
 def read_input(name: str) -> bytes:
@@ -22,11 +20,6 @@ def read_input(name: str) -> bytes:
 def check_inputs(inputs: list[str | None]) -> None:
     if inputs.count(STANDARD) > 1:
         raise InputError("Standard input (-) can be only one input. Give a file for the other.")
-
-
-def is_predictions_file(path: Path) -> bool:
-    with path.open("rb") as file:
-        return bool(_PREDICTIONS.fullmatch(file.readline(2**20)))
 
 
 def check_output(

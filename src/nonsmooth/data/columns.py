@@ -70,6 +70,7 @@ def _is_name(value: str) -> bool:
 
 def _unused(sheet: Sheet, settings: Reading) -> set[int]:
     ignored = sheet.find_all(settings.ignore, "ignore")
+    ignored |= sheet.find_all([settings.weight_column], "weight")
     return ignored | sheet.find_all([settings.identifier], "identifier")
 
 

@@ -32,6 +32,8 @@ class Dataset:
     provenance: Provenance
     inputs: dict[str, Any] = field(default_factory=dict)
     """`Inputs` as JSON values. A model that keeps them as its `inputs` reads new rows alike."""
+    weights: Floats | None = None
+    """Of a regression's rows."""
 
     @property
     def task(self) -> str:
@@ -46,7 +48,8 @@ class Dataset:
             "inputs": self.inputs,
         }
         with atomic_path(path) as scratch:
-            np.savez(scratch, X=self.X, y=self.y, about=json.dumps(about))
+            weights: dict[str, Any] = {} if self.weights is None else {"weights": self.weights}
+            np.savez(scratch, X=self.X, y=self.y, about=json.dumps(about), **weights)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -54,4 +57,4 @@ class Dataset:
             about = json.loads(stored["about"].item())
             if (version := about.pop("version", 1)) > VERSION:
                 raise InputError(f"{path} has the newer format {version}. Upgrade nonsmooth.")
-            return cls(stored["X"], stored["y"], **about)
+            return cls(stored["X"], stored["y"], **about, weights=stored.get("weights"))

@@ -112,15 +112,26 @@ def _assemble(read: Sequence[Table], source: str, spec: DataSpec) -> Dataset:
     X = np.empty((len(y), coded[0][0].shape[1]))
     np.concatenate([part for part, _ in coded], out=X)
     notes += [note for _, unseen_categories in coded for note in unseen_categories]
+    weights = None if spec.weight is None else np.concatenate([*map(_weights, tables)])
     provenance = Provenance(
         source=source,
-        fingerprint=_fingerprint(X, y, n_train),
+        fingerprint=_fingerprint(X if weights is None else np.c_[X, weights], y, n_train),
         warnings=notes + repeated_rows(X, n_train),
     )
     given = None if spec.length else train.columns.feature_names
     names = coding.names(given) if given else None
     inputs = Inputs(names, train.columns, coding, spec.missing, spec.length, spec.task)
-    return Dataset(X, y, n_train, provenance, inputs.plain())
+    return Dataset(X, y, n_train, provenance, inputs.plain(), weights)
+
+
+def _weights(table: Table) -> Floats:
+    assert table.weights is not None
+    if (wrong := ~np.isfinite(table.weights) | (table.weights < 0)).any():
+        raise InputError(
+            f"{table.path}: row {table.rows[wrong.argmax()]} has no valid `weight`. Write a number "
+            "that is at least 0."
+        )
+    return table.weights
 
 
 def _held_out(table: Table, y: Labels, share: float, spec: DataSpec) -> NDArray[np.bool_]:

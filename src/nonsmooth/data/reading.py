@@ -10,7 +10,15 @@ import numpy as np
 import pandas as pd
 
 from nonsmooth.arrays import Floats, Labels
-from nonsmooth.data.cells import EMPTY, MISSING, find_decimal, is_missing_number, is_number, tidy
+from nonsmooth.data.cells import (
+    EMPTY,
+    MISSING,
+    find_decimal,
+    is_missing_number,
+    is_number,
+    tidy,
+    to_number,
+)
 from nonsmooth.data.coding import Coding
 from nonsmooth.data.columns import LABEL, Columns, choose_columns, match_columns
 from nonsmooth.data.features import Converter
@@ -114,7 +122,8 @@ def _read(
     identifier = sheet.find_all([settings.identifier], "identifier")
     as_text = {columns.features[feature] for feature in columns.categorical} | identifier
     as_text |= {label} if label is not None and not measured else set()
-    numeric = [position for position in (*columns.features, *measured) if position not in as_text]
+    weight = sheet.find_all([settings.weight_column], "weight")
+    numeric = [p for p in (*columns.features, *measured, *weight) if p not in as_text]
     decimal = sheet.decimal or settings.decimal
     decimal = decimal or decimal_of(cell for p in numeric for cell in sheet.sample[p])
     frame = sheet.read(as_text, decimal)
@@ -128,6 +137,11 @@ def _read(
     )
     table = _converted(sheet, frame, columns, unread, measured, is_training=training is None)
     table = replace(table, notes=[*sheet.notes, *notes, *table.notes])
+    for position in weight:
+        values = frame[position]
+        if position in unread:
+            values = values.map(lambda cell: to_number(str(cell).strip(), decimal or "."))
+        table = replace(table, weights=values.to_numpy(np.float64, na_value=np.nan))
     if identifier:
         cells = frame[min(identifier)].astype(object).fillna("")
         table = replace(table, identifiers=np.array([tidy(str(c)) for c in cells], dtype=object))

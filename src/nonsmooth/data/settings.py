@@ -82,6 +82,11 @@ class Reading(_Record):
         whole(ge=2, le=MAX_COLUMNS), "Resample every series to this many values."
     )
 
+    @property
+    def weight_column(self) -> Column | None:
+        """Only a data set keeps weights."""
+        return None
+
     def __post_init__(self) -> None:
         try:
             "a".encode(self.encoding or "utf-8")
@@ -112,11 +117,21 @@ class DataSpec(Reading):
         number(gt=0, lt=1), "The share of `file`, and of each class, held out for testing."
     )
     seed: int = setting(whole(ge=0), "The seed of the division by `test_share`.", 0)
+    weight: Column | None = setting(Column, "The column of a regression's row weights; no feature.")
     unseen_labels: str = setting(
         one_of(["refuse", "drop"]),
         "For a test row whose label no training row has: refuse the file, or drop the row.",
         "refuse",
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.weight is not None and self.task != "regression":
+            raise InputError("`weight` is for regression. Set `task: regression`, or remove it.")
+
+    @property
+    def weight_column(self) -> Column | None:
+        return self.weight
 
     @classmethod
     def schema(cls) -> dict[str, Any]:

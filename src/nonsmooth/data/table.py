@@ -35,6 +35,8 @@ class Table:
     """For each feature of categories, the texts that its values in `X` count, until coding."""
     identifiers: Labels | None = None
     """Each row's text in the column that the setting `identifier` names."""
+    weights: Floats | None = None
+    """NaN where a cell holds no number."""
 
     @property
     def unlabelled(self) -> NDArray[np.bool_]:
@@ -46,7 +48,9 @@ class Table:
         if isinstance(labels, pd.Categorical):
             labels = labels.remove_unused_categories()
         names = None if self.identifiers is None else self.identifiers[keep]
-        return replace(self, X=self.X[keep], labels=labels, rows=self.rows[keep], identifiers=names)
+        weights = None if self.weights is None else self.weights[keep]
+        X, rows = self.X[keep], self.rows[keep]
+        return replace(self, X=X, labels=labels, rows=rows, identifiers=names, weights=weights)
 
     def place(self, row: int, position: int | None) -> str:
         assert position is not None

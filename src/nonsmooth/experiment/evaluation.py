@@ -17,7 +17,7 @@ from nonsmooth.experiment.scoring import (
     score_fits,
     score_regressions,
 )
-from nonsmooth.experiment.splits import Split
+from nonsmooth.experiment.splits import Split, fold_warnings
 from nonsmooth.experiment.sweeps import Sweep, split_at
 
 
@@ -57,8 +57,10 @@ def evaluate(
         comparisons.append(compare(found, reference or next(iter(fits)), score, shared, right))
         for model in fits:
             scores[model] += found[model]
+    of_folds = (note for each in sweep.splits(split) for note in fold_warnings(data, each))
+    warnings = [*data.provenance["warnings"], *dict.fromkeys(of_folds)]
     return Scores(
-        provenance=Provenance.of(data.provenance),
+        provenance=Provenance.of(data.provenance | {"warnings": warnings}),
         classes=[str(label) for label in classes],
         train_counts=[
             np.bincount(draw.train_classes, minlength=len(classes)).tolist() or [len(draw.train)]

@@ -35,11 +35,13 @@ class ModelSpec(Record, frozen=True):
     """Values for the fields of `Settings`."""
     seeds: int | None = None
     rival: Rival | None = None
+    weighted: bool = False
+    """Whether it is fitted with the data set's row weights."""
 
     @classmethod
     def from_config(cls, entry: Mapping[str, Any]) -> Self:
         options = {key: value for key, value in entry.items() if key != "title"}
-        own = {key: options.pop(key) for key in ("kind", "seeds") if key in options}
+        own = {key: options.pop(key) for key in ("kind", "seeds", "weighted") if key in options}
         if own["kind"] != "estimator":
             return cls.of(own | {"options": options})
         rival = Rival(options["import"], standardize=options.get("standardize", False))
@@ -63,11 +65,11 @@ class ModelSpec(Record, frozen=True):
     def check(self, *, classifier: bool, spell: Callable[[str], str]) -> None:
         if self.rival:
             return
-        checked_settings({"kind": self.kind, **self.options}, classifier=classifier, spell=spell)
-        if not classifier and self.kind == "regularized_uniform":
-            raise InputError(f"{spell('kind')} is {self.kind}, which needs classes. Use uniform.")
-        if not classifier and "multiclass" in self.options:
-            raise InputError(f"{spell('multiclass')} has no effect on a regression. Remove it.")
+        given = {"kind": self.kind, **self.options}
+        settings = checked_settings(given, classifier=classifier, spell=spell)
+        if self.weighted and not settings.solver(classifier=False).heeds("weights"):
+            cause = settings.unsupported(classifier=False)
+            raise InputError(f"{spell('weighted')} {cause}. Remove one of them.")
 
     @property
     def seeded(self) -> bool:

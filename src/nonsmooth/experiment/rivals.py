@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import has_fit_parameter
 
 from nonsmooth.arrays import Floats, Labels
 from nonsmooth.errors import InputError
@@ -43,12 +44,21 @@ def build_estimator(rival: Rival, seed: int, *, classifier: bool = True) -> Any:
     return estimator
 
 
-def fit_estimator(estimator: Any, X: Floats, labels: Labels) -> str:
+def _weight_argument(estimator: Any) -> str:
+    if steps := getattr(estimator, "steps", None):
+        return f"{steps[-1][0]}__{_weight_argument(steps[-1][1])}"
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise InputError(f"{type(estimator).__name__} takes no sample_weight. Remove `weighted`.")
+    return "sample_weight"
+
+
+def fit_estimator(estimator: Any, X: Floats, labels: Labels, weights: Floats | None = None) -> str:
     """Fit it, and return "warned" if it says that it has not converged."""
+    arguments = {} if weights is None else {_weight_argument(estimator): weights.copy()}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
         # Copies, because an estimator may work in place and the next seed needs these rows.
-        estimator.fit(X.copy(), labels.copy())
+        estimator.fit(X.copy(), labels.copy(), **arguments)
     for warning in caught:
         logging.getLogger("nonsmooth").warning("%s", warning.message)
     warned = any(issubclass(warning.category, ConvergenceWarning) for warning in caught)

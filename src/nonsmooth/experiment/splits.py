@@ -191,6 +191,27 @@ def _folds(strata: Ints, split: Split) -> Iterator[NDArray[np.bool_]]:
         yield from (dealt == fold for fold in range(split.folds))
 
 
+def fold_warnings(dataset: Dataset, split: Split) -> list[str]:
+    """What may mislead in the scores of these folds."""
+    if not split.folds:
+        return []
+    part = slice(dataset.n_train, None) if split.swap else slice(dataset.n_train)
+    X, y = (dataset.X, dataset.y) if split.pool else (dataset.X[part], dataset.y[part])
+    classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    found = []
+    if not split.pool and (copies := len(y) - len(distinct_rows(np.column_stack([X, codes])))):
+        found.append(
+            f"{copies} of the {len(y)} rows repeat another, label and all. A fold may be tested on "
+            "copies of its training rows, so the scores may be too good."
+        )
+    if dataset.task == "classification" and counts.min() < split.folds:
+        found.append(
+            f"Class {classes[counts.argmin()]} has only {counts.min()} rows for {split.folds} "
+            "folds. A fold's balanced accuracy covers the classes that it tests."
+        )
+    return found
+
+
 def _select(candidates: Ints, labels: Labels, split: Split, sampler: _Sampler) -> Ints:
     for key in split.selections:
         try:

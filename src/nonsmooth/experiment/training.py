@@ -29,11 +29,12 @@ class _TrainingRows:
     X: Floats
     y: Labels
     classifier: bool
+    weights: Floats | None = None
 
 
 def run_task(data: Dataset, draws: list[Draw], spec: ModelSpec, seed: int) -> Fits:
     if data.task == "regression":
-        return run_regressions(data.X, data.y, draws, spec, seed)
+        return run_regressions(data.X, data.y, draws, spec, seed, data.weights)
     return run_fits(data.X, np.unique(data.y), draws, spec, seed)
 
 
@@ -49,9 +50,17 @@ def run_fits(X: Floats, classes: Labels, draws: list[Draw], spec: ModelSpec, see
         yield Fit(fit.record, np.searchsorted(classes, fit.predictions)), model
 
 
-def run_regressions(X: Floats, y: Floats, draws: list[Draw], spec: ModelSpec, seed: int) -> Fits:
+def run_regressions(
+    X: Floats,
+    y: Floats,
+    draws: list[Draw],
+    spec: ModelSpec,
+    seed: int,
+    weights: Floats | None = None,
+) -> Fits:
     def rows(draw: Draw) -> _TrainingRows:
-        return _TrainingRows(X[draw.train], y[draw.train], classifier=False)
+        own = weights[draw.train] if spec.weighted and weights is not None else None
+        return _TrainingRows(X[draw.train], y[draw.train], classifier=False, weights=own)
 
     for fit, model in _run(X, rows, draws, spec, seed):
         if not np.isfinite(predictions := fit.predictions.astype(float)).all():
@@ -86,7 +95,10 @@ def _train_model(rows: _TrainingRows, spec: ModelSpec, seed: int) -> tuple[Model
     X, y = rows.X, rows.y
     settings = spec.settings(seed, classifier=rows.classifier)
     start = time.perf_counter()
-    model = (fit_classifier if rows.classifier else fit_regressor)(X, y, settings)
+    if rows.classifier:
+        model = fit_classifier(X, y, settings)
+    else:
+        model = fit_regressor(X, y, settings, weights=rows.weights)
     seconds = time.perf_counter() - start
     tolerance = spec.tolerance if rows.classifier else settings.tolerance
     return model, {
@@ -95,7 +107,7 @@ def _train_model(rows: _TrainingRows, spec: ModelSpec, seed: int) -> tuple[Model
         "zero_loss": bool(model.deviations(X, y).max() <= (tolerance or ZERO_ERROR * np.ptp(y))),
         "collapsed": any(model.collapsed),
         "status": model.status,
-        "verdict": verdict(model, X, y, tolerance),
+        "verdict": verdict(model, X, y, tolerance, rows.weights),
         "n_dropped": model.n_dropped,
         "n_weights": sum(len(each.network.parameters) for each in model.solutions),
         "seconds": seconds,
@@ -108,5 +120,5 @@ def _train_rival(rows: _TrainingRows, rival: Rival, seed: int) -> tuple[Any, Tra
 
     estimator = build_estimator(rival, seed, classifier=rows.classifier)
     start = time.perf_counter()
-    status = fit_estimator(estimator, rows.X, rows.y)
+    status = fit_estimator(estimator, rows.X, rows.y, rows.weights)
     return estimator, {"status": status, "seconds": time.perf_counter() - start}

@@ -224,13 +224,17 @@ def checked_settings(
     def refuse(name: str, reason: str) -> None:
         raise InputError(f"{spell(name)} {reason}")
 
+    if not classifier and settings.kind == "regularized_uniform":
+        refuse("kind", f"is {settings.kind}, which needs classes. Use uniform.")
+    if not classifier and "multiclass" in values:
+        refuse("multiclass", "has no effect on a regression. Remove it.")
     for name in values:
         if name in REGRESSION_SETTINGS:
             default = DEFINITIONS[name].default
             if values[name] is None or (default is not None and values[name] == default):
                 continue
             if classifier:
-                refuse(name, "is a setting of regressors, but the targets are classes. Remove it.")
+                refuse(name, "is a setting of regressors. Remove it, or set `task: regression`.")
             if name in ("quantile", "alpha") and settings.kind != "manhattan":
                 refuse(name, f"needs the Manhattan loss. Set {spell('kind')} to manhattan.")
             if not solver.heeds(name):

@@ -9,6 +9,7 @@ from nonsmooth.experiment.records import Record
 from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES
 from nonsmooth.experiment.splits import Split
 from nonsmooth.experiment.sweeps import Axis, Sweep
+from nonsmooth.models.settings import REGRESSION_SETTINGS
 from nonsmooth.paper.design import Design
 from nonsmooth.paper.published import published_tables
 from nonsmooth.pipeline.scenarios import check_models, check_splits
@@ -89,6 +90,7 @@ def checked(written: Mapping[str, Any]) -> Config:
     check_known("default_models", config.default_models, config.models, "model")
     for name in config.scenarios:
         _check_scenario(name, config)
+    _check_weights_are_used(config)
     check_known("only", config.only or [], config.scenarios, "scenario")
     return config
 
@@ -132,6 +134,24 @@ def _check_distinct(section: str, names: Iterable[str]) -> None:
 def check_used_models(config: Config, scenario: str, names: list[str]) -> None:
     specs, sweep = {name: config.models[name] for name in names}, config.sweep(scenario)
     check_models(f"scenarios.{scenario}", sweep, specs, config.has_classes(scenario))
+    dataset = config.scenarios[scenario].dataset
+    for name in (name for name, spec in specs.items() if spec.weighted):
+        if "weight" not in config.datasets[dataset]:
+            raise InputError(
+                f"models.{name}.weighted: the data set {dataset} has no weights. Name their column "
+                "as its `weight`, or remove the key."
+            )
+
+
+def _check_weights_are_used(config: Config) -> None:
+    for dataset in (name for name, entry in config.datasets.items() if "weight" in entry):
+        scenarios = [name for name, entry in config.scenarios.items() if entry.dataset == dataset]
+        models = [config.models[name] for each in scenarios for name in config.models_of(each)]
+        if models and not any(spec.weighted for spec in models):
+            raise InputError(
+                f"datasets.{dataset}.weight: no model uses it. Give one `weighted: true`, or list "
+                "the column under `ignore` instead."
+            )
 
 
 def _check_model(name: str, spec: ModelSpec) -> None:
@@ -140,6 +160,8 @@ def _check_model(name: str, spec: ModelSpec) -> None:
     try:
         spec.check(classifier=False, spell=lambda setting: f"{key}.{setting}")
     except InputError:
+        if spec.weighted or spec.options.keys() & set(REGRESSION_SETTINGS):
+            raise
         spec.check(classifier=True, spell=lambda setting: f"{key}.{setting}")
     if spec.seeds and not spec.seeded:
         raise InputError(f"{key}.seeds: this model draws no random numbers. Remove the key.")

@@ -109,13 +109,31 @@ def table_notes(table: Table) -> list[str]:
         )
     if columns & {"max_error_inside", "max_error_outside"}:
         notes.append("A test row is inside if each input lies within its range in training.")
+    if any(row.over_draws for row in table.rows):
+        notes.append(f"Values are means over the {'folds' if scenario.split.folds else 'draws'}.")
+    if any(len(row.fits) > len(row.shown) for row in table.rows):
+        notes.append("A model with several seeds shows its median run.")
+    return notes + _inference_notes(table, columns) + table.notes
+
+
+def _inference_notes(table: Table, columns: set[str]) -> list[str]:
+    scenario, notes = table.scenario, []
     score = HEADINGS[scenario.score].removesuffix(" (%)")
     score = score if score.startswith("RMS") else score.lower()
-    if "interval" in columns and any(row.over_draws for row in table.rows):
-        notes.append(f"The interval is that of the {score}.")
     if len(scenario.models) > 1 and columns & {"paired", "paired_interval", "p", "p_holm"}:
         reference = next(row.method for row in table.rows if not row.comparison.difference)
         several = "p" in columns and sum(row.p_value is not None for row in table.rows) > 1
         unadjusted = "; p is not adjusted for the number of tests" * several
         notes.append(f"Each model's {score} is compared with that of {reference}{unadjusted}.")
-    return notes + table.notes
+    tested = bool(columns & {"p", "p_holm"}) and any(row.p_value is not None for row in table.rows)
+    shown = ["Intervals"] * bool(columns & {"interval", "paired_interval"}) + ["tests"] * tested
+    by_t = f"{' and '.join(shown).capitalize()} are of the {score}, by Student's t"
+    for split in scenario.sweep.splits(scenario.split):
+        draws = f"{split.n_draws} {'folds' if split.folds else 'draws'}"
+        if split.n_draws == 1:
+            notes += ["p is that of McNemar's exact test, for these fitted models."] * tested
+        elif shown and split.moves_test_rows:
+            notes.append(f"{by_t} over {draws}, with Nadeau and Bengio's correction.")
+        elif shown:
+            notes.append(f"{by_t} over {draws}, and conditional on these test rows.")
+    return list(dict.fromkeys(notes))

@@ -53,13 +53,13 @@ def _steps(split: Split) -> list[str]:
 
 
 def notes(scores: Scores, scenario: Scenario) -> list[str]:
-    splits = scenario.sweep.splits(scenario.split)
-    methods = dict.fromkeys(note for split in splits for note in _method(split, scores, scenario))
-    found = list(methods)
+    found = []
     if scenario.sort_test_labels:
         found.append(
             "The test labels were sorted before scoring, which parts them from their rows."
         )
+    if weighted := [model.title for model in scenario.models if model.spec.weighted]:
+        found.append(f"Fitted with row weights: {', '.join(weighted)}. Test scores are unweighted.")
     if published := scenario.published:
         split = "" if published.replicated else ", whose split differs"
         found.append(
@@ -78,21 +78,6 @@ def notes(scores: Scores, scenario: Scenario) -> list[str]:
     if any(fit.get("collapsed") for fits in scores.fits.values() for fit in fits):
         found.append("For classes that overlap, try a model of kind regularized_uniform.")
     return found + scores.provenance.warnings
-
-
-def _method(split: Split, scores: Scores, scenario: Scenario) -> list[str]:
-    compared = len(scenario.models) > 1
-    if split.n_draws > 1:
-        means = f"Values are means over {split.n_draws} {'folds' if split.folds else 'draws'}."
-        inference = f"Intervals{' and paired tests' if compared else ''} are by Student's t"
-        if split.moves_test_rows:
-            return [means, f"{inference}, with Nadeau and Bengio's correction for shared rows."]
-        return [means, f"{inference} over the draws, and conditional on these test rows."]
-    seeds = any(len(fits) > len(scenario.sweep.points) for fits in scores.fits.values())
-    found = ["A model with several seeds shows its median run."] * seeds
-    if compared and scenario.score == "accuracy":
-        found.append("p is that of McNemar's exact test, for these fitted models.")
-    return found
 
 
 def _exact_fits(scores: Scores, scenario: Scenario) -> list[str]:
