@@ -5,6 +5,7 @@ datasets:
   GunPoint: {sktime: GunPoint}
   ItalyPowerDemand: {sktime: ItalyPowerDemand}
   ArrowHead: {sktime: ArrowHead}
+  OSULeaf: {sktime: OSULeaf}
 
 scenarios:
   small_original: {dataset: GunPoint}
@@ -36,3 +37,10 @@ reconstruction: {dataset: GunPoint, runs: 40, tables: [6, 10, 11]}
 study:
   datasets: [GunPoint, ItalyPowerDemand]
   resamples: 2
+  rare_groups: {datasets: [OSULeaf], resamples: 4}
+  measurements:
+    synthetic: [uniform]
+    datasets: [ItalyPowerDemand]
+    simulators: [pendulum]
+    sizes: [20, 200]
+    resamples: 3

@@ -1,3 +1,40 @@
+TRIALS = (*TRAINING, "study/design.py", "pipeline/steps/study_trials.py")
+
+
+def study_files():
+    folders = ["", *(f"{name}/" for name in study().questions)]
+    pages = expand(
+        "results/study/{folder}{name}",
+        folder=folders,
+        name=["report.html", "overview.md"],
+    )
+    both = study().rare_groups and study().measurements
+    return [*pages, "results/study/summary.svg"] if both else pages
+
+
+def trial_settings(question, **source):
+    return settings(
+        question=question.for_one_source(),
+        specs={name: plan.model(name) for name in question.models},
+        seed=plan.config.seed,
+        **source,
+    )
+
+
+@planned
+def imported_code(question):
+    return [plan.imported_code(name) for name in question.models]
+
+
+def trial_files(wildcards):
+    question = getattr(study(), wildcards.question)
+    if wildcards.question == "rare_groups":
+        names = question.datasets
+    else:
+        names = [f"{kind}/{name}" for kind, name in question.sources]
+    return [f"results/study/{wildcards.question}/scores/{name}.json" for name in names]
+
+
 rule study_split:
     """Draw a data set's resamples for every cell; all models share them."""
     input:
@@ -95,12 +132,16 @@ rule study_report:
         ),
         csv="results/study/scores.csv",
         overview="results/study/overview.md",
-        figure=report(
-            "results/study/hypothesis.svg",
-            caption="../report/hypothesis.rst",
-            category="Study",
-            labels={"item": "hypothesis"},
-        ),
+        figures=[
+            report(
+                "results/study/hypothesis.svg",
+                caption="../report/hypothesis.rst",
+                category="Study",
+                labels={"item": "hypothesis"},
+            ),
+            "results/study/hypothesis.pdf",
+        ],
+        rankings=directory("results/study/rankings"),
     log:
         "results/logs/study/report.log",
     localrule: True
@@ -119,5 +160,129 @@ rule study_report:
             seed=plan.config.seed,
             config=plan.excerpt(study=plan.written["study"], models=study().models),
         ),
+    shell:
+        RUN
+
+
+rule study_rare_groups:
+    """Hide groups within two classes of one data set; fit and score every model."""
+    input:
+        dataset="data/datasets/{dataset}.npz",
+    output:
+        scores="results/study/rare_groups/scores/{dataset}.json",
+    log:
+        "results/logs/study/rare_groups/{dataset}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(1500, 5),
+        runtime=120,
+    params:
+        run=step("study_trials:rare_groups"),
+        code=fingerprint(*TRIALS, "study/rare_groups/trials.py"),
+        settings=lambda w: trial_settings(study().rare_groups, name=w.dataset),
+        imported=lambda w: imported_code(study().rare_groups),
+    shell:
+        RUN
+
+
+rule study_measurements:
+    """Fit and score every model on one source of inputs, at every size and under every noise."""
+    input:
+        FRESH,
+        dataset=lambda w: [f"data/datasets/{w.dataset}.npz"] * (w.kind == "real"),
+    output:
+        scores="results/study/measurements/scores/{kind}/{dataset}.json",
+    log:
+        "results/logs/study/measurements/{kind}/{dataset}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(1500, 5),
+        runtime=120,
+    params:
+        run=step("study_trials:measurements"),
+        code=fingerprint(
+            *TRIALS, "study/measurements/trials.py", "study/measurements/sources.py"
+        ),
+        settings=lambda w: trial_settings(
+            study().measurements, kind=w.kind, name=w.dataset
+        ),
+        imported=lambda w: imported_code(study().measurements),
+    shell:
+        RUN
+
+
+rule study_question:
+    """Judge one of the further questions, and write its page."""
+    input:
+        scores=trial_files,
+    output:
+        page=report(
+            "results/study/{question}/report.html",
+            caption="../report/question.rst",
+            category="Study",
+            labels={"item": "{question}"},
+        ),
+        csv="results/study/{question}/scores.csv",
+        overview="results/study/{question}/overview.md",
+        figures=multiext("results/study/{question}/figure", ".svg", ".pdf"),
+    log:
+        "results/logs/study/{question}.log",
+    wildcard_constraints:
+        question="rare_groups|measurements",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(800, 15),
+        runtime=20,
+    params:
+        run=step("study_questions:report"),
+        code=fingerprint(*EVERYTHING),
+        settings=lambda w: settings(
+            name=w.question,
+            question=getattr(study(), w.question),
+            seed=plan.config.seed,
+            config=plan.excerpt(
+                study=[w.question], models=getattr(study(), w.question).models
+            ),
+        ),
+    shell:
+        RUN
+
+
+rule study_summary:
+    """Draw the answers to all three questions in one figure."""
+    input:
+        scores="results/study/scores.csv",
+        rare_groups="results/study/rare_groups/scores.csv",
+        measurements="results/study/measurements/scores.csv",
+    output:
+        figures=[
+            report(
+                "results/study/summary.svg",
+                caption="../report/answers.rst",
+                category="Study",
+                labels={"item": "summary"},
+            ),
+            "results/study/summary.pdf",
+        ],
+    log:
+        "results/logs/study/summary.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(800, 15),
+        runtime=20,
+    params:
+        run=step("study_questions:summary"),
+        code=fingerprint(*EVERYTHING),
+        settings=lambda w: settings(study=study()),
     shell:
         RUN

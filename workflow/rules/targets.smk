@@ -20,5 +20,4 @@ rule figures:
 rule study:
     """The paper's hypothesis, tested on many data sets."""
     input:
-        "results/study/report.html",
-        "results/study/overview.md",
+        lambda wildcards: study_files(),

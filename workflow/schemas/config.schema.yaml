@@ -69,10 +69,40 @@ properties:
       models: {<<: *names, minItems: 2}
       subject: *name
       controls: *names
-      values:
+      values: &values
         <<: *names
         items: {type: [integer, string], minimum: 1, pattern: ^all$}
       sizes: {<<: *names, items: {type: integer, minimum: 2}}
       minority_shares: {<<: *names, items: {type: number, exclusiveMinimum: 0, maximum: 0.5}}
       label_noise: {<<: *names, items: {type: number, minimum: 0, maximum: 0.5}}
       resamples: {type: integer, minimum: 1, maximum: 10000}
+      rare_groups:
+        type: [object, "null"]
+        additionalProperties: false
+        required: [datasets, models, subject, controls, values, common, rare, resamples]
+        properties:
+          datasets: {<<: *names, maxItems: 1000}
+          related: {type: array, items: *names}
+          models: {<<: *names, minItems: 2}
+          subject: *name
+          controls: *names
+          values: *values
+          common: {type: integer, minimum: 1}
+          rare: {type: integer, minimum: 1}
+          resamples: {type: integer, minimum: 1, maximum: 10000}
+      measurements:
+        type: [object, "null"]
+        additionalProperties: false
+        required:
+          [synthetic, datasets, simulators, inputs, noise, models, subject, controls, sizes, resamples]
+        properties:
+          synthetic: {<<: *names, minItems: 0}
+          datasets: {<<: *names, minItems: 0, maxItems: 1000}
+          simulators: {<<: *names, minItems: 0}
+          inputs: {type: integer, minimum: 1, maximum: 1000}
+          noise: *names
+          models: {<<: *names, minItems: 2}
+          subject: *name
+          controls: *names
+          sizes: {<<: *names, items: {type: integer, minimum: 2, maximum: 100000}}
+          resamples: {type: integer, minimum: 1, maximum: 10000}

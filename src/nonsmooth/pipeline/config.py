@@ -14,7 +14,8 @@ from nonsmooth.paper.design import Design
 from nonsmooth.paper.published import published_tables
 from nonsmooth.pipeline.scenarios import check_models, check_splits
 from nonsmooth.pipeline.schema import suggestion, validate
-from nonsmooth.study.design import Study
+from nonsmooth.study.design import Question, Study
+from nonsmooth.study.measurements.sources import NOISE, SIMULATORS, SYNTHETIC
 
 
 class ScenarioEntry(Record, frozen=True):
@@ -105,14 +106,31 @@ def checked_extensions(config: Config) -> Extensions:
 def checked_study(config: Config) -> Study:
     if (study := config.study) is None:
         raise InputError("study: is missing. Add it, as config/README.md describes.")
-    check_known("study.models", study.models, config.models, "model")
-    check_models("study", Sweep(), {name: config.models[name] for name in study.models}, True)
-    _check_distinct("study.datasets", study.datasets)
-    for key, names in (("subject", [study.subject]), ("controls", study.controls)):
-        check_known(f"study.{key}", names, study.models, "entry in study.models called")
-    if study.subject in study.controls:
-        raise InputError("study.controls: lists the subject itself. Remove it.")
+    _check_question("study", study, config, classifier=True)
+    if rare_groups := study.rare_groups:
+        _check_question("study.rare_groups", rare_groups, config, classifier=True)
+    if measurements := study.measurements:
+        key = "study.measurements"
+        _check_question(key, measurements, config, classifier=False)
+        check_known(f"{key}.synthetic", measurements.synthetic, SYNTHETIC, "distribution")
+        check_known(f"{key}.simulators", measurements.simulators, SIMULATORS, "simulator")
+        check_known(f"{key}.noise", measurements.noise, NOISE, "noise")
+        if not measurements.sources:
+            raise InputError(f"{key}: has no inputs. Fill synthetic, datasets or simulators.")
     return study
+
+
+def _check_question(
+    key: str, question: Study | Question, config: Config, *, classifier: bool
+) -> None:
+    models = question.models
+    check_known(f"{key}.models", models, config.models, "model")
+    check_models(key, Sweep(), {name: config.models[name] for name in models}, classifier)
+    _check_distinct(f"{key}.datasets", question.datasets)
+    for role, names in (("subject", [question.subject]), ("controls", question.controls)):
+        check_known(f"{key}.{role}", names, models, f"entry in {key}.models called")
+    if question.subject in question.controls:
+        raise InputError(f"{key}.controls: lists the subject itself. Remove it.")
 
 
 def check_known(key: str, names: Iterable[str], known: Collection[str], what: str) -> None:

@@ -1,6 +1,7 @@
 """The study's grid. Each cell is an ordinary split: random rows per class from the pooled data."""
 
 from itertools import product
+from typing import Any, Self
 
 import numpy as np
 from msgspec.structs import replace
@@ -27,6 +28,49 @@ class Grid(Record, frozen=True):
     resamples: int
 
 
+class Question(Record, frozen=True):
+    """What each further question has: its `subject` is judged against each of its `controls`."""
+
+    datasets: list[str]
+    models: list[str]
+    subject: str
+    controls: list[str]
+    resamples: int
+
+    def for_one_source(self) -> Self:
+        """Without the keys that decide no fit, so that changing them refits nothing."""
+        unused = ("datasets", "controls", "related", "synthetic", "simulators")
+        lists: dict[str, list[str]] = {key: [] for key in unused if key in self.__struct_fields__}
+        return replace(self, subject="", **lists)
+
+
+class RareGroups(Question, frozen=True):
+    """The config's `study.rare_groups`."""
+
+    values: list[int | str]
+    common: int
+    """The training rows of each class's common group."""
+    rare: int
+    related: list[list[str]] = []  # noqa: RUF012 (msgspec copies it)
+    """Each list of data sets counts as one in the tests."""
+
+
+class Measurements(Question, frozen=True):
+    """The config's `study.measurements`."""
+
+    synthetic: list[str]
+    simulators: list[str]
+    inputs: int
+    noise: list[str]
+    sizes: list[int]
+
+    @property
+    def sources(self) -> list[tuple[str, str]]:
+        """Each source of inputs as its kind and its name."""
+        kinds = {"synthetic": self.synthetic, "real": self.datasets, "simulator": self.simulators}
+        return [(kind, name) for kind, names in kinds.items() for name in names]
+
+
 class Study(Grid, frozen=True):
     """The config's `study`."""
 
@@ -35,10 +79,18 @@ class Study(Grid, frozen=True):
     subject: str
     controls: list[str]
     development: list[str] = []  # noqa: RUF012 (msgspec copies it)
+    rare_groups: RareGroups | None = None
+    measurements: Measurements | None = None
 
     @property
     def grid(self) -> Grid:
         return Grid.of(self.plain())
+
+    @property
+    def questions(self) -> dict[str, Question]:
+        """The further ones that are asked, by their keys."""
+        asked = {"rare_groups": self.rare_groups, "measurements": self.measurements}
+        return {key: question for key, question in asked.items() if question}
 
 
 class Cell(Record, frozen=True):
@@ -58,6 +110,16 @@ class Design(Record, frozen=True):
     dataset: str
     provenance: Provenance
     cells: list[Cell]
+
+
+class Scored(Record, frozen=True):
+    """A further question's fits on one source of data."""
+
+    name: str
+    provenance: Provenance | None
+    """None for generated data."""
+    rows: list[dict[str, Any]]
+    """Of its `scores.csv`."""
 
 
 def design(dataset: Dataset, name: str, grid: Grid, seed: int) -> tuple[list[Cell], list[Draw]]:

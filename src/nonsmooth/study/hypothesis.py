@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from nonsmooth.experiment.statistics import ALPHA, Difference, difference, holm
+from nonsmooth.experiment.statistics import Difference, difference
+from nonsmooth.study.findings import Finding, corrected
 
 CELL = ["dataset", "values", "n_train", "minority_share", "rare_class", "label_noise"]
 REGIMES = ("zero loss", "positive loss", "positive loss, not collapsed")
@@ -15,30 +16,13 @@ CONDITIONS = ("few rows", "unbalanced classes", "no outliers", "all three")
 
 
 @dataclass(frozen=True)
-class Test:
+class Test(Finding):
+    """Of the subject's balanced accuracy less the control's, where the condition holds."""
+
     regime: str
     condition: str
-    gain: Difference
-    """The subject's balanced accuracy less the control's, where the condition holds."""
-    p_value: float
-    """With Holm's correction over the `family` of tests against this control that have data."""
-    family: int
     change: Difference
     """That gain, less the gain where the condition does not hold."""
-
-    @property
-    def verdict(self) -> str:
-        if not self.gain.n_datasets:
-            return "no such fits"
-        if not self.gain.wins and not self.gain.losses:
-            return "identical"
-        if self.p_value >= ALPHA:
-            # Even data sets that all agree give p = 2 / 2ⁿ.
-            hopeless = self.family * 2.0 ** (1 - self.gain.n_datasets) >= ALPHA
-            return "too few data sets" if hopeless else "not shown"
-        if self.gain.mean * self.gain.rank_sum <= 0:
-            return "mixed"
-        return "supported" if self.gain.mean > 0 else "contradicted"
 
 
 def dataset_means(scores: pd.DataFrame, column: str = "balanced_accuracy") -> pd.DataFrame:
@@ -59,7 +43,7 @@ def judge(scores: pd.DataFrame, subject: str, control: str) -> list[Test]:
         zip(CONDITIONS, (few, unbalanced, clean, few & unbalanced & clean), strict=True)
     )
 
-    found = []
+    gains, described = [], []
     for regime, in_regime in regimes:
         for condition, holds in conditions.items():
             where, elsewhere = (
@@ -67,17 +51,9 @@ def judge(scores: pd.DataFrame, subject: str, control: str) -> list[Test]:
                 for side in (holds, ~holds)
             )
             change = difference((where - elsewhere).dropna().to_numpy())
-            found.append((regime, condition, difference(where.to_numpy()), change))
-    p_values = holm([gain.p_value for _, _, gain, _ in found if gain.n_datasets])
-    corrected = iter(p_values)
+            gains.append(difference(where.to_numpy()))
+            described.append((regime, condition, change))
     return [
-        Test(
-            regime,
-            condition,
-            gain,
-            next(corrected) if gain.n_datasets else 1.0,
-            len(p_values),
-            change,
-        )
-        for regime, condition, gain, change in found
+        Test(found.gain, found.p_value, found.family, *description)
+        for found, description in zip(corrected(gains), described, strict=True)
     ]

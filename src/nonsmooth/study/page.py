@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from nonsmooth.experiment.model_specs import ModelSpec
-from nonsmooth.experiment.statistics import Difference, difference, rank_models
+from nonsmooth.experiment.statistics import difference, rank_models
 from nonsmooth.report.figures import as_data_uri
 from nonsmooth.report.formats import markdown_grid
 from nonsmooth.report.provenance import software
@@ -16,8 +16,7 @@ from nonsmooth.report.templating import render
 from nonsmooth.study.design import Design, Study
 from nonsmooth.study.figures import hypothesis_figure, ranking_figure
 from nonsmooth.study.hypothesis import REGIMES, Test, dataset_means, judge
-
-TextGrid = tuple[list[str], list[list[str]]]
+from nonsmooth.study.text import FINDING_HEADER, TextGrid, finding_cells, interval, p_text, percent
 
 FACTORS = {
     "values": "{} values",
@@ -27,21 +26,6 @@ FACTORS = {
 }
 
 
-def _percent(value: float) -> str:
-    return "" if np.isnan(value) else f"{100 * value:.1f}"
-
-
-def _interval(found: Difference) -> str:
-    if not found.n_datasets:
-        return ""
-    bounds = "" if np.isnan(found.low) else f" ({100 * found.low:+.1f}, {100 * found.high:+.1f})"
-    return f"{100 * found.mean:+.1f}{bounds}"
-
-
-def _p(value: float) -> str:
-    return "not defined" if np.isnan(value) else f"{value:.2g}"
-
-
 @dataclass(frozen=True)
 class Group:
     """The comparison of all models on a part of the scores."""
@@ -49,7 +33,7 @@ class Group:
     title: str
     n_datasets: int
     friedman: str
-    diagram: str
+    diagram: Figure
     models: TextGrid
     best: str
     against_best: list[list[str]]
@@ -79,11 +63,15 @@ class StudyReport:
         parts.append(f"Means over data sets:\n\n{markdown_grid(*self._models_grid(self.scores))}")
         return "\n".join(parts)
 
-    def page(self, specs: dict[str, ModelSpec], seed: int, config: str) -> str:
+    @cached_property
+    def groups(self) -> list[Group]:
         by_values = {
             "Whole series" if values == "all" else f"Series averaged to {values} values": part
             for values, part in self.scores.groupby("values", sort=False)
         }
+        return [self._group(*item) for item in (self._halves() | by_values).items()]
+
+    def page(self, specs: dict[str, ModelSpec], seed: int, config: str) -> str:
         by_dataset = dataset_means(self.scores)
         return render(
             "study.html",
@@ -96,11 +84,12 @@ class StudyReport:
             answers={control: _answers(tests) for control, tests in self.tests.items()},
             hypothesis=as_data_uri(hypothesis_figure(self.tests, self.subject)),
             tests={control: _tests_grid(tests) for control, tests in self.tests.items()},
-            groups=[self._group(*item) for item in (self._halves() | by_values).items()],
+            groups=self.groups,
+            as_data_uri=as_data_uri,
             factors=self._factors_grid(),
             datasets=(
                 ["Data set", *by_dataset.columns],
-                [[name, *map(_percent, row)] for name, row in by_dataset.iterrows()],
+                [[name, *map(percent, row)] for name, row in by_dataset.iterrows()],
             ),
             skipped=self._skipped(),
             sources=[[each.dataset, each.provenance] for each in self.designs],
@@ -121,15 +110,15 @@ class StudyReport:
         return Group(
             title=title,
             n_datasets=len(means),
-            friedman=_p(ranking.friedman_p),
-            diagram=as_data_uri(ranking_figure(ranking)),
+            friedman=p_text(ranking.friedman_p),
+            diagram=ranking_figure(ranking),
             models=self._models_grid(scores),
             best=best,
             against_best=[
                 [
                     model,
-                    _interval(difference((means[model] - means[best]).to_numpy())),
-                    _p(ranking.p_values.loc[model, best]),
+                    interval(difference((means[model] - means[best]).to_numpy())),
+                    p_text(ranking.p_values.loc[model, best]),
                 ]
                 for model in ranking.ranks.sort_values().index[1:]
                 if model != best
@@ -149,11 +138,11 @@ class StudyReport:
         return header, [
             [
                 model,
-                _percent(mean),
+                percent(mean),
                 ""
                 if model == self.subject
-                else _interval(difference((balanced[model] - balanced[self.subject]).to_numpy())),
-                *(_percent(means[column][model]) for column in shares),
+                else interval(difference((balanced[model] - balanced[self.subject]).to_numpy())),
+                *(percent(means[column][model]) for column in shares),
                 f"{1000 * seconds[model]:.1f}",
             ]
             for model, mean in balanced.mean().sort_values(ascending=False).items()
@@ -162,7 +151,7 @@ class StudyReport:
     def _factors_grid(self) -> TextGrid:
         models = self.study.models
         return ["Cells with", *models], [
-            [form.format(level), *map(_percent, dataset_means(part).mean()[models])]
+            [form.format(level), *map(percent, dataset_means(part).mean()[models])]
             for factor, form in FACTORS.items()
             for level, part in self.scores.groupby(factor, sort=False)
         ]
@@ -179,18 +168,8 @@ class StudyReport:
 
 
 def _tests_grid(tests: list[Test]) -> TextGrid:
-    header = ["Fits", "Condition", "Verdict", "Gain (95% interval)", "Sets ahead / behind / all"]
-    return [*header, "Holm's p", "Gain less the gain without it"], [
-        [
-            test.regime,
-            test.condition,
-            test.verdict,
-            _interval(test.gain),
-            f"{test.gain.wins} / {test.gain.losses} / {test.gain.n_datasets}",
-            _p(test.p_value),
-            _interval(test.change),
-        ]
-        for test in tests
+    return ["Fits", "Condition", *FINDING_HEADER, "Gain less the gain without it"], [
+        [test.regime, test.condition, *finding_cells(test), interval(test.change)] for test in tests
     ]
 
 

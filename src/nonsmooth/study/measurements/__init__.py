@@ -1,0 +1,1 @@
+"""Under which noise does the max-norm regress better than other losses?"""

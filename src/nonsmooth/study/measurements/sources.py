@@ -1,0 +1,105 @@
+"""Inputs, noise and simulators for regressions whose truth is known."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import combinations_with_replacement
+
+import numpy as np
+from numpy.random import Generator
+
+from nonsmooth.arrays import Floats
+from nonsmooth.errors import InputError
+from nonsmooth.study.design import averaged
+
+HALF_WIDTH = np.sqrt(3)
+"""Of a uniform distribution whose variance is 1."""
+OUTLIER_SHARE = 0.05
+OUTLIER_FACTOR = 10
+
+
+def _uniform(rng: Generator, shape: tuple[int, ...]) -> Floats:
+    return rng.uniform(-HALF_WIDTH, HALF_WIDTH, shape)
+
+
+def _outlying(rng: Generator, truth: Floats) -> Floats:
+    factors = np.where(rng.random(truth.shape) < OUTLIER_SHARE, OUTLIER_FACTOR, 1)
+    return truth + factors * _uniform(rng, truth.shape)
+
+
+SYNTHETIC: dict[str, Callable[[Generator, tuple[int, int]], Floats]] = {
+    "uniform": _uniform,
+    "normal": lambda rng, shape: rng.normal(size=shape),
+}
+
+# From true values to readings. Outliers apart, the errors have variance 1.
+NOISE: dict[str, Callable[[Generator, Floats], Floats]] = {
+    "uniform": lambda rng, truth: truth + _uniform(rng, truth.shape),
+    "rounded": lambda _, truth: 2 * HALF_WIDTH * np.round(truth / (2 * HALF_WIDTH)),
+    "triangular": lambda rng, truth: truth + np.sqrt(6) * rng.triangular(-1, 0, 1, truth.shape),
+    "normal": lambda rng, truth: truth + rng.normal(size=truth.shape),
+    "outlying": _outlying,
+}
+
+
+def real_inputs(series: Floats, name: str, inputs: int) -> Floats:
+    """The means of every other stretch. Those of all stretches of a centred series sum to zero."""
+    if series.shape[1] < 2 * inputs:
+        raise InputError(
+            f"study.measurements.inputs: needs rows of {2 * inputs} values, but those of {name} "
+            f"have {series.shape[1]}. Ask for fewer, or remove the data set."
+        )
+    return _standardized(averaged(series, 2 * inputs)[:, ::2])
+
+
+def quadratic_terms(X: Floats) -> Floats:
+    """The columns of a quadratic response surface: each input, square and product."""
+    columns = _standardized(X).T
+    return np.column_stack(
+        [*columns, *(a * b for a, b in combinations_with_replacement(columns, 2))]
+    )
+
+
+def _standardized(X: Floats) -> Floats:
+    scale = X.std(axis=0)
+    return np.asarray((X - X.mean(axis=0)) / np.where(scale > 0, scale, 1))
+
+
+def _friedman(number: int, rng: Generator, rows: int) -> tuple[Floats, Floats]:
+    from sklearn import datasets
+
+    # The first would add inputs that play no part.
+    options = {"n_features": 5} if number == 1 else {}
+    make = getattr(datasets, f"make_friedman{number}")
+    X, y = make(rows, noise=0, random_state=int(rng.integers(2**31)), **options)
+    return X, y
+
+
+def _projectile(rng: Generator, rows: int) -> tuple[Floats, Floats]:
+    """The range (m) of a throw in a vacuum, by speed, angle and height."""
+    gravity = 9.81
+    speed, angle, height = (X := rng.uniform((10, 0.2, 0), (30, 1.3, 10), (rows, 3))).T
+    upward = speed * np.sin(angle)
+    flight = (upward + np.sqrt(upward**2 + 2 * gravity * height)) / gravity
+    return X, speed * np.cos(angle) * flight
+
+
+def _pendulum(rng: Generator, rows: int) -> tuple[Floats, Floats]:
+    """The period (s) of a wide swing, by length, amplitude and gravity."""
+    from scipy.special import ellipk
+
+    length, amplitude, gravity = (X := rng.uniform((0.5, 0.1, 3), (2, 2.5, 10), (rows, 3))).T
+    return X, 4 * np.sqrt(length / gravity) * ellipk(np.sin(amplitude / 2) ** 2)
+
+
+def _enzyme(rng: Generator, rows: int) -> tuple[Floats, Floats]:
+    """A reaction's relative rate, by substrate, competing inhibitor and Michaelis constant."""
+    substrate, inhibitor, constant = (X := rng.uniform((0.5, 0, 0.5), (5, 2, 2), (rows, 3))).T
+    return X, substrate / (constant * (1 + inhibitor) + substrate)
+
+
+SIMULATORS: dict[str, Callable[[Generator, int], tuple[Floats, Floats]]] = {
+    **{f"friedman{number}": partial(_friedman, number) for number in (1, 2, 3)},
+    "projectile": _projectile,
+    "pendulum": _pendulum,
+    "enzyme": _enzyme,
+}

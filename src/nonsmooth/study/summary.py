@@ -1,0 +1,44 @@
+"""The three questions in one figure: each subject against its first control."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from nonsmooth.report.figures import styled
+from nonsmooth.study import hypothesis
+from nonsmooth.study.design import Study
+from nonsmooth.study.figures import draw_gains, draw_ratios
+from nonsmooth.study.measurements.report import KINDS, MeasurementsReport, curves
+from nonsmooth.study.rare_groups.report import RareGroupsReport
+
+
+@styled
+def summary_figure(
+    study: Study, scores: pd.DataFrame, rare: RareGroupsReport, measured: MeasurementsReport
+) -> Figure:
+    figure = Figure(figsize=(9.6, 4.2))
+    left, right = figure.subplots(1, 2, width_ratios=(1.25, 1))
+
+    control, ratios = next(iter(measured.tests.items()))
+    noisy = "real" if measured.question.datasets else "synthetic"
+    draw_ratios(left, curves(ratios, noisy), noisy=True)
+    simulated = {f"no noise, {label}": each for label, each in curves(ratios, "simulator").items()}
+    draw_ratios(left, simulated, noisy=False)
+    left.set_title(f"Regression on {KINDS[noisy]} and simulators")
+    left.set(xlabel="Training rows", ylabel=f"Test error ÷ that of {control}\n(lower is better)")
+    figure.legend(*left.get_legend_handles_labels(), loc="outside lower left", ncols=4)
+
+    tests = hypothesis.judge(scores, study.subject, study.controls[0])
+    by_case = {(test.regime, test.condition): test.gain for test in tests}
+    groups = next(iter(rare.tests.values()))
+    gains = {
+        "No collapse: rare groups": groups["not collapsed", "rare"].gain,
+        "No collapse: the whole": groups["not collapsed", "whole"].gain,
+        "Collapse: rare groups": groups["collapsed", "rare"].gain,
+        "Collapse: the whole": groups["collapsed", "whole"].gain,
+        "Few, unbalanced, clean rows,\nnot fitted exactly": by_case["positive loss", "all three"],
+        "Clean rows, fitted exactly": by_case["zero loss", "no outliers"],
+    }
+    draw_gains(right, {"": list(gains.values())}, list(gains))
+    rivals = " and ".join(dict.fromkeys([rare.question.controls[0], study.controls[0]]))
+    right.set(title="Classification", xlabel=f"Points gained on {rivals}\n(higher is better)")
+    return figure
