@@ -22,11 +22,13 @@ def program(*names):
     [
         ("small", "report.html", "small_three_classes"),
         ("small", "study/report.html", "Friedman"),
+        ("small", "study/rare_groups/report.html", "not told the groups"),
+        ("small", "study/measurements/report.html", "noise-free truth"),
         ("own", "report.html", AWKWARD),
         ("paper", "report.html", "Table 12"),
         ("reconstructed", "reconstruction/report.html", "The coin"),
     ],
-    ids=["small", "study", "own", "paper", "reconstructed"],
+    ids=["small", "study", "rare_groups", "measurements", "own", "paper", "reconstructed"],
 )
 def test_page_is_whole_and_alone(request, project, name, text, width):
     executable = program("chromium", "chromium-browser", "google-chrome")

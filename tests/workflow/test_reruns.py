@@ -111,4 +111,4 @@ def test_the_study_runs_only_what_is_new(small_copy):
     small_copy.edit("study.yaml", lambda c: c["study"]["models"].pop())
     small_copy.edit("small.yaml", lambda c: c["study"]["datasets"].append("Coffee"))
     jobs = small_copy.pending("study", *SMALL)
-    assert {job for job in jobs if "Coffee" not in job} == {"study/report"}
+    assert {job for job in jobs if "Coffee" not in job} == {"study/report", "study/summary"}

@@ -158,7 +158,10 @@ rule study_report:
             study=study(),
             specs={name: plan.model(name) for name in study().models},
             seed=plan.config.seed,
-            config=plan.excerpt(study=plan.written["study"], models=study().models),
+            config=plan.excerpt(
+                study=[k for k in plan.written["study"] if k not in study().questions],
+                models=study().models,
+            ),
         ),
     shell:
         RUN

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from nonsmooth.report.figures import styled
@@ -56,14 +57,14 @@ class MeasurementsReport:
             for axes, kind in zip(panels, kinds, strict=True):
                 draw_ratios(axes, curves(tests, kind), noisy=kind != "simulator")
             panels[0].set_ylabel(f"Error ÷ that of {control}")
-        lines = {}
+        lines: dict[str, Artist] = {}
         for top, bottom, kind in zip(grid[0], grid[-1], kinds, strict=True):
             top.set_title(KINDS[kind].capitalize())
             bottom.set_xlabel("Training rows")
             handles, labels = top.get_legend_handles_labels()
             lines |= dict(zip(labels, handles, strict=True))
         figure.suptitle(f"Test error of {self.question.subject}")
-        figure.legend(lines.values(), lines, loc="outside lower center", ncols=4)
+        figure.legend(list(lines.values()), list(lines), loc="outside lower center", ncols=4)
         return figure
 
     @property
