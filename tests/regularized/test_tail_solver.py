@@ -6,7 +6,11 @@ from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, minimize
 
 from nonsmooth.solvers.regularized import tails
-from nonsmooth.solvers.regularized.tails import fit_tails, tail_means
+from nonsmooth.solvers.regularized.tails import Tails, fit_tails, tail_means
+
+
+def fit_one(*parts):
+    return fit_tails([Tails(*parts)])[0]
 
 
 def problem(seed, n, p, share):
@@ -47,7 +51,7 @@ def test_tail_means_count_fractions_of_a_value():
 def test_two_points_solved_on_paper(penalty, weight):
     # |1/2 − w| + penalty · w² is least at w = min(1/2, 1 / (2 · penalty)).
     groups = np.array([0, 1])
-    fit = fit_tails(np.array([[-1.0], [1.0]]), groups + 1.0, groups, np.ones(2), penalty)
+    fit = fit_one(np.array([[-1.0], [1.0]]), groups + 1.0, groups, np.ones(2), penalty)
     assert fit.weights == pytest.approx([weight], abs=1e-7)
     assert fit.level == pytest.approx(0.5 - weight, abs=1e-7)
 
@@ -57,7 +61,7 @@ def test_two_points_solved_on_paper(penalty, weight):
 @pytest.mark.parametrize("penalty", [0.003, 0.1, 3])
 def test_agrees_with_slsqp(n, p, share, penalty):
     data = problem(n + p, n, p, share)
-    fit = fit_tails(*data, penalty)
+    fit = fit_one(*data, penalty)
     weights, optimum = by_slsqp(*data, penalty)
     assert fit.status == "converged"
     assert objective(fit, penalty) == pytest.approx(optimum, abs=1e-8)
@@ -76,7 +80,7 @@ def test_agrees_with_slsqp(n, p, share, penalty):
 def test_the_multipliers_prove_the_optimum(seed, n, p, share, log_penalty, ties):
     Z, y, groups, counts = problem(seed, n, p, share)
     Z, penalty = Z.round() if ties else Z, 10**log_penalty
-    fit = fit_tails(Z, y, groups, counts, penalty)
+    fit = fit_one(Z, y, groups, counts, penalty)
     u = fit.multipliers
     assert fit.status == "converged"
     assert abs(u.sum()) < 1e-4
@@ -88,5 +92,22 @@ def test_the_multipliers_prove_the_optimum(seed, n, p, share, log_penalty, ties)
 
 def test_an_unfinished_solve_says_so(monkeypatch):
     monkeypatch.setattr(tails, "MAX_ITER", 2)
-    fit = fit_tails(*problem(0, 30, 4, 0.5), 0.1)
+    fit = fit_one(*problem(0, 30, 4, 0.5), 0.1)
     assert (fit.status, fit.n_iter) == ("max_iter", 2)
+
+
+def test_programmes_side_by_side_end_as_each_would_alone():
+    programmes = [Tails(*problem(seed, 30, 4, seed / 5), 10.0**-seed) for seed in range(6)]
+    together = fit_tails(programmes)
+    assert len({fit.n_iter for fit in together}) > 1
+    for programme, fit in zip(programmes, together, strict=True):
+        (alone,) = fit_tails([programme])
+        assert fit.n_iter == alone.n_iter
+        np.testing.assert_allclose(fit.weights, alone.weights, atol=1e-9)
+
+
+def test_a_programme_that_breaks_down_leaves_the_others_alone():
+    good, concave = (Tails(*problem(0, 30, 4, 0.5), penalty) for penalty in (0.1, -1e3))
+    fits = fit_tails([concave, good])
+    assert [fit.status for fit in fits] == ["stalled", "converged"]
+    assert not fits[0].weights.any()

@@ -61,7 +61,11 @@ def with_ones(X: Any) -> Any:
 
 
 def gram(X: Any, weights: Floats) -> Floats:
-    """`Xᵀ diag(weights) X` as a dense array, for weights that are not negative."""
-    scaled = X * np.sqrt(weights)[:, None]
-    product: Any = scaled.T @ scaled
-    return np.asarray(product if isinstance(X, np.ndarray) else product.toarray())
+    """`Xᵀ diag(weights) X` as a dense array, for weights that are not negative.
+
+    A stack of dense matrices takes a row of weights for each.
+    """
+    if isinstance(X, np.ndarray):
+        scaled = X * np.sqrt(weights)[..., None]
+        return np.asarray(scaled.mT @ scaled)
+    return np.asarray((X.T @ (X * weights.reshape(-1, 1))).toarray())

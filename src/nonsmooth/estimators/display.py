@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.pipeline import Pipeline
 
 from nonsmooth.arrays import Floats, Ints
@@ -16,8 +17,8 @@ from nonsmooth.estimators.checks import checked_rows
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_SAME_LOSS = 1e-6
-"""Of the loss: rows whose own loss is this near to `loss_` are taken for the training rows."""
+_ON_THE_EDGE = 0.01
+"""Of the loss. Support rows that are further from the band's edge belong to other data."""
 _ROUNDING = 1e-12
 """Of the targets."""
 _ON_THE_FIT = 1e-5
@@ -116,10 +117,13 @@ class ErrorBandDisplay:
             display.errors, display.y_label = weights * errors, "Weight × (prediction − target)"
             rounding *= weights
         display.loss = solution.loss
-        excess = abs(np.abs(display.errors).max() - solution.loss)
-        same_loss = excess <= _SAME_LOSS * solution.loss + rounding.max()
-        if same_loss and len(errors) == len(solution.multipliers):
-            display.support = solution.support
+        if len(errors) == len(solution.multipliers):
+            support = solution.support
+            heights = np.sign(solution.multipliers[support]) * display.errors[support]
+            if (
+                abs(heights - solution.loss) <= _ON_THE_EDGE * solution.loss + rounding.max()
+            ).all():
+                display.support = support
         return display.plot(ax, **line_options)
 
     def plot(self, ax: "Axes | None" = None, **line_options: Any) -> Self:
@@ -130,11 +134,12 @@ class ErrorBandDisplay:
         ax = pyplot.subplots(layout="constrained")[1] if ax is None else ax
         # Rows on a sorted grid trace a curve; any others are points.
         on_grid = self.x_label != "Row" and bool((self.x[1:] > self.x[:-1]).all())
-        style = {} if on_grid else {"linestyle": "none", "marker": "."}
+        style: dict[str, Any] = {} if on_grid else {"linestyle": "none", "marker": "."}
         style |= cbook.normalize_kwargs(line_options, Line2D)
         ax.axhline(0, color="0.6", linewidth=0.8)
         (self.line_,) = ax.plot(self.x, self.errors, **style)
-        self.band_ = self.support_ = None
+        self.band_: Any = None
+        self.support_: Any = None
         if self.loss is not None:
             label = f"±loss_ = {self.loss:.3g}"
             self.band_ = ax.axhspan(-self.loss, self.loss, color="0.9", zorder=0, label=label)
@@ -157,6 +162,6 @@ def _places(X: Any, x: Any) -> tuple[Floats, str]:
         if np.shape(x) not in ((n_rows,), (n_rows, 1)):
             raise InputError(f"x has shape {np.shape(x)}. Give one for each of {n_rows} rows.")
         return np.ravel(x), str(getattr(x, "name", None) or "x")
-    if columns == [1] and (only := np.ravel(np.asarray(X))).dtype.kind in "iuf":
+    if columns == [1] and not issparse(X) and (only := np.ravel(np.asarray(X))).dtype.kind in "iuf":
         return only, str(getattr(X, "columns", ["x"])[0])
     return np.arange(n_rows, dtype=float), "Row"

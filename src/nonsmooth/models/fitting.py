@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -123,14 +124,17 @@ def _fit_outputs(
 
         targets = tqdm(targets, desc="Outputs", total=count, leave=False)
         arguments.pop("progress", None)
+    pose = partial(settings.problem, precision=precision, classifier=classifier)
+    problems = (
+        pose(on_rows(X, rows), y, weights=None if weights is None else weights[index])
+        for index, (rows, y) in enumerate(targets)
+    )
+    if solver.batched:
+        return solver.many(problems, **arguments)
     start, solutions = time.monotonic(), []
-    for done, (rows, y) in enumerate(targets):
+    for done, problem in enumerate(problems):
         if settings.time_limit is not None and "time_limit" in arguments:
             left = max(settings.time_limit - (time.monotonic() - start), 0.0)
             arguments["time_limit"] = left / (count - done)
-        own = None if weights is None else weights[done]
-        problem = settings.problem(
-            on_rows(X, rows), y, precision, classifier=classifier, weights=own
-        )
         solutions.append(solver(problem, **arguments))
     return tuple(solutions)

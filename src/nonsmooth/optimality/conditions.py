@@ -7,7 +7,7 @@ extended to any depth and to kinks.
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -54,10 +54,11 @@ def check_network(
     # The uniform loss's tolerance is on weighted deviations.
     tol_unit = unit if problem.loss.name == "uniform" else 1.0
     found = _check(Deviations(network, counted, tol and tol / tol_unit), unbiased)
-    scaled = {name: getattr(found, name) for name in _IN_UNITS_OF_LOSS}
+    values = ((name, getattr(found, name)) for name in _IN_UNITS_OF_LOSS)
+    scaled: dict[str, Any] = {name: unit * value for name, value in values if value is not None}
     return replace(
         found,
-        **{name: None if value is None else unit * value for name, value in scaled.items()},
+        **scaled,
         tol=found.tol * tol_unit,
         positive=kept[found.positive],
         negative=kept[found.negative],

@@ -1,5 +1,6 @@
 """The kinds of model, their solvers, and what each solver supports."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
@@ -26,6 +27,8 @@ class Solver:
     """Otherwise only the identity."""
     joint: bool = False
     """It fits one network with all outputs, so `Problem.y` is rows × outputs."""
+    batched: bool = False
+    """Its module has `solve_many(problems, **settings)`, which is quicker for many outputs."""
     own_class_targets: bool = False
     """Its module has `class_targets(activation, hidden_units)`."""
 
@@ -54,6 +57,9 @@ class Solver:
             settings["atol"] = settings.pop("tolerance")
         solution: Solution = self._imported().solve(problem, **settings)
         return solution
+
+    def many(self, problems: Iterable[Problem], **settings: Any) -> tuple[Solution, ...]:
+        return tuple(self._imported().solve_many(problems, **settings))
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,7 @@ _REGULARIZED = Solver(
     "solvers.regularized.fit",
     ("tail_share", "penalty"),
     reads=("rcond", "sparse"),
+    batched=True,
 )
 _LEAST_SQUARES = Solver("least squares", "solvers.least_squares")
 _TOOLBOX = Solver(

@@ -6,6 +6,9 @@ system, so that it can eliminate whatever its structure allows.
 """
 
 from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 
 from nonsmooth.arrays import Floats
 
@@ -21,30 +24,27 @@ def predictor_corrector(
     """Advance the positive vectors `slack` and `dual` in place, and return the move of `x`.
 
     `newton(rhs)` solves the linearised KKT conditions, with `z∘Δs + s∘Δz = rhs` as their
-    complementarity rows. A quadratic programme needs the `same_step` for `s` and `z`.
+    complementarity rows. A quadratic programme needs the `same_step` for `s` and `z`. In place of
+    vectors, tables hold a row for each of several programmes.
     """
 
-    def step_lengths(d_slack: Floats, d_dual: Floats, fraction: float) -> tuple[float, float]:
+    def step_length(values: Floats, change: Floats, fraction: float) -> Any:
         # The largest α ≤ 1 with v + α Δv ≥ (1 − fraction) v.
-        primal = fraction / max(-_least(d_slack / slack), fraction)
-        return primal, fraction / max(-_least(d_dual / dual), fraction)
+        return fraction / np.maximum(-(change / values).min(axis=-1, keepdims=True), fraction)
 
     products = slack * dual
-    gap = products.sum()
+    gap = products.sum(axis=-1, keepdims=True)
     # Predictor: aim at s∘z = 0, and let σ = (the gap that this would leave / gap)³.
     _, d_slack, d_dual = newton(-products)
-    primal_step, dual_step = step_lengths(d_slack, d_dual, 1.0)
-    centring = ((slack + primal_step * d_slack) @ (dual + dual_step * d_dual) / gap) ** 3
+    primal_step, dual_step = step_length(slack, d_slack, 1.0), step_length(dual, d_dual, 1.0)
+    left = np.vecdot(slack + primal_step * d_slack, dual + dual_step * d_dual)[..., None]
     # Corrector: aim at s∘z = σ · mean(s∘z), allowing for the predictor's term Δs∘Δz.
-    move, d_slack, d_dual = newton(centring * gap / len(slack) - products - d_slack * d_dual)
-    primal_step, dual_step = step_lengths(d_slack, d_dual, _FRACTION_TO_BOUNDARY)
+    aim = (left / gap) ** 3 * gap / slack.shape[-1]
+    move, d_slack, d_dual = newton(aim - products - d_slack * d_dual)
+    primal_step = step_length(slack, d_slack, _FRACTION_TO_BOUNDARY)
+    dual_step = step_length(dual, d_dual, _FRACTION_TO_BOUNDARY)
     if same_step:
-        primal_step = dual_step = min(primal_step, dual_step)
+        primal_step = dual_step = np.minimum(primal_step, dual_step)
     slack += primal_step * d_slack
     dual += dual_step * d_dual
-    return primal_step * move
-
-
-def _least(values: Floats) -> float:
-    """For short arrays, several times as fast as `min`."""
-    return float(values[values.argmin()])
+    return np.asarray(primal_step * move)

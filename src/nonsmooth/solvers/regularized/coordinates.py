@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ def sparse_coordinates(problem: Problem) -> Coordinates:
     offsets = np.where(np.abs(means) > deviations, means, 0.0)[used]
     scales = 1 / (deviations[used] * np.sqrt(len(used)))
     shifted = X[:, used] - csr_array(np.ones((n_rows, 1))) @ csr_array(offsets[None])
-    Z = csr_array(shifted @ diags_array(scales)) if len(used) else np.zeros((n_rows, 0))
+    Z: Any = csr_array(shifted @ diags_array(scales)) if len(used) else np.zeros((n_rows, 0))
 
     def to_inputs(weights: Floats) -> Floats:
         return np.bincount(used, weights * scales, X.shape[1]).astype(float)

@@ -14,13 +14,16 @@ Mehrotra's interior-point method solves it from a feasible start. Each `ξ_i` is
 step factorises one matrix with three more rows than `Z` has columns.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
+from scipy.sparse import issparse
 
-from nonsmooth.arrays import Floats, Ints
+from nonsmooth.arrays import Bools, Floats, Ints
 from nonsmooth.core.matrices import gram, with_ones
 from nonsmooth.core.solution import Status
 from nonsmooth.solvers.linear.interior import Direction, predictor_corrector
@@ -30,8 +33,23 @@ GAP = 1e-10
 MAX_ITER = 200
 DIAGONAL_LIFT = 1e-13
 """The intercept and `t` need not be unique, and then the last Newton matrices are singular."""
-_SUMS = np.array([[-1.0, 1.0, 0.0], [1.0, 1.0, 0.0], [1.0, 1.0, 1.0]])
-"""How a row's three constraints depend on its `r`, its `t` and its `ξ`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tails:
+    """One programme."""
+
+    Z: Floats
+    y: Floats
+    groups: Ints
+    """0 or 1 for each row."""
+    counts: Floats
+    """Each `k_c`, from 1 to the group's size."""
+    penalty: float
+
+    def level(self, x: Floats) -> float:
+        sizes = np.abs(self.Z @ x[:-1] + x[-1] - self.y)
+        return float(sum(tail_means(sizes[self.groups == c], self.counts[c]) for c in (0, 1))) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,106 +70,143 @@ def tail_means(values: Floats, counts: Floats) -> Floats:
     return np.asarray(np.interp(counts, np.arange(1.0, len(sums) + 1), sums) / counts)
 
 
-def fit_tails(Z: Floats, y: Floats, groups: Ints, counts: Floats, penalty: float) -> TailFit:
-    """`groups` holds 0 or 1 for each row, and `counts` each `k_c`, from 1 to the group's size."""
-    iterate = _Iterate(Z, y, groups, counts, penalty)
-    status: Status = "converged"
-    n_iter = 0
-    while iterate.gap > GAP:
-        if n_iter == MAX_ITER:
-            status = "max_iter"
-            break
-        try:
-            iterate.advance()
-        except np.linalg.LinAlgError:
-            status = "stalled"
-            break
-        n_iter += 1
+def fit_tails(programmes: Sequence[Tails]) -> list[TailFit]:
+    """Solve dense programmes of one shape side by side, or a single sparse one.
 
-    weights, bias = iterate.x[:-1], float(iterate.x[-1])
-    deviations = np.abs(Z @ weights + bias - y)
-    level = sum(tail_means(deviations[groups == c], counts[c]) for c in (0, 1)) / 2
-    return TailFit(weights, bias, float(level), iterate.multipliers(), n_iter, status)
-
-
-class _Iterate:
-    """`x = (w, b)`, with the slacks and duals of the four blocks of constraints, end to end.
-
-    Many classes make many tiny programmes, whose time is that of NumPy's calls. So the three
-    blocks that have an entry for each row are handled as one table.
+    Many classes make many tiny programmes. One at a time, their cost is that of NumPy's calls.
     """
+    fits: dict[int, TailFit] = {}
+    iterate, unfinished = _Iterate.start(programmes), np.arange(len(programmes))
+    stalled = np.zeros(len(programmes), dtype=bool)
+    for n_iter in range(MAX_ITER + 1):
+        converged = np.vecdot(iterate.slacks, iterate.duals) <= GAP
+        ended = converged | stalled | (n_iter == MAX_ITER)
+        if ended.any():
+            multipliers = iterate.multipliers()
+            for at in np.flatnonzero(ended):
+                status: Status = "stalled" if stalled[at] else "max_iter"
+                status = "converged" if converged[at] else status
+                own, x = programmes[unfinished[at]], iterate.x[at].copy()
+                fits[unfinished[at]] = TailFit(
+                    x[:-1], float(x[-1]), own.level(x), multipliers[at].copy(), n_iter, status
+                )
+            if ended.all():
+                break
+            iterate, unfinished = iterate[~ended], unfinished[~ended]
+        stalled = iterate.advance()
+    return [fits[index] for index in range(len(programmes))]
 
-    def __init__(self, Z: Floats, y: Floats, groups: Ints, counts: Floats, penalty: float) -> None:
-        n, size = len(y), Z.shape[1] + 1
-        self.A = with_ones(Z)
-        self.groups = groups
-        self.members = np.eye(2)[groups]
-        self.cost = 0.5 / counts[groups]
-        self.matrix = np.zeros((size + 2, size + 2), order="F")
-        self.diagonal = np.einsum("ii->i", self.matrix)
-        self.curvature = np.zeros(size + 2)
-        self.curvature[: size - 1] = 2 * penalty
 
-        self.x = np.zeros(size)
-        self.x[-1], room = (y.min() + y.max()) / 2, y.max() - y.min()
-        r = self.x[-1] - y
-        self.slacks = np.concatenate([2 * room - r, 2 * room + r, np.full(n + 2, room)])
-        start = 0.125 / np.bincount(groups)[groups]
-        self.duals = np.concatenate([start, start, self.cost - 2 * start, [0.25, 0.25]])
+@dataclass(frozen=True, eq=False)
+class _Iterate:
+    """The first axis of each array runs over the programmes."""
 
-    @property
-    def gap(self) -> float:
-        return float(self.slacks @ self.duals)
+    A: Any
+    """`[Z 1]`; a sparse one lacks the first axis."""
+    members: Floats
+    """Rows × 2: 1 for the row's own group."""
+    cost: Floats
+    """Of each `ξ_i`."""
+    curvature: Floats
+    x: Floats
+    """`(w, b)`."""
+    slacks: Floats
+    """Of the four blocks of constraints, end to end, as are the duals."""
+    duals: Floats
+
+    @classmethod
+    def start(cls, programmes: Sequence[Tails]) -> Self:
+        tables = [with_ones(each.Z) for each in programmes]
+        A = tables[0] if issparse(tables[0]) else np.array(tables)
+        y = np.array([each.y for each in programmes])
+        members = np.eye(2)[np.array([each.groups for each in programmes])]
+        cost = 0.5 / _times(members, np.array([each.counts for each in programmes]))
+        x, curvature = np.zeros((2, len(y), A.shape[-1]))
+        curvature[:, :-1] = [[2 * each.penalty] for each in programmes]
+        x[:, -1] = (y.min(axis=1) + y.max(axis=1)) / 2
+        r, room = x[:, -1:] - y, np.ptp(y, axis=1, keepdims=True)
+        slacks = np.hstack([2 * room - r, 2 * room + r, room.repeat(y.shape[1] + 2, axis=1)])
+        share = 0.125 / _times(members, members.sum(axis=1))
+        duals = np.hstack([share, share, cost - 2 * share, np.full((len(y), 2), 0.25)])
+        return cls(A, members, cost, curvature, x, slacks, duals)
+
+    def __getitem__(self, which: Bools) -> Self:
+        return type(self)(*(array[which] for array in vars(self).values()))
 
     def multipliers(self) -> Floats:
-        duals, slacks = _table(self.duals)[:2], _table(self.slacks)[:2]
-        above, below = duals * (duals > slacks * self.cost)
+        duals, slacks = _blocks(self.duals)[:2], _blocks(self.slacks)[:2]
+        above, below = (z * (z > s * self.cost) for z, s in zip(duals, slacks, strict=True))
         return np.asarray(above - below)
 
-    def advance(self) -> None:
-        """Factorise the Schur complement of `ξ`'s block, in the unknowns `(x, t)`, and step.
+    def advance(self) -> Bools:
+        """One step. Returns the programmes whose Newton matrix had no factor; they stay put."""
+        ratios = self.duals / self.slacks
+        factors = [dpotrf(matrix, clean=False) for matrix in self._newton_matrices(ratios)]
+        stalled = np.array([failed != 0 for _, failed in factors])
+        newton = partial(self._direction, [factor for factor, _ in factors], stalled, ratios)
+        self.x[:] += predictor_corrector(self.slacks, self.duals, newton, same_step=True)
+        return stalled
+
+    def _newton_matrices(self, ratios: Floats) -> Floats:
+        """The upper triangle, in the unknowns `(x, t)`: the Schur complement of `ξ`'s block.
 
         With `p`, `q`, `e` the ratios `z/s` of a row's three constraints and `d = p + q + e`, the
         row adds `(4pq + (p + q) e) / d · a aᵀ`, `(q − p) e / d · a` and `(p + q) e / d`.
         """
-        ratios = self.duals / self.slacks
-        table = _table(ratios)
-        sums = _SUMS @ table
-        shares = sums[:2] / sums[2]
-        with_t = shares * table[2]
-        matrix, size = self.matrix, len(self.x)
-        matrix[:size, :size] = gram(self.A, 4 * table[0] * table[1] / sums[2] + with_t[1])
-        matrix[:size, size:] = self.A.T @ (self.members * with_t[0][:, None])
-        self.diagonal[size:] = with_t[1] @ self.members + ratios[-2:]
-        self.diagonal += self.curvature
-        self.diagonal *= 1 + DIAGONAL_LIFT
-        factor, failed = dpotrf(matrix, clean=False)
-        if failed:
-            raise np.linalg.LinAlgError
-        newton = partial(self._direction, factor, ratios, shares, sums[2])
-        self.x += predictor_corrector(self.slacks, self.duals, newton, same_step=True)
+        above, below, excess, floor = _blocks(ratios)
+        total = above + below + excess
+        both, across = (above + below) * excess / total, (below - above) * excess / total
+        count, size = self.x.shape
+        matrices = np.zeros((count, size + 2, size + 2))
+        matrices[:, :size, :size] = gram(self.A, 4 * above * below / total + both)
+        for group in (0, 1):
+            matrices[:, :size, size + group] = _combined(across * self.members[..., group], self.A)
+        diagonal = np.einsum("kii->ki", matrices)
+        diagonal[:, :size] += self.curvature
+        diagonal[:, size:] = _combined(both, self.members) + floor
+        diagonal *= 1 + DIAGONAL_LIFT
+        return matrices
 
     def _direction(
-        self, factor: Floats, ratios: Floats, shares: Floats, total: Floats, rhs: Floats
+        self, factors: list[Floats], stalled: Bools, ratios: Floats, rhs: Floats
     ) -> Direction:
         """Newton's step with `z∘Δs + s∘Δz = rhs`, so that `z + Δz = aim − (z/s)∘Δs`."""
-        change = rhs / self.slacks
-        aim = self.duals + change
-        sums = _SUMS @ _table(aim)
-        # Stationarity in ξ gives Δξ = free / d − shares·(Δr, Δt).
-        free = sums[2] - self.cost
-        in_r, in_t = sums[:2] - shares * free
-        in_x = self.A.T @ in_r - self.curvature[:-2] * self.x
-        right = np.concatenate([in_x, in_t @ self.members + (aim[-2:] - 0.5)])
-        solution = dpotrs(factor, right)[0]
-        dx, dt = solution[:-2], solution[-2:]
-        dr, own_dt = self.A @ dx, dt[self.groups]
-        excess = free / total - shares[0] * dr - shares[1] * own_dt
-        room = excess + own_dt
-        ds = np.concatenate([room - dr, room + dr, excess, dt])
-        return dx, ds, change - ratios * ds
+        aim = self.duals + rhs / self.slacks
+        above, below, excess, _ = _blocks(ratios)
+        aim_above, aim_below, aim_excess, aim_floor = _blocks(aim)
+        both, difference = above + below, below - above
+        total = both + excess
+        # Stationarity in ξ gives Δξ = free − (difference∘Δr + both∘Δt) / total.
+        free = (aim_above + aim_below + aim_excess - self.cost) / total
+        in_x = _combined(aim_below - aim_above - difference * free, self.A)
+        in_t = _combined(aim_above + aim_below - both * free, self.members)
+        right = np.concatenate([in_x - self.curvature * self.x, in_t + aim_floor - 0.5], axis=1)
+        solution = np.array([dpotrs(*each)[0] for each in zip(factors, right, strict=True)])
+        solution[stalled] = 0.0
+        dx, dt = solution[:, :-2], solution[:, -2:]
+        dr, own_dt = _times(self.A, dx), _times(self.members, dt)
+        d_excess = free - (difference * dr + both * own_dt) / total
+        room = d_excess + own_dt
+        ds = np.concatenate([room - dr, room + dr, d_excess, dt], axis=1)
+        dz = aim - self.duals - ratios * ds
+        ds[stalled] = dz[stalled] = 0.0
+        return dx, ds, dz
 
 
-def _table(stacked: Floats) -> Floats:
-    """Of each row's constraints: from above, from below, and on its `ξ`."""
-    return stacked[:-2].reshape(3, -1)
+def _times(matrices: Any, vectors: Floats) -> Floats:
+    """`M v` for each programme."""
+    return np.asarray(
+        (matrices @ vectors[..., None])[..., 0] if matrices.ndim == 3 else vectors @ matrices.T
+    )
+
+
+def _combined(vectors: Floats, matrices: Any) -> Floats:
+    """`vᵀ M` for each programme."""
+    return np.asarray(
+        (vectors[:, None] @ matrices)[:, 0] if matrices.ndim == 3 else vectors @ matrices
+    )
+
+
+def _blocks(stacked: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    n = (stacked.shape[1] - 2) // 3
+    return stacked[:, :n], stacked[:, n : 2 * n], stacked[:, 2 * n : -2], stacked[:, -2:]
