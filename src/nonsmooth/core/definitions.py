@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from os import PathLike
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -33,7 +34,7 @@ class Definition:
     """A type with its range, as msgspec validates it."""
     help: str
 
-    @property
+    @cached_property
     def choices(self) -> tuple[str, ...]:
         return get_args(self.accepts) if get_origin(self.accepts) is Literal else ()
 
@@ -52,6 +53,8 @@ class Definition:
 
     def checked(self, value: Any, name: str, *, from_text: bool = False) -> Any:
         """`value` as a plain Python value of the right type. The error calls the setting `name`."""
+        if type(value) is str and value in self.choices:
+            return value  # msgspec would build its table of the choices anew for every fit.
         try:
             return msgspec.convert(_plain(value), self.accepts, strict=not from_text)
         except msgspec.ValidationError as error:

@@ -53,8 +53,8 @@ class Band:
     def dense(self, constraints: Ints) -> Floats:
         """These rows of `G`."""
         rows = np.empty((len(constraints), self.columns.shape[1] + 1))
-        columns = self.columns[constraints % len(self.columns)]
-        np.multiply(columns, self.scales[constraints, None], out=rows[:, :-1])
+        columns = self.columns.take(constraints, axis=0, mode="wrap")
+        np.multiply(columns, self.scales[constraints][:, None], out=rows[:, :-1])
         rows[:, -1] = -self.relaxation
         return rows
 

@@ -81,7 +81,7 @@ class Vertex:
             self.refresh()
             return
         pivot = alpha[slot]
-        alpha[slot] -= 1.0
+        alpha[slot] = pivot - 1.0
         column = self.inverse[:, slot].copy()
         # Sherman-Morrison: B⁻¹ ← B⁻¹ − B⁻¹e (α − e)ᵀ / α_slot, for the slot's unit vector e.
         # Unlike dger, dgemm starts no threads at these sizes.

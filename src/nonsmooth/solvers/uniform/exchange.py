@@ -148,7 +148,8 @@ def _cold_vertex(band: Band, anchor: Floats) -> Vertex:
     """The worst rows that are independent, each on the edge that makes its multiplier positive."""
     n_rows, size = len(band.columns), len(anchor)
     worst = smallest_in_order(band.bounds, 2 * size)
-    if are_clustered(band.columns, band.bounds, worst):
+    # In a band that fits one batch, a poor start costs less than the test for it.
+    if len(band.bounds) > _LEAST_BATCH and are_clustered(band.columns, band.bounds, worst):
         room = band.bounds.reshape(2, -1)
         nearer = room.min(axis=0)
         rows = stratified_sample(band.columns, nearer, np.flatnonzero(nearer < np.inf), 8 * size)

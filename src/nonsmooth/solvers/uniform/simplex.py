@@ -94,8 +94,8 @@ def _dual_pivots(
     for _ in range(_max_pivots(vertex)):
         excess = rows.dot(point)
         excess -= bounds
-        worst = excess.argmax()
-        violation = excess[worst]
+        worst = int(excess.argmax())
+        violation = excess.item(worst)
         if violation <= tolerance or not budget.spend():
             return
         # The entering row is g = Bᵀα. As its multiplier grows to θ, the others become λ − θ α,
@@ -106,14 +106,14 @@ def _dual_pivots(
             rates = alpha.copy()
             rates[free], multipliers[free] = np.abs(alpha[free]), least[free]
         slot = int((rates / multipliers).argmax())
-        pivot = rates[slot]
+        pivot = rates.item(slot)
         if not pivot >= _SMALL_DUAL_PIVOT:
             safe = rates > _SMALL_DUAL_PIVOT * rates.max()
             slot = int(np.where(safe, rates / multipliers, 0.0).argmax())
-            pivot = rates[slot]
+            pivot = rates.item(slot)
             if not pivot > 0:
                 raise np.linalg.LinAlgError("No pivot.")
-        step = multipliers[slot] / pivot
+        step = multipliers.item(slot) / pivot
         multipliers = daxpy(alpha, multipliers, size, -step)
         multipliers[slot] = step
         np.maximum(multipliers, least, out=multipliers)
