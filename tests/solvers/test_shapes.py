@@ -17,7 +17,7 @@ from tests.solvers.linear_problems import (
     manhattan_loss,
     reference_basis,
 )
-from tests.solvers.shapes import SHAPES, low_pass, splines
+from tests.solvers.shapes import SHAPES, grid, grid_2d, low_pass, splines
 
 # Every problem here is well posed, so any warning is a failure.
 pytestmark = pytest.mark.filterwarnings("error")
@@ -84,6 +84,28 @@ def test_activations_reach_their_bound_in_any_order(name, shape, seed):
     plain, mixed = (UniformRegressor(name).fit(*rows) for rows in ((X, y), shuffled(X, y, seed)))
     assert mixed.loss_ == pytest.approx(plain.lower_bound_, abs=accuracy(plain, y))
     assert plain.loss_ == pytest.approx(mixed.lower_bound_, abs=accuracy(plain, y))
+
+
+@every_shape
+@settings(max_examples=2)
+@given(seed=seeds, steepness=st.sampled_from([3, 8]))
+def test_a_band_that_leaves_the_range_is_closed_or_warned_of(shape, seed, steepness):
+    X, z = shape(np.random.default_rng(seed))
+    y = ACTIVATIONS["sigmoid"].value(steepness * ((z - z.min()) / np.ptp(z) - 0.25))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model = UniformRegressor("sigmoid", max_iter=10_000).fit(X, y)
+    assert model.loss_ == pytest.approx(np.abs(model.predict(X) - y).max(), rel=1e-3)
+    # Only polynomials can be small on one stretch and beyond all precision on another.
+    assert not caught or shape in (grid, grid_2d, low_pass)
+    assert caught or model.loss_ - model.lower_bound_ <= 1e-5
+
+
+def test_a_failed_midpoint_does_not_end_the_descent():
+    X, z = grid(np.random.default_rng(4))
+    y = ACTIVATIONS["sigmoid"].value(3 * ((z - z.min()) / np.ptp(z) - 0.25))
+    with warnings.catch_warnings(action="ignore"):
+        assert UniformRegressor("sigmoid").fit(X, y).loss_ < 0.24  # Bisection alone: 0.259.
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,8 @@ class Problem:
     bounds: Limits | None = None
     """On each weight of a network without hidden layers."""
     constraints: Constraints | None = None
+    stopping_gap: float = 0.0
+    """For the check: how far above its lower bound an exact solver converged."""
 
     @property
     def is_sparse(self) -> bool:

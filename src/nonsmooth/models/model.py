@@ -91,6 +91,7 @@ class Model:
             raise InputError("This model's constraints were not saved. Fit it again to check it.")
         if weights is not None:
             weights = checked_weights(weights, WEIGHT_NAMES[self.kind], len(y), self.n_outputs)
+        exact = self.settings.solver(classifier=classifier).heeds("tolerance")
         outputs = zip(self.solutions, self.targets(y), strict=True)
         for index, (solution, (rows, targets)) in enumerate(outputs):
             own = None if weights is None else weights[index][rows]
@@ -98,7 +99,9 @@ class Model:
                 on_rows(X, rows), targets, precision, classifier=classifier, weights=own
             )
             decay = solution.settings.get("weight_decay", 0.0)
-            yield solution.network, replace(problem, weight_decay=decay)
+            proven = exact and solution.status == "converged"
+            gap = solution.loss - solution.lower_bound if proven else 0.0
+            yield solution.network, replace(problem, weight_decay=decay, stopping_gap=gap)
 
     def require_weights(self, weights: Any) -> None:
         """Without its weights, a weighted fit would be judged against another problem."""

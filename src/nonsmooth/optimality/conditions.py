@@ -50,7 +50,8 @@ def check_network(
     kept = np.flatnonzero(weights)
     unit = CRITERIA[problem.loss.name].unit(weights[kept])
     counted = problem if len(kept) == len(weights) else problem.on_rows(kept)
-    counted = replace(counted, loss=replace(problem.loss, weights=weights[kept] / unit))
+    loss = replace(problem.loss, weights=weights[kept] / unit)
+    counted = replace(counted, loss=loss, stopping_gap=problem.stopping_gap / unit)
     # The uniform loss's tolerance is on weighted deviations.
     tol_unit = unit if problem.loss.name == "uniform" else 1.0
     found = _check(Deviations(network, counted, tol and tol / tol_unit), unbiased)

@@ -107,6 +107,8 @@ class Deviations:
     @cached_property
     def tol(self) -> float:
         default = min(self._usual_tol, LARGEST_SHARE * self._typical)
+        # Twice the gap, so that the fit lies well inside the tolerance and not on its edge.
+        default = max(default, 2 * self.problem.stopping_gap / self.unit_loss)
         return max(
             default if self.asked_tol is None else self.asked_tol,
             self.criterion.loss_share * self._typical,

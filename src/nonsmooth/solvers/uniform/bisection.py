@@ -11,6 +11,9 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.budget import Budget
 
 _LEAST_PROGRESS = 0.75
+_DESCENTS = 6
+_WIDE = 0.01
+"""A bracket, as a share of its upper end."""
 _ROOT_WIDTH = 1e-13
 """A share of the level."""
 _EVEN = np.linspace(0.0, 1.0, 17)
@@ -71,9 +74,9 @@ def first_bracket(problem: Problem) -> Bracket:
 
 def ending_in(trace: Floats, lower: float, upper: float) -> Floats:
     """The trace with the reported bounds as its last step, and no step tighter than those."""
-    steps = np.vstack([trace[: max(len(trace) - 1, 1)], [lower, upper]])
-    steps[:, 0], steps[:, 1] = np.minimum(steps[:, 0], lower), np.maximum(steps[:, 1], upper)
-    return steps
+    earlier = trace[: max(len(trace) - 1, 1)].tolist()
+    steps = [(min(low, lower), max(high, upper)) for low, high in earlier]
+    return np.array([*steps, (lower, upper)])
 
 
 def bisect(
@@ -100,3 +103,21 @@ def bisect(
         if bracket.width > _LEAST_PROGRESS * width:
             break  # Rounding or a failed solve; neither is a verdict on the level.
     return np.array(trace)
+
+
+def descend(
+    bracket: Bracket, test_level: Callable[[float], None], tolerance: float, budget: Budget
+) -> None:
+    """Where bisection has failed with a wide bracket, lower its upper end in shorter steps.
+
+    Once a band leaves the activation's range, lower levels need ever larger weights. So a level
+    near the upper end can still be solved when the midpoint cannot.
+    """
+    share = 1 / 4
+    for _ in range(_DESCENTS):
+        if budget.exceeded or bracket.width <= max(tolerance, _WIDE * bracket.upper):
+            return
+        level = bracket.upper - share * bracket.width
+        test_level(level)
+        if bracket.lower < level < bracket.upper:
+            share /= 2

@@ -31,7 +31,7 @@ from nonsmooth.solvers.linear.result import (
     rounding_allowance,
 )
 from nonsmooth.solvers.linear.weighting import fit_weighty_rows
-from nonsmooth.solvers.uniform.bisection import bisect, ending_in
+from nonsmooth.solvers.uniform.bisection import bisect, descend, ending_in
 from nonsmooth.solvers.uniform.levels import LevelSearch
 from nonsmooth.solvers.uniform.worst_rows import fit_worst_rows
 
@@ -69,11 +69,13 @@ def solve(
     tolerance = loss_tolerance(problem, tol, atol)
     if tie_break == "solver":
         # Imported here, as scipy.optimize is slow to import.
-        from nonsmooth.solvers.uniform.literal import fit_literally
+        from nonsmooth.solvers.uniform.literal import attainable_accuracy, fit_literally
 
         # The literal procedure may use every direction, so its bound must cover them all.
         exact = replace(problem, rcond=None, precision=EXACT)
         proof = solve(exact, atol=tolerance, time_limit=time_limit)
+        if atol is None and tol == DEFAULT_TOL:
+            tolerance = min(tolerance, attainable_accuracy(proof.loss))
         return fit_literally(problem, proof, tolerance, budget)
 
     fit = partial(_solve, tie_break=tie_break, tolerance=tolerance, budget=budget)
@@ -93,6 +95,8 @@ def _fit(
     y, activation = problem.y, problem.activation
     search = LevelSearch(problem, basis, tolerance, budget)
     trace = bisect(search.bracket, search.test, tolerance, budget, search.newton_step)
+    if not search.linear:
+        descend(search.bracket, search.test, tolerance, budget)
     for _ in range(_FINAL_NEWTON_STEPS):
         search.newton_step()
     if budget.exceeded and activation.is_identity:

@@ -16,6 +16,11 @@ _FEASIBILITY = 1e-7
 """HiGHS's primal feasibility tolerance, which is absolute."""
 
 
+def attainable_accuracy(loss: float) -> float:
+    """Under a steep trend, a share of the targets' range can be far more than the whole loss."""
+    return max(_FEASIBILITY, _FEASIBILITY_SHARE * loss)
+
+
 def fit_literally(problem: Problem, proof: Solution, tolerance: float, budget: Budget) -> Solution:
     """The weights of plain bisection, judged by the checked lower bound of `proof`.
 
