@@ -23,13 +23,13 @@ def checked_weights(given: Any, name: str, n_rows: int, n_outputs: int = 1) -> F
     if weights.shape not in ((), (n_rows,), (n_rows, n_outputs)):
         raise InputError(f"{name} has shape {weights.shape}. Give one for each of {n_rows} rows.")
     table = weights.reshape(n_rows, -1) if weights.ndim else np.full((n_rows, 1), weights)
-    usable = (table >= 0) & (table < np.inf)
-    if not usable.all():
-        row, column = np.argwhere(~usable)[0]
+    largest = table.max(axis=0).tolist()
+    if not (table.min() >= 0 and max(largest) < np.inf):
+        row, column = np.argwhere(~((table >= 0) & (table < np.inf)))[0]
         raise InputError(
             f"{name}[{row}] is {table[row, column]:g}. Give a finite weight that is not negative; "
             "0 leaves a row out."
         )
-    if not table.any(axis=0).all():
+    if not min(largest):
         raise InputError(f"{name} is zero at every row. Give at least one row a positive weight.")
-    return np.array(np.broadcast_to(table.T, (n_outputs, n_rows)), order="C")
+    return table.T.repeat(n_outputs // table.shape[1], axis=0)

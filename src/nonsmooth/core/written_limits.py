@@ -1,6 +1,7 @@
 """`bounds` and `constraints` as users write them, and as a saved model holds them."""
 
 from collections.abc import Mapping
+from operator import length_hint
 from types import SimpleNamespace
 from typing import Any
 
@@ -29,17 +30,20 @@ class _Written(msgspec.Struct, forbid_unknown_fields=True):
     ub: Side = None
 
 
-def read_bounds(bounds: Any, n_features: int) -> Limits | None:
+def read_bounds(bounds: Any, n_features: int | None, name: str = "bounds") -> Limits | None:
+    """Without `n_features`, a pair's limits need only agree with each other."""
     if bounds is None:
         return None
     if isinstance(bounds, list) and bounds and all(isinstance(each, tuple) for each in bounds):
         raise InputError(
-            "bounds has a pair for each weight. Give all lower limits and then all upper ones: "
+            f"{name} has a pair for each weight. Give all lower limits and then all upper ones: "
             "tuple(zip(*bounds))."
         )
     if isinstance(bounds, list | tuple) and len(bounds) == 2:
         bounds = _infinite(bounds[0], -np.inf), _infinite(bounds[1], np.inf)
-    return Limits.of(bounds, n_features)
+    if n_features is None:
+        n_features = max([1, *map(length_hint, bounds)])
+    return Limits.of(bounds, n_features, name)
 
 
 def read_constraints(given: Any, n_features: int, fit_intercept: bool) -> Constraints | None:

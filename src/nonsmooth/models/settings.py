@@ -197,6 +197,8 @@ def settings_schema() -> dict[str, dict[str, Any]]:
 
 def checked_value(name: str, value: Any, spelled: str) -> Any:
     """Limits may be large arrays. They stay as given, and meet the columns at the fit."""
+    if name == "bounds" and isinstance(value, list):
+        read_bounds(value, None, spelled)
     if name == "constraints":
         as_objects(value, spelled)
     if name in ("bounds", "constraints") or (
