@@ -34,6 +34,11 @@ def scenario(settings):
     return f"scenarios: {{s: {{dataset: HandOutlines, {settings}}}}}"
 
 
+def regression(settings, reading=""):
+    dataset = f"datasets: {{d: {{file: a.csv, task: regression, {reading}}}}}"
+    return f"{dataset}\nscenarios: {{s: {{dataset: d, {settings}}}}}\n"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -56,6 +61,31 @@ def scenario(settings):
         (scenario("random: many"), "scenarios.s.random: is 'many'. Write a whole number."),
         (scenario("random: 2.5"), "Write a whole number."),
         (scenario("random: 9, repeats: 1000000"), "repeats: is 1000000. Make it at most 10000."),
+        (scenario("folds: 1"), "scenarios.s.folds: is 1. Make it at least 2."),
+        (scenario("nested: true"), "scenarios.s.nested: unknown key"),
+        (scenario("sweep: {random: 5}"), "s.sweep.random: is 5. Write a list"),
+        (scenario("sweep: {random: [5, 1]}"), "s.sweep.random.1: is 1. Make it at least 2."),
+        (scenario("sweep: {random: [5, 5]}"), "lists 5 twice"),
+        (scenario("sweep: {randon: [5]}"), "cannot be swept. Did you mean 'random'?"),
+        (scenario("sweep: {tail_share: [0]}"), "tail_share: has no effect on its models, mse,"),
+        (scenario("sweep: {svc.C: [1]}"), "'svc' is not among its models"),
+        (scenario("sweep: {mse.rcond: [0.1]}"), "s.sweep.mse.rcond has no effect on the toolbox"),
+        (scenario("sweep: {max_iter: [5, many]}"), "scenarios.s.sweep.max_iter is 'many'"),
+        (scenario("random: 9, sweep: {first_per_class: [[2, 2]]}"), "has both first_per_class"),
+        (scenario("folds: 100, repeats: 2000"), "past the limit of 100,000"),
+        (scenario("reference: manhattan"), "no model in this scenario called 'manhattan'"),
+        (scenario("score: rmse"), "does not suit its task. Use one of: accuracy,"),
+        (scenario("columns: [acuracy]"), "Did you mean 'accuracy'?"),
+        (regression(""), "its data set has no test rows. Add `test_share`"),
+        (regression("folds: 5, label_noise: 0.1"), "label_noise: needs classes"),
+        (regression("folds: 5, models: [regularized_uniform]"), "which needs classes"),
+        (regression("folds: 5", "weight: w"), "datasets.d.weight: no model uses it"),
+        (
+            regression("folds: 5, models: [w]") + "models: {w: {kind: uniform, weighted: true}}",
+            "models.w.weighted: the data set d has no weights",
+        ),
+        ("models: {w: {kind: least_squares, weighted: true}}", "cannot be combined with least sq"),
+        ("models: {manhattan: {quantile: 0.9}}", "quantile is a setting of regressors"),
         (scenario("repeats: 3"), "every repeat would be the same"),
         (scenario("random: 9, first_per_class: [2, 2]"), "has both first_per_class and random"),
         (scenario("first_per_class: [2, 0]"), "first_per_class.1: is 0. Make it at least 1."),
@@ -222,3 +252,12 @@ def test_every_key_is_documented():
     for schema in schemas().values():
         for key in keys(schema):
             assert f"`{key}`" in manual, key
+
+
+def test_a_folder_without_extensions_yaml_gets_the_packaged_functions():
+    Path("config/extensions.yaml").unlink()
+    planned = plan("only: [table_04]")
+    assert planned.scenarios("") == ["table_04"]
+    assert "function_runge" in planned.functions()
+    assert planned.models("extensions/", "function_runge")[0] == "uniform_network"
+    assert not plan().drawn("")

@@ -3,7 +3,9 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
+from nonsmooth.pipeline.config_files import merged
 from tests.workflow.projects import RELEASED, SMALL, Project
 
 AWKWARD = "50% & <b>_x $(touch hacked) `touch hacked` {wildcards} \\ ' \" $x$"
@@ -76,4 +78,38 @@ def extended(tmp_path_factory):
     project = Project.create(tmp_path_factory.mktemp("extended"))
     project.edit("small.yaml", lambda config: config.update(only=["small_unbalanced"]))
     project.run("literal", "extensions", *SMALL)
+    return project
+
+
+FOLLOW_UP = """
+datasets:
+  GunPoint: {sktime: GunPoint}
+  gauge: {file: gauge.csv, label: reading, task: regression}
+models:
+  rival: {kind: estimator, import: sklearn.linear_model.Ridge, title: _50% $x$}
+scenarios:
+  growing:
+    {dataset: GunPoint, repeats: 3, sweep: {random: [10, 20, 40]}, models: [mse, uniform_basic]}
+  tails:
+    {dataset: GunPoint, random: 20, repeats: 3, sweep: {tail_share: [0, 1]},
+     models: [least_squares, regularized_uniform]}
+  crossed:
+    {dataset: gauge, folds: 5, models: [uniform_min_norm, rival], reference: rival,
+     title: "Table 3: Gauges"}
+  tuned:
+    {dataset: gauge, folds: 3, models: [rival, manhattan], score: rmse, columns: [rmse, p_holm],
+     sweep: {rival.alpha: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 100], random: [10, 20]}}
+only: [growing, tails, crossed, tuned]
+"""
+
+
+@pytest.fixture(scope="session")
+def follow_up(tmp_path_factory):
+    project = Project.create(tmp_path_factory.mktemp("follow_up"))
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(60, 2)), columns=["p", "q"])
+    table["reading"] = table["p"] + rng.uniform(size=60)
+    table.to_csv(project.folder / "gauge.csv", index=False)
+    project.edit("config.yaml", lambda c: c.update(merged(c, yaml.safe_load(FOLLOW_UP))))
+    project.printed = project.run()
     return project

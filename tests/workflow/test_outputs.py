@@ -27,8 +27,18 @@ def program(*names):
         ("own", "report.html", AWKWARD),
         ("paper", "report.html", "Table 12"),
         ("reconstructed", "reconstruction/report.html", "The coin"),
+        ("follow_up", "report.html", "Nadeau"),
     ],
-    ids=["small", "study", "rare_groups", "measurements", "own", "paper", "reconstructed"],
+    ids=[
+        "small",
+        "study",
+        "rare_groups",
+        "measurements",
+        "own",
+        "paper",
+        "reconstructed",
+        "follow_up",
+    ],
 )
 def test_page_is_whole_and_alone(request, project, name, text, width):
     executable = program("chromium", "chromium-browser", "google-chrome")
@@ -49,7 +59,9 @@ def test_page_is_whole_and_alone(request, project, name, text, width):
     assert len([url for url in requests if not url.startswith("data:")]) == 1
 
 
-@pytest.mark.parametrize("project", ["small", "own", "extended", "paper", "reconstructed"])
+@pytest.mark.parametrize(
+    "project", ["small", "own", "extended", "paper", "reconstructed", "follow_up"]
+)
 def test_latex_compiles_and_fits_the_page(request, project, tmp_path):
     pdflatex = program("pdflatex")
     tables = sorted((request.getfixturevalue(project).folder / "results").rglob("*.tex"))

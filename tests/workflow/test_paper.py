@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from nonsmooth.experiment.comparisons import paired
 from nonsmooth.project import ROOT
 
 # For each table, the matrices of `basic` and `min_norm`, from plain lstsq and pivoted QR.
@@ -99,3 +100,16 @@ def test_the_documented_worth_of_the_test(paper):
     sentences = re.search(r"It rejects .*?other method's", prose("docs/replication.md"))[0]
     assert [int(share) for share in re.findall(r"(\d+)%", sentences)] == pytest.approx(found, abs=3)
     assert "All 4,880 uniform runs were checked" in page
+
+
+def test_table_8s_gap_between_the_tie_breaks_is_found(paper):
+    fits = paper.table().query("scenario == 'table_08'").groupby("model")["accuracy"].agg(list)
+    gap = paired(fits["uniform_min_norm"], fits["uniform_basic"])
+    assert gap.low > 0.05 and gap.p_value < 0.001
+
+
+def test_captions_leave_the_numbering_to_latex(paper):
+    for path in (paper.folder / "results").rglob("*.tex"):
+        text = path.read_text("utf-8")
+        assert "\\label{tab:" in text
+        assert not re.search(r"\\caption\{.*Table \d", text)

@@ -36,8 +36,8 @@ def evaluate(
     regression = data.task == "regression"
     classes, codes = np.unique([] if regression else data.y, return_inverse=True)
     by_point: dict[int, dict[str, list[Fit]]] = defaultdict(lambda: defaultdict(list))
-    for model, stored in fits.items():
-        for fit in stored:
+    for model in fits:
+        for fit in fits[model]:
             by_point[fit.record.get("point", 0)][model].append(fit)
 
     def scored(own: list[Draw], stored: list[Fit]) -> list[Score]:

@@ -1,7 +1,7 @@
 """Scoring stored predictions against the test labels, and comparing the models' scores."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NotRequired
+from typing import Any, NotRequired, cast
 
 import numpy as np
 
@@ -42,13 +42,17 @@ class Scores(Record, frozen=True):
 
     provenance: Provenance
     classes: list[str]
-    """None for regression."""
+    """Empty for regression."""
     train_counts: list[list[int]]
     """For each draw, the training rows of each class; for regression, of all."""
     test_sizes: list[int]
     fits: dict[str, list[Score]]
     comparisons: list[dict[str, Comparison]] = []  # noqa: RUF012 (msgspec copies it)
     """For each point of the sweep, by model."""
+
+
+def _unscored(fit: Fit, draw: Draw) -> Score:
+    return cast(Score, {**fit.record, "n_train": len(draw.train), "n_test": len(draw.test)})
 
 
 def score_fits(
@@ -61,16 +65,10 @@ def score_fits(
         draw = draws[fit.record["draw"]]
         actual = np.sort(codes[draw.test]) if sort_test_labels else codes[draw.test]
         matrix = confusion(actual, fit.predictions, np.arange(len(classes)))
-        scores.append(
-            {
-                **fit.record,
-                "n_train": len(draw.train),
-                "n_test": len(draw.test),
-                "accuracy": accuracy(matrix),
-                "balanced_accuracy": balanced_accuracy(matrix),
-                "confusion": matrix.tolist(),
-            }
-        )
+        score = _unscored(fit, draw)
+        score["accuracy"], score["balanced_accuracy"] = accuracy(matrix), balanced_accuracy(matrix)
+        score["confusion"] = matrix.tolist()
+        scores.append(score)
     return scores
 
 
@@ -78,7 +76,7 @@ def score_regressions(X: Floats, y: Floats, draws: list[Draw], fits: list[Fit]) 
     scores = []
     for fit in fits:
         draw = draws[fit.record["draw"]]
-        score: Score = {**fit.record, "n_train": len(draw.train), "n_test": len(draw.test)}
+        score = _unscored(fit, draw)
         actual, trained, tested = y[draw.test], X[draw.train], X[draw.test]
         score["max_error"], score["mean_error"], score["rmse"] = errors(actual, fit.predictions)
         inside = ((trained.min(axis=0) <= tested) & (tested <= trained.max(axis=0))).all(axis=1)

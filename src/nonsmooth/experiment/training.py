@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from nonsmooth.arrays import Floats, Labels
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
-from nonsmooth.experiment.fits import Fit, Training
+from nonsmooth.experiment.fits import Fit, FitRecord, Training
 from nonsmooth.experiment.model_specs import ModelSpec, Rival
 from nonsmooth.models.fitting import fit_classifier, fit_regressor
 from nonsmooth.models.model import Model
@@ -88,7 +88,8 @@ def _run(
             else:
                 model, training = _train_model(rows, spec, fit_seed)
                 predicted = model.predict(X_test)
-            yield Fit({"draw": number, "seed": fit_seed, **training}, np.ravel(predicted)), model
+            record = cast(FitRecord, {"draw": number, "seed": fit_seed, **training})
+            yield Fit(record, np.ravel(predicted)), model
 
 
 def _train_model(rows: _TrainingRows, spec: ModelSpec, seed: int) -> tuple[Model, Training]:

@@ -38,7 +38,7 @@ def csv_grid(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
 
 
 def latex_table(
-    label: str, caption: str, header: list[str], rows: list[list[Cell]], notes: list[str]
+    label: str, caption: str, header: Sequence[str], rows: list[list[Cell]], notes: list[str]
 ) -> str:
     """`label` is made of checked names, which LaTeX takes as they are."""
     pages = [rows[start : start + LATEX_ROWS] for start in range(0, len(rows), LATEX_ROWS)]

@@ -143,7 +143,7 @@ def _draw_line(axes: Axes, x: Floats, rows: list[Row], score: str, style: dict[s
     order = np.argsort(x, kind="stable")
     means = np.array([row.mean(score) for row in rows], dtype=float)[order]
     if np.isnan(x).all():  # An imported estimator, whose weights are not counted.
-        axes.axhline(means[0], **style | {"marker": ""})
+        axes.axhline(means[0], **style).set_marker("")
         return
     axes.plot(x[order], means, ms=4, **style)
     bands = np.array([row.interval(score) or (np.nan, np.nan) for row in rows])[order]

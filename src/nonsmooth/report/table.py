@@ -103,7 +103,7 @@ class Table:
     scenario: Scenario
     description: str
     classes: list[str]
-    """None for regression."""
+    """Empty for regression."""
     rows: list[Row]
     notes: list[str]
     warnings: list[str]
