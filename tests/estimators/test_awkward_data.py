@@ -149,6 +149,16 @@ def test_nanoseconds_that_a_double_cannot_hold_are_reported():
     assert check_optimality(model, X, long).proves == "restricted optimum"
 
 
+@pytest.mark.parametrize("longest", [100, 500])
+def test_nanoseconds_within_the_last_place_are_no_exact_dependency(longest):
+    rng = np.random.default_rng(0)
+    start, duration = 17 * 10**17 + rng.integers(10**13, size=400), rng.integers(longest, size=400)
+    with pytest.warns(UserWarning, match="left out 1 weak direction"):
+        model = UniformRegressor().fit(np.column_stack([start, start + duration]), duration)
+    assert model.lower_bound_ == 0  # The difference of the columns fits exactly.
+    assert UniformRegressor().fit(np.column_stack([start, start]), duration).n_dropped_ == 0
+
+
 @pytest.mark.parametrize("prepare", [np.asarray, StandardScaler().fit_transform])
 @pytest.mark.parametrize("name", ["ItalyPowerDemand", "ECG200"])
 @pytest.mark.parametrize("classifier", CLASSIFIERS)

@@ -21,6 +21,7 @@ SIGNIFICANCE = 1e-6
 """The chance that noise passes for a direction on which the targets depend."""
 EXACT_GAP = 100.0
 """Exact dependencies lie this far below all other directions. High powers fade out instead."""
+_LARGEST_WHOLE = 2.0**53
 _ALIKE = 1e-3
 """Levels that differ by less than this share need no new choice of pivots."""
 _EXPLAINED = 1e-12
@@ -60,7 +61,9 @@ class Cutoff:
 
     def levels(self, deviation: Floats, mean: Floats, strongest: float) -> Levels:
         """`strongest` is the largest singular value of the scaled columns."""
-        exact = np.maximum(strongest * self._machine * deviation, EPS * np.abs(mean))
+        # Past 2⁵³, the last place may be what is left of whole numbers that did differ.
+        last_place = np.where(np.abs(mean) < _LARGEST_WHOLE, EPS * np.abs(mean), 0.0)
+        exact = np.maximum(strongest * self._machine * deviation, last_place)
         unusable = np.maximum(exact, strongest * 4 * EPS * np.abs(mean))
         noise = strongest * self.rcond * deviation
         if self.automatic:
