@@ -228,6 +228,14 @@ def test_own_files_get_a_model_for_overlapping_classes_by_default():
     assert plan(own + "default_models: [mse]").models("", "s") == ["mse"]
 
 
+def test_that_model_is_the_default_of_a_config_without_the_key():
+    path = Path("config/config.yaml")
+    path.write_text(path.read_text("utf-8").replace("\nown_data_models:", "\n#"), "utf-8")
+    own = "datasets: {d: {train: a.csv, test: b.csv}}\nscenarios: {s: {dataset: d}}\n"
+    assert "regularized_uniform" in plan(own).models("", "s")
+    assert "regularized_uniform" not in plan(own + "own_data_models: []").models("", "s")
+
+
 def test_a_module_runs_only_the_scenarios_that_it_is_given():
     given = {"scenarios": {"s": {"dataset": "HandOutlines", "prune": {"tolerance": "1e-5"}}}}
     assert Plan(module_config(given)).scenarios("") == ["s"]

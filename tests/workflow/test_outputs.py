@@ -87,7 +87,7 @@ def test_users_text_stays_text(own):
 def test_a_collapse_is_stated_in_every_format(own):
     for name in ("tables/mine.md", "tables/mine.tex", "report.html"):
         assert "collapsed in 1 of 1 fits" in own.text(name)
-    assert own.table("tables/mine.csv")["collapsed_fits"].tolist() == [0, 1, 1]
+    assert own.table("tables/mine.csv")["collapsed_fits"].tolist() == [0, 1, 1, 0]
     assert "(collapsed)" in own.text("overview.md")
 
 

@@ -83,7 +83,10 @@ def test_touch_vouches_for_results_without_records(own, own_copy):
 @pytest.mark.parametrize(
     ("source", "models"),
     [
-        ("solvers/uniform/bisection.py", {"mse", "uniform_basic", "uniform_min_norm"}),
+        (
+            "solvers/uniform/bisection.py",
+            {"mse", "uniform_basic", "uniform_min_norm", "regularized_uniform"},
+        ),
         ("report/templates/table.tex", set()),
     ],
 )

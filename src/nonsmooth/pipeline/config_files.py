@@ -19,6 +19,8 @@ MAX_BYTES = 5_000_000
 _DEFINING_KEYS = ("kind", "dataset", *ORIGINS)
 _FILES = ("config/config.yaml", "config/study.yaml")
 _EXTENSIONS = "config/extensions.yaml"
+_OWN_DATA_MODEL = "regularized_uniform"
+"""It learns classes that overlap, as those of most users do."""
 _INTEGER = re.compile(r"[-+]?\d[\d_]*")
 _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 _TAG = "tag:yaml.org,2002:"
@@ -170,6 +172,8 @@ def _read_folder(folder: Path) -> dict[str, Any]:
             f"{section}{names[0]}: is set differently in {main} and {study}. "
             "Keep one, or rename the other."
         )
+    if isinstance(models := config.get("models"), dict) and _OWN_DATA_MODEL in models:
+        config.setdefault("own_data_models", [_OWN_DATA_MODEL])
     return config
 
 
