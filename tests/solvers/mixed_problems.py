@@ -142,7 +142,7 @@ def highs_network(problem):
 
 
 def highs_network_at(problem, level):
-    """Through an activation: HiGHS's deepest point in the band of this level, if there is a band."""
+    """Through an activation: HiGHS's deepest point in the band of this level, if it has one."""
     inverse, bottom, top = INVERSES[problem.activation.name]
     A, y = padded(problem), problem.y
     with np.errstate(divide="ignore"):

@@ -19,7 +19,7 @@ from nonsmooth.solvers.linear.basis import Basis
 from nonsmooth.solvers.linear.dense import norm
 
 _NEGLIGIBLE_SHARE = 1e-11
-_SUMMATION_ROUNDINGS = 48
+SUMMATION_ROUNDINGS = 48
 """More than any term passes through in NumPy's pairwise sum of a billion."""
 
 
@@ -71,7 +71,7 @@ def dual_value(
             residuals = rows @ weights + bias - y
         # A sum of n terms errs by at most n · ε/2 times the sum of their sizes.
         terms = u * residuals
-        roundings = (len(weights) + 2) * size + _SUMMATION_ROUNDINGS * np.abs(terms).sum()
+        roundings = (len(weights) + 2) * size + SUMMATION_ROUNDINGS * np.abs(terms).sum()
         value = float(terms.sum())
         error = float(roundings * np.finfo(precision).eps / 2)
         error += norm(combine_rows(basis, rows, u)) * distance

@@ -27,6 +27,14 @@ def predictor_corrector(
     complementarity rows. A quadratic programme needs the `same_step` for `s` and `z`. In place of
     vectors, tables hold a row for each of several programmes.
     """
+    move, primal_step, _ = advance(slack, dual, newton, same_step)
+    return np.asarray(primal_step * move)
+
+
+def advance(
+    slack: Floats, dual: Floats, newton: Callable[[Floats], Direction], same_step: bool
+) -> tuple[Floats, Floats, Floats]:
+    """The same, returning the direction of `x` and the lengths of the primal and dual steps."""
 
     def step_length(values: Floats, change: Floats, fraction: float) -> Any:
         # The largest α ≤ 1 with v + α Δv ≥ (1 − fraction) v.
@@ -47,4 +55,4 @@ def predictor_corrector(
         primal_step = dual_step = np.minimum(primal_step, dual_step)
     slack += primal_step * d_slack
     dual += dual_step * d_dual
-    return np.asarray(primal_step * move)
+    return move, primal_step, dual_step

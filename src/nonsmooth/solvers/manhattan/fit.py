@@ -29,9 +29,10 @@ from nonsmooth.solvers.linear.result import (
     loss_tolerance,
     rounding_allowance,
 )
-from nonsmooth.solvers.linear.weighting import fit_weighty_rows, weighted_basis
+from nonsmooth.solvers.linear.weighting import weighted_basis
 from nonsmooth.solvers.manhattan.programme import L1Programme
 from nonsmooth.solvers.manhattan.screening import minimise
+from nonsmooth.solvers.route import fit_exactly
 
 _SAMPLED_ROWS_PER_COLUMN = 3000
 _MAX_SIGN_REPAIRS = 4
@@ -74,7 +75,7 @@ def solve(
     budget = Budget(max_iter, time_limit)
     tolerance = loss_tolerance(problem, tol, atol)
     fit = partial(_solve, tie_break=tie_break, tolerance=tolerance, budget=budget)
-    return fit_weighty_rows(problem, fit, tolerance)
+    return fit_exactly(problem, fit, tie_break == "min_norm", tolerance, budget)
 
 
 def _solve(problem: Problem, tie_break: str, tolerance: float, budget: Budget) -> Solution:

@@ -30,7 +30,7 @@ from nonsmooth.solvers.linear.result import (
     loss_tolerance,
     rounding_allowance,
 )
-from nonsmooth.solvers.linear.weighting import fit_weighty_rows
+from nonsmooth.solvers.route import fit_exactly
 from nonsmooth.solvers.uniform.bisection import bisect, descend, ending_in
 from nonsmooth.solvers.uniform.levels import LevelSearch
 from nonsmooth.solvers.uniform.worst_rows import fit_worst_rows
@@ -81,7 +81,7 @@ def solve(
     fit = partial(_solve, tie_break=tie_break, tolerance=tolerance, budget=budget)
     # Activations overflow harmlessly, and infinite edges meet in sums.
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        return fit_weighty_rows(problem, fit, tolerance)
+        return fit_exactly(problem, fit, tie_break == "min_norm", tolerance, budget)
 
 
 def _solve(problem: Problem, tie_break: str, tolerance: float, budget: Budget) -> Solution:

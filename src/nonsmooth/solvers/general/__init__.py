@@ -1,0 +1,1 @@
+"""Exact linear fits with sparse inputs, bounds, constraints or a penalty, by interior points."""

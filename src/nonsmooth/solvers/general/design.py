@@ -1,0 +1,165 @@
+"""All rows of a problem, in coordinates that keep sparse columns sparse and whiten the others.
+
+The rows are the data `(x_i, 1)`, then a unit row for each weight that has a bound or a penalty,
+and then the constraints. For coordinates `x`, they predict `matrix.times(x)`.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nonsmooth.arrays import Floats, Ints
+from nonsmooth.core.precision import EXACT
+from nonsmooth.core.problem import Problem
+from nonsmooth.solvers.general.normal import Curvature, Layout, Matrix
+from nonsmooth.solvers.linear.dense import SAFE_CONDITION, inverse_cholesky
+from nonsmooth.solvers.linear.rank import EXACT_GAP, Cutoff
+
+_DENSE_SHARE = 0.5
+_FEW_COLUMNS = 500
+_LIMIT_WEIGHT = 1e-2
+"""Of a limit's row in the whitening, beside all the data's. It counts where they say nothing."""
+
+
+class Design:
+    """`shift` is taken off the intercept, so that a large offset of the targets costs no digits."""
+
+    def __init__(self, problem: Problem, shift: float) -> None:
+        X, self.problem, self.shift = problem.X, problem, shift
+        self.n_data, n_features = X.shape
+        self.held, self.extra, low, high = _limit_rows(problem)
+        dense = self._dense_columns = _dense_columns(problem)
+        thin = np.setdiff1d(np.arange(n_features), dense, assume_unique=True)
+
+        # Sparse columns are only scaled, to a largest entry of 1.
+        rows = sparse.csr_array((self.n_data + len(low), 0))
+        self._scales = np.ones(len(thin))
+        if len(thin):
+            rows = sparse.csr_array(X[:, thin] if len(dense) else X)
+            peaks = np.zeros(len(thin))
+            np.maximum.at(peaks, rows.indices, np.abs(rows.data))
+            self._scales = 1 / np.where(peaks > 0, peaks, 1.0)
+            rows = sparse.vstack([rows, self.extra[:, thin]], format="csr")
+            rows.data *= self._scales[rows.indices]
+            rows.sum_duplicates()
+        layout = Layout.of(rows, self.n_data)
+        self._thin_columns, self._scales = thin[layout.order], self._scales[layout.order]
+        rows = rows[:, layout.order] if layout.leading < len(thin) else rows
+
+        start = rows.indptr[self.n_data]
+        lengths = np.diff(rows.indptr[self.n_data :])
+        squares = np.bincount(np.arange(len(low)).repeat(lengths), rows.data[start:] ** 2, len(low))
+        block = X[:, dense] if len(thin) else X
+        columns = self._whiten(block.toarray() if problem.is_sparse else block, squares)
+        norms = np.sqrt(squares + np.square(columns[self.n_data :]).sum(axis=1))
+        self.norms = np.where(norms > 0, norms, 1.0)
+        """The rows of the limits are divided by these."""
+        columns[self.n_data :] /= self.norms[:, None]
+        rows.data[start:] /= self.norms.repeat(lengths)
+        self.matrix = Matrix(rows, columns, layout)
+        moved = self.extra @ np.append(np.zeros(n_features), shift)
+        self.limits = low, high
+        """As given."""
+        self.low, self.high = (low - moved) / self.norms, (high - moved) / self.norms
+
+    def _whiten(self, block: Floats, thin_squares: Floats) -> Floats:
+        """Orthogonal columns for `block` and the intercept. Exact dependencies get zero columns."""
+        problem, (n_rows, count) = self.problem, block.shape
+        cutoff = Cutoff(replace(problem, precision=EXACT))
+        width = count + problem.fit_intercept
+        columns = np.ones((n_rows + len(thin_squares), width), order="F")
+        centred = columns[:n_rows, :count]
+        centred[:] = block
+        top, bottom = centred.max(axis=0), centred.min(axis=0)
+        mean = np.where(top > bottom, centred.mean(axis=0), top) * problem.fit_intercept
+        peaks = np.maximum(top - mean, mean - bottom)
+        scales = cutoff.scales(peaks, mean)
+        scales[peaks == 0] = 1.0
+        centred -= mean
+        centred /= scales
+        mapping = np.zeros((count + 1, width))
+        mapping[:count, :count] = np.diag(1 / scales)
+        if problem.fit_intercept:
+            mapping[count] = np.append(-mean / scales, 1.0)
+
+        limits = self.extra[:, np.append(self._dense_columns, -1)] @ mapping
+        norms = np.sqrt(thin_squares + np.square(limits).sum(axis=1))
+        shares = _LIMIT_WEIGHT * np.sqrt(n_rows) / np.where(norms > 0, norms, 1.0)
+        columns[n_rows:] = limits * shares[:, None]
+        machine = Cutoff(replace(problem, precision=EXACT, rcond=None)).rcond
+        whitener, null, self.n_dropped = _whitener(columns, cutoff.rcond, machine)
+        self._mapping = mapping @ np.column_stack([whitener, null])
+        self._n_null = null.shape[1]
+        whitened = np.zeros((len(columns), self._mapping.shape[1]), order="F")
+        whitened[:, : whitener.shape[1]] = (whitener.T @ columns.T).T
+        whitened[n_rows:] /= shares[:, None]
+        return whitened
+
+    def parameters(self, point: Floats) -> Floats:
+        """`(w, b)`."""
+        split = self.matrix.split
+        parameters = np.zeros(self.problem.X.shape[1] + 1)
+        parameters[self._thin_columns] = self._scales * point[:split]
+        parameters[np.append(self._dense_columns, -1)] = self._mapping @ point[split:]
+        parameters[-1] += self.shift
+        return parameters
+
+    def pull_back(self, gradient: Any) -> Floats:
+        """A gradient in `(w, b)` as one in the coordinates, without the exact dependencies."""
+        dense = gradient[np.append(self._dense_columns, -1)] @ self._mapping
+        dense[len(dense) - self._n_null :] = 0.0
+        return np.append(gradient[self._thin_columns] * self._scales, dense).astype(np.float64)
+
+    def squared_norm(self) -> Curvature:
+        """`H` with `xᵀ H x = ‖w‖²`."""
+        return Curvature(self._scales**2, self._mapping[:-1].T @ self._mapping[:-1])
+
+
+def _limit_rows(problem: Problem) -> tuple[Ints, Any, Floats, Floats]:
+    """The weights that get a row, all rows beyond the data's, and their limits."""
+    n_features = problem.X.shape[1]
+    low, high = np.full(n_features, -np.inf), np.full(n_features, np.inf)
+    if problem.bounds is not None:
+        low, high = problem.bounds.low, problem.bounds.high
+    held = np.flatnonzero(np.isfinite(low) | np.isfinite(high) | (problem.alpha > 0))
+    units = np.ones(len(held)), held, np.arange(len(held) + 1)
+    rows = sparse.csr_array(units, shape=(len(held), n_features + 1))
+    if problem.constraints is None:
+        return held, rows, low[held], high[held]
+    limits = problem.constraints.limits
+    rows = sparse.vstack([rows, sparse.csr_array(problem.constraints.matrix)], format="csr")
+    return held, rows, np.append(low[held], limits.low), np.append(high[held], limits.high)
+
+
+def _dense_columns(problem: Problem) -> Ints:
+    X, (n_rows, n_features) = problem.X, problem.X.shape
+    columns = np.arange(n_features)
+    if problem.is_sparse:
+        counts = np.bincount(X.indices, minlength=n_features)  # type: ignore[attr-defined]
+        columns = np.flatnonzero(counts > _DENSE_SHARE * n_rows)
+    # Their normal matrix would be far larger than they are.
+    return columns[:0] if len(columns) > max(2 * n_rows, _FEW_COLUMNS) else columns
+
+
+def _whitener(columns: Floats, rcond: float, machine: float) -> tuple[Floats, Floats, int]:
+    """`T` that makes `columns` orthogonal, their exact dependencies, and a count of weak ones."""
+    n_rows, width = columns.shape
+    none = np.zeros((width, 0))
+    if not width:
+        return none, none, 0
+    gram = columns.T @ columns / n_rows
+    try:
+        inverse = inverse_cholesky(gram)
+        if np.sqrt(gram.trace() * np.vdot(inverse, inverse)) < min(SAFE_CONDITION, 1 / rcond):
+            return inverse.T, none, 0
+    except np.linalg.LinAlgError:
+        pass
+    _, singular, right = np.linalg.svd(np.linalg.qr(columns, mode="r") / np.sqrt(n_rows))
+    singular = np.pad(singular, (0, width - len(singular)))
+    strongest = max(float(singular[0]), 1.0)
+    kept, exact = singular > rcond * strongest, singular <= machine * strongest
+    if np.any(~exact & (singular <= EXACT_GAP * machine * strongest)):
+        exact[:] = False  # High powers fade out, and none of them is an exact dependency.
+    return right[kept].T / singular[kept], right[exact].T, int(np.count_nonzero(~kept & ~exact))

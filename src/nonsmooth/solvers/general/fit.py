@@ -1,0 +1,172 @@
+"""The exact fit of either loss with sparse inputs, bounds, constraints or a penalty."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nonsmooth.arrays import Floats
+from nonsmooth.core.limits import Limits
+from nonsmooth.core.losses import ManhattanLoss
+from nonsmooth.core.network import Network
+from nonsmooth.core.problem import Problem
+from nonsmooth.core.solution import Solution
+from nonsmooth.errors import InfeasibleError, SolverError
+from nonsmooth.solvers.budget import DEFAULT_MAX_ITER, Budget
+from nonsmooth.solvers.general.design import Design
+from nonsmooth.solvers.general.face import minimise
+from nonsmooth.solvers.general.losses import Optima, manhattan_optima, uniform_optima
+from nonsmooth.solvers.general.min_norm import smallest_weights
+from nonsmooth.solvers.general.programme import Programme, Terms
+from nonsmooth.solvers.general.proof import Multipliers, meets_limits, refutes_limits
+from nonsmooth.solvers.linear.dense import EPS
+from nonsmooth.solvers.linear.result import (
+    RELATIVE_GAP,
+    linear_network,
+    rounding_allowance,
+    target_centre,
+)
+
+_ON_LIMIT = 1e-11
+"""A share of the largest coordinate."""
+_RELATIVE_GAP = 1e-8
+_SAME_LOSS = 1e-12
+_NAMED_LIMITS = 5
+
+
+def solve(problem: Problem, min_norm: bool, tolerance: float, budget: Budget) -> Solution:
+    """All rows must have positive weights."""
+    if not problem.activation.increasing:
+        return _solve_mirrored(problem, min_norm, tolerance, budget)
+    # Infinite edges meet in sums, and a path overflows if the limits cannot be met.
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        design = Design(problem, target_centre(problem) if problem.activation.is_identity else 0.0)
+        summed = isinstance(problem.loss, ManhattanLoss)
+        optima = (manhattan_optima if summed else uniform_optima)(design, tolerance, budget)
+        parameters = _parameters(design, optima.point)
+        if not meets_limits(design, parameters, optima.point):
+            raise _unmet(design)
+        loss = problem.loss_of(_network(problem, parameters))
+        weights = problem.loss.weighted(np.ones(len(problem.y)))
+        sizes = abs(problem.X) @ np.abs(parameters[:-1]) + abs(parameters[-1])
+        rounding = rounding_allowance(4 * EPS * float(sizes.max()), problem.y)
+        allowed = tolerance + rounding * (weights.sum() if summed else weights.max())
+        lower = optima.lower_bound(parameters, loss)
+
+        if loss <= allowed - tolerance and problem.activation.strictly_monotone:
+            optima.optimal_set.pinned[: design.n_data] = True
+
+        norm_duals = None
+        if min_norm and not budget.exceeded:
+            smaller, norm_duals = _smallest(design, optima, loss, budget)
+            smaller_loss = problem.loss_of(_network(problem, smaller))
+            if smaller_loss <= loss * (1 + RELATIVE_GAP) + allowed / 2 and meets_limits(
+                design, smaller, optima.point
+            ):
+                parameters, loss = smaller, smaller_loss
+            else:
+                norm_duals = None
+        lower, held, limits = min(max(lower, 0.0), loss), design.held, optima.multipliers.limits
+        rank = design.matrix.rank(np.append(np.ones(design.n_data), np.zeros(len(limits))))
+    bound_multipliers = np.zeros(len(parameters) - 1)
+    bound_multipliers[held] = limits[: len(held)]
+    return Solution(
+        _network(problem, parameters),
+        loss,
+        lower,
+        multipliers=optima.multipliers.data,
+        status=budget.status(
+            loss - lower <= allowed + _RELATIVE_GAP * loss
+            and (norm_duals is not None or not min_norm)
+        ),
+        n_iter=budget.used,
+        rank=None if rank is None else rank - problem.fit_intercept,
+        n_dropped=design.n_dropped,
+        trace=np.array(
+            [[0.0, max(problem.loss_of(_network(problem, 0 * parameters)), loss)], [lower, loss]]
+        ),
+        norm_multipliers=np.zeros(0) if norm_duals is None else norm_duals[: design.n_data],
+        bound_multipliers=np.zeros(0) if problem.bounds is None else bound_multipliers,
+        constraint_multipliers=limits[len(held) :],
+    )
+
+
+def _network(problem: Problem, parameters: Floats) -> Network:
+    return linear_network(problem.activation, parameters[:-1], float(parameters[-1]))
+
+
+def _parameters(design: Design, point: Floats) -> Floats:
+    """`(w, b)`, with weights exactly on the bounds, or the penalty's zero, that they are at."""
+    parameters, held = design.parameters(point), design.held
+    weights, (low, high) = parameters[held], (side[: len(held)] for side in design.limits)
+    near = _ON_LIMIT * np.abs(point).max(initial=0.0) * design.norms[: len(held)]
+    for edge in (np.zeros(len(held)), low, high)[not design.problem.alpha :]:
+        weights = np.where(np.abs(weights - edge) <= near, edge, weights)
+    weights = weights.clip(low, high)
+    if design.problem.fit_intercept:  # Columns with a large offset would magnify the change.
+        changes = np.zeros(len(parameters) - 1)
+        changes[held] = weights - parameters[held]
+        parameters[-1] -= (design.problem.X @ changes).mean() if changes.any() else 0.0
+    parameters[held] = weights
+    return parameters
+
+
+def _smallest(
+    design: Design, optima: Optima, loss: float, budget: Budget
+) -> tuple[Floats, Floats | None]:
+    """The parameters of least norm, and their multipliers if that is confirmed."""
+    problem, optimal = design.problem, optima.optimal_set
+    bottom, top = optimal.low[: design.n_data].max(), optimal.high[: design.n_data].min()
+    middle = (bottom + top) / 2 if np.isfinite(top - bottom) else np.clip(0.0, bottom, top)
+    constant = np.zeros(problem.X.shape[1] + 1)
+    constant[-1] = middle + design.shift if problem.fit_intercept and np.isfinite(middle) else 0.0
+    as_good = problem.loss_of(_network(problem, constant)) <= loss * (1 + _SAME_LOSS)
+    if as_good and meets_limits(design, constant, 0 * optima.point):
+        return constant, np.zeros(design.matrix.n_rows)
+    point, duals = smallest_weights(design, optima.point, optimal, budget)
+    return _parameters(design, point), duals
+
+
+def _unmet(design: Design) -> Exception:
+    """Minimise the sum of the limits' violations. Its multipliers may prove that it is positive."""
+    rows = np.arange(design.n_data, design.matrix.n_rows)
+    edges = Terms.edges(0, design.low, design.high)
+    terms = replace(edges, low=edges.low.clip(-1.0), high=np.ones(len(edges.rows)))
+    programme = Programme(design.matrix.on_rows(rows), terms)
+    rounding = EPS * float(np.abs(edges.targets).max(initial=0.0)) or EPS
+    face = minimise(
+        programme, np.zeros(design.matrix.width), rounding, Budget(DEFAULT_MAX_ITER, None)
+    )
+    found = np.where(np.abs(face.multipliers) > _ON_LIMIT, face.multipliers, 0.0) / design.norms
+    if not refutes_limits(design, Multipliers(np.zeros(0), found, 0 * found)):
+        return SolverError(
+            "The solver found no weights that meet the constraints, and no proof that there are "
+            "none. Loosen constraints that nearly contradict each other, or rescale them."
+        )
+    held = design.held
+    names = [
+        f"the bound on weight {held[row]}" if row < len(held) else f"constraint {row - len(held)}"
+        for row in np.flatnonzero(found)
+    ]
+    more = f" and {len(names) - _NAMED_LIMITS} more" if len(names) > _NAMED_LIMITS else ""
+    return InfeasibleError(
+        f"The constraints cannot be met: no weights satisfy {', '.join(names[:_NAMED_LIMITS])}"
+        f"{more} (rows counted from 0). Loosen or remove one of them."
+    )
+
+
+def _solve_mirrored(problem: Problem, min_norm: bool, tolerance: float, budget: Budget) -> Solution:
+    """A falling activation is a rising one of the negated parameters."""
+    bounds, constraints = problem.bounds, problem.constraints
+    mirrored = replace(
+        problem,
+        activation=problem.activation.rising(),
+        bounds=bounds and Limits(-bounds.high, -bounds.low),
+        constraints=constraints and replace(constraints, matrix=-constraints.matrix),
+    )
+    solution = solve(mirrored, min_norm, tolerance, budget)
+    return replace(
+        solution,
+        network=_network(problem, -solution.network.parameters),
+        norm_multipliers=-solution.norm_multipliers,
+        bound_multipliers=-solution.bound_multipliers,
+    )

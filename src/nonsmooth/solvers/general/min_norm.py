@@ -1,0 +1,103 @@
+"""The optimum with the smallest weights: a quadratic programme over the optimal face."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nonsmooth.arrays import Floats
+from nonsmooth.solvers.budget import Budget
+from nonsmooth.solvers.general.design import Design
+from nonsmooth.solvers.general.normal import Curvature, Matrix
+from nonsmooth.solvers.general.path import Path
+from nonsmooth.solvers.general.programme import Programme, Terms
+from nonsmooth.solvers.linear.dense import jitter, median_element
+from nonsmooth.solvers.linear.interior import MAX_STEPS
+from nonsmooth.solvers.linear.min_norm import OptimalSet
+
+_NO_MOVE = 1e-9
+"""Of a probe of length about 1."""
+_NARROW = 1e-6
+_PROJECTIONS = 3
+_LEAST_ROOM = 1e-3
+"""A share of the usual room."""
+# Shares of the squared norm:
+_GAP = 1e-12
+_CONFIRMED = 1e-8
+_VANISHED = 1e-12
+
+
+def smallest_weights(
+    design: Design, start: Floats, optima: OptimalSet, budget: Budget
+) -> tuple[Floats, Floats | None]:
+    """The point, and `ν` for each row with `w = Σ ν_i x_i`. None unless that is confirmed."""
+    matrix, curvature = design.matrix, design.squared_norm()
+    narrow = optima.high - optima.low <= _NARROW * np.abs(start).max(initial=0.0)
+    optima = replace(optima, pinned=optima.pinned | narrow)
+    pinned = np.flatnonzero(optima.pinned)
+    fixed = matrix.on_rows(pinned)
+    solve = fixed.solver(np.ones(len(pinned)))
+    predictions = matrix.times(start)
+
+    def onto(point: Floats, values: Floats | float) -> Floats:
+        for _ in range(_PROJECTIONS):
+            point = point - solve(fixed.combine(fixed.times(point) - values))
+        return point
+
+    duals = np.zeros(matrix.n_rows)
+    # A direction that the pinned rows leave free. The rows that it does not move play no part.
+    probe = onto(np.sin(1e3 * jitter(matrix.width)), 0.0)
+    first = start @ curvature.times(start)
+    if np.abs(probe).max(initial=0.0) <= _NO_MOVE or not first:
+        duals[pinned] = fixed.times(solve(curvature.times(start)))
+        return start, duals
+    moving = np.abs(matrix.times(probe)) > _NO_MOVE**1.5
+    rows = np.flatnonzero(moving | optima.pinned)
+    now = predictions[rows]
+    low = np.where(optima.pinned[rows], now, np.minimum(optima.low[rows], now))
+    high = np.where(optima.pinned[rows], now, np.maximum(optima.high[rows], now))
+    point, multipliers = _descend(matrix.on_rows(rows), low, high, curvature, start, budget)
+    point = onto(point, predictions[pinned])
+    if multipliers is None:
+        return point, None
+    duals[rows] = -multipliers
+    return point, duals
+
+
+def _descend(
+    matrix: Matrix, low: Floats, high: Floats, curvature: Curvature, start: Floats, budget: Budget
+) -> tuple[Floats, Floats | None]:
+    """Minimise `½ xᵀ H x` subject to `low ≤ A x ≤ high`, which `start` meets."""
+    size, first = float(np.abs(start).max()), start @ curvature.times(start)
+    terms = Terms.edges(0, low, high)
+    # One edge far away, as a path needs an inequality.
+    far = Terms.edges(0, np.full(1, -np.inf), matrix.times(start)[:1] + 1e6 * size)
+    programme = Programme(matrix, far + terms, curvature)
+    point = np.append(start, 0.0)
+    room = -programme.residuals(point)[: programme.n_paired]
+    slack = np.maximum(room, _LEAST_ROOM * (min(median_element(room), size) or size))
+    path = Path(programme, point, slack, PARAMS[0] * first / len(slack) / slack, first / size, size)
+    best, least, value = (start, None), np.inf, first
+    for _ in range(MAX_STEPS):
+        if not budget.spend():
+            break
+        try:
+            path.step(PARAMS[1] * value / size**2)
+        except np.linalg.LinAlgError:
+            break
+        gradient = programme.gradient(path.point)
+        value = max(gradient @ path.point, _VANISHED * first)
+        if not path.gap <= _CONFIRMED * value:
+            continue
+        imbalance = np.abs(gradient + programme.combine(path.multipliers)).max()
+        missed = (
+            max(path.residuals.max(), -path.residuals[programme.n_paired :].min(initial=0.0)) / size
+        )
+        error = max(path.gap / value, imbalance * np.abs(path.point).max() / value / 1e3, missed)
+        if error < least:
+            best, least = (path.point[:-1], programme.by_row(path.multipliers)), error
+        if least <= _GAP or not path.gap > _GAP**1.5 * value:
+            break
+    return best if least <= _CONFIRMED else (start, None)
+
+
+PARAMS = [1.0, 1e12]

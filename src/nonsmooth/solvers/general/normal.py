@@ -1,0 +1,245 @@
+"""The normal equations `(Aᵀ W A + H) x = v` of a design with sparse and dense columns.
+
+The matrix is `[[P, B], [Bᵀ, Q]]`. Its leading block `P` is cheap to solve with: diagonal for the
+levels of one factor, and banded for splines. The border `Q − Bᵀ P⁻¹ B` is factorised densely.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg.lapack import dpbtrf, dtbtrs
+
+from nonsmooth.arrays import Floats, Ints
+from nonsmooth.solvers.linear.dense import Cholesky, weighted_gram
+
+Solve = Callable[[Floats], Floats]
+
+_RIDGES = (1e-14, 3e-13, 1e-11, 1e-9, 1e-6)
+"""Shares of the diagonal. They make dependent columns harmless."""
+_RANK_RIDGE = 1e-13
+_LU_RIDGE = 1e-10
+_DENSE_ENTRIES = 40_000_000
+_SMALL_BORDER = 500
+_INDEPENDENT_ROUNDS = 3
+_DEPENDENT_PIVOT = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """An order of the sparse columns, of which the first `leading` make up `P`."""
+
+    order: Ints
+    leading: int
+    bandwidth: int | None
+    """None for a `P` of no simple shape, which goes to SuperLU."""
+
+    @classmethod
+    def of(cls, matrix: Any, n_data_rows: int) -> "Layout":
+        """The cheapest for a `csr_array` with sorted indices."""
+        count, starts = matrix.shape[1], np.unique(matrix.indptr)
+        natural = np.arange(count)
+        spans = matrix.indices[starts[1:] - 1] - matrix.indices[starts[:-1]]
+        bandwidth = int(spans.max(initial=0))
+        if not bandwidth:
+            return cls(natural, count, 0)
+        apart = _independent_columns(matrix, starts)
+        border = count - int(np.count_nonzero(apart))
+        # The operations of a banded factorisation, and of the border's.
+        if count * bandwidth**2 < (count - border) * border**2 + border**3 / 3:
+            layout, width = cls(natural, count, bandwidth), bandwidth
+        else:
+            layout, width = cls(np.argsort(~apart, kind="stable"), count - border, 0), border
+        if count * width > _DENSE_ENTRIES or width > max(2 * n_data_rows, _SMALL_BORDER):
+            return cls(natural, count, None)
+        return layout
+
+
+def _independent_columns(matrix: Any, starts: Ints) -> Any:
+    """Columns of which no two share a row. In each round, the sparsest of all its rows wins."""
+    count, columns, lengths = matrix.shape[1], matrix.indices, np.diff(starts)
+    ranks = np.bincount(columns, minlength=count).argsort(kind="stable").argsort()
+    chosen = np.zeros(count, dtype=bool)
+    for _ in range(_INDEPENDENT_ROUNDS):
+        entries = ranks[columns]
+        least = np.minimum.reduceat(entries, starts[:-1]).repeat(lengths)
+        chosen = ranks < count
+        chosen[columns[entries > least]] = False
+        taken = np.logical_or.reduceat(chosen[columns], starts[:-1]).repeat(lengths)
+        ranks[columns[taken & ~chosen[columns]]] = count
+    return chosen
+
+
+@dataclass(frozen=True, eq=False)
+class Curvature:
+    """`H`: a diagonal for the sparse columns, and a block for the dense ones."""
+
+    diagonal: Floats
+    block: Floats
+
+    def times(self, point: Floats) -> Floats:
+        split = len(self.diagonal)
+        return np.concatenate([self.diagonal * point[:split], self.block @ point[split:]])
+
+
+class Matrix:
+    """`A = [S, D]`, with the sparse columns `S` in the order of `layout`."""
+
+    def __init__(self, thin: Any, dense: Floats, layout: Layout) -> None:
+        self.thin, self.dense, self.layout = thin, np.asfortranarray(dense), layout
+        self.split = thin.shape[1]
+        self.n_rows, self.width = len(dense), self.split + dense.shape[1]
+        self._transposed = thin.T.tocsr()
+
+    def on_rows(self, rows: Ints) -> "Matrix":
+        return Matrix(self.thin[rows], self.dense[rows], self.layout)
+
+    def times(self, point: Floats) -> Floats:
+        values: Floats = self.dense @ point[self.split :]
+        if self.split:
+            values += self.thin @ point[: self.split]
+        return values
+
+    def combine(self, multipliers: Floats) -> Floats:
+        """`Aᵀu`."""
+        total: Floats = multipliers @ self.dense
+        return np.concatenate([self._transposed @ multipliers, total]) if self.split else total
+
+    def solver(
+        self, weights: Floats, curvature: Curvature | None = None, damping: float = 0.0
+    ) -> Solve:
+        """Factorise `Aᵀ diag(weights) A + H + damping · I`, with the least ridge that works."""
+        for ridge in _RIDGES[:-1]:
+            with suppress(np.linalg.LinAlgError):
+                solve, shares = self._factorised(weights, curvature, damping, ridge)
+                # Only rounding takes a pivot below its ridge.
+                if not np.any((shares > 0) & (shares < ridge / 2)):
+                    return solve
+        return self._factorised(weights, curvature, damping, _RIDGES[-1])[0]
+
+    def rank(self, weights: Floats) -> int | None:
+        """The number of pivots that are more than their ridge. None if SuperLU is needed."""
+        if self.layout.bandwidth is None:
+            return None
+        shares = self._factorised(weights, None, 0.0, _RANK_RIDGE)[1]
+        return int(np.count_nonzero(shares > _DEPENDENT_PIVOT))
+
+    def _factorised(
+        self, weights: Floats, curvature: Curvature | None, damping: float, ridge: float
+    ) -> tuple[Solve, Floats]:
+        """The solver, and each pivot as a share of its column's diagonal entry."""
+        split, leading = self.split, self.layout.leading if self.split else 0
+        inner = split - leading
+        # The last columns of the matrix: B above Q.
+        last = np.empty((self.width, self.width - leading))
+        last[split:, inner:] = weighted_gram(self.dense, weights, mixed_precision=False)
+        added = np.full(split, damping) if curvature is None else curvature.diagonal + damping
+        if curvature is not None:
+            last[split:, inner:] += curvature.block
+        if split:
+            scaled = self._transposed.copy()
+            scaled.data *= weights[scaled.indices]
+            last[:split, inner:] = scaled @ self.dense
+            last[split:, :inner] = last[leading:split, inner:].T
+            gram = None if self.layout.bandwidth is None else scaled @ self.thin
+            if gram is not None and inner:
+                last[:split, :inner] = gram[:, leading:].toarray()
+        coupling, border = last[:leading], last[leading:]
+        diagonal = np.einsum("ii->i", border)
+        diagonal[:inner] += added[leading:]
+        diagonal[inner:] += damping
+        sizes = _raise(diagonal, ridge)
+        if not leading:
+            factor = Cholesky(border, ridge=0.0)
+            return factor.solve, factor.upper.diagonal() ** 2 * sizes
+
+        if gram is None:
+            forward, backward = _by_superlu(self.thin, weights, added, max(ridge, _LU_RIDGE)), _same
+            half, other, shares = forward(coupling), coupling, np.zeros(0)
+        else:
+            forward, backward, shares = _by_band(gram, added, self.layout, ridge)
+            half = other = forward(coupling)
+        if not len(border):
+            return lambda rhs: backward(forward(rhs)), shares
+        border -= other.T @ half
+        factor = Cholesky(border, ridge=0.0)
+
+        def solve(rhs: Floats) -> Floats:
+            first = forward(rhs[:leading])
+            tail = factor.solve(rhs[leading:] - first @ other)
+            return np.concatenate([backward(first - half @ tail), tail])
+
+        return solve, np.concatenate([shares, factor.upper.diagonal() ** 2 * sizes])
+
+
+def _same(values: Floats) -> Floats:
+    return values
+
+
+def _raise(diagonal: Floats, ridge: float) -> Floats:
+    """Add the ridge in place, and return the entries' inverses. An empty column gets 0."""
+    empty = diagonal == 0
+    diagonal *= 1 + ridge
+    diagonal[empty] = diagonal.max(initial=0.0) or 1.0
+    return ~empty / diagonal
+
+
+def _by_band(gram: Any, added: Floats, layout: Layout, ridge: float) -> tuple[Solve, Solve, Floats]:
+    """Solvers with `L` and with `Lᵀ` for `P = L Lᵀ`, and the pivots' shares."""
+    diagonal = gram.diagonal()[: layout.leading] + added[: layout.leading]
+    sizes = _raise(diagonal, ridge)
+    if not layout.bandwidth:
+        scales = diagonal**-0.5
+
+        def divide(values: Floats) -> Floats:
+            return (values.T * scales).T
+
+        return divide, divide, diagonal * sizes
+    rows = np.arange(layout.leading).repeat(np.diff(gram.indptr))
+    below = gram.indices < rows
+    band = np.zeros((layout.bandwidth + 1, layout.leading), order="F")
+    band[0] = diagonal
+    band[(rows - gram.indices)[below], gram.indices[below]] = gram.data[below]
+    factor, failed = dpbtrf(band, lower=1, overwrite_ab=1)
+    if failed:
+        raise np.linalg.LinAlgError("The band is not positive definite.")
+
+    def solving(trans: str) -> Solve:
+        return lambda rhs: dtbtrs(factor, rhs, "L", trans)[0] if rhs.size else rhs
+
+    return solving("N"), solving("T"), factor[0] ** 2 * sizes
+
+
+def _by_superlu(thin: Any, weights: Floats, added: Floats, ridge: float) -> Solve:
+    """A solver with `P = Sᵀ W S + H`, which is formed only if it is sparser than `S Sᵀ`."""
+    from scipy.sparse.linalg import splu
+
+    rows = sparse.diags_array(np.sqrt(weights)) @ thin
+    count = rows.shape[1]
+    squares = np.bincount(rows.indices, rows.data**2, count)
+    diagonal = squares + added
+    _raise(diagonal, ridge)
+    extra = sparse.diags_array(added + np.maximum(diagonal - squares - added, ridge * squares))
+    by_row, by_column = np.diff(rows.indptr).astype(float), np.bincount(rows.indices).astype(float)
+    if by_row @ by_row <= by_column @ by_column:
+        system = rows.T @ rows + extra
+    else:
+        system = sparse.block_array([[extra, rows.T], [rows, -sparse.eye_array(len(weights))]])
+    try:
+        factor = splu(system.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+    except RuntimeError as error:
+        raise np.linalg.LinAlgError(str(error)) from None
+
+    def once(rhs: Floats) -> Floats:
+        padded = np.zeros((system.shape[0], *rhs.shape[1:]))
+        padded[:count] = rhs
+        return np.asarray(factor.solve(padded)[:count])
+
+    def solve(rhs: Floats) -> Floats:
+        first = once(rhs)
+        return first + once(rhs - rows.T @ (rows @ first) - extra @ first)
+
+    return solve
