@@ -59,6 +59,12 @@ def test_a_manhattan_fit_has_no_band_and_marks_the_rows_on_it():
     assert display.support.tolist() == [25, 75]
 
 
+def test_no_line_crosses_a_gap_in_the_grid():
+    rows = np.r_[0:30, 60:101]
+    display = draw(UniformRegressor().fit(X, Y), X[rows], Y[rows])
+    assert np.flatnonzero(np.isnan(display.line_.get_ydata())).tolist() == [30]
+
+
 def test_one_of_several_outputs():
     both = np.column_stack([Y, 4 * Y])
     assert draw(UniformRegressor().fit(X, both), X, both, output=1).loss == pytest.approx(0.5)

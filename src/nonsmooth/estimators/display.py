@@ -23,6 +23,8 @@ _ROUNDING = 1e-12
 """Of the targets."""
 _ON_THE_FIT = 1e-5
 """Of the median error."""
+_GAP, _WIDE = 10, 0.02
+"""A step of the grid is a gap if it is this many times its neighbours, and this share of all."""
 
 
 @dataclass(eq=False, repr=False)
@@ -137,7 +139,14 @@ class ErrorBandDisplay:
         style: dict[str, Any] = {} if on_grid else {"linestyle": "none", "marker": "."}
         style |= cbook.normalize_kwargs(line_options, Line2D)
         ax.axhline(0, color="0.6", linewidth=0.8)
-        (self.line_,) = ax.plot(self.x, self.errors, **style)
+        x, errors = self.x, self.errors
+        if on_grid and x.dtype.kind == "f":
+            # No line crosses a gap in the grid, such as a filter's transition band.
+            steps = np.diff(x)
+            gaps = 2 + np.flatnonzero(steps[1:-1] > _GAP * np.maximum(steps[:-2], steps[2:]))
+            gaps = gaps[steps[gaps - 1] > _WIDE * np.ptp(x)]
+            x, errors = np.insert(x, gaps, np.nan), np.insert(errors, gaps, np.nan)
+        (self.line_,) = ax.plot(x, errors, **style)
         self.band_: Any = None
         self.support_: Any = None
         if self.loss is not None:
