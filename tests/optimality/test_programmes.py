@@ -1,5 +1,6 @@
 """The check of fits with weights, quantiles, penalties, limits and sparse inputs."""
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -115,6 +116,30 @@ def test_limits_inside_an_activation(activation):
     model = UniformRegressor(activation, bounds=(0, 0.4)).fit(X, y, error_weight=Y)
     assert check_optimality(model, X, y, error_weight=Y).proves == "global optimum"
     assert check_optimality(model, X, y, error_weight=Y, bounds=(0, 1)).proves == "not optimal"
+
+
+def test_an_outlier_loosens_neither_the_limits_nor_the_loss():
+    y, settings = np.r_[Y[:20], 1e12, Y[21:]], {"quantile": 0.3, "bounds": (0, 1)}
+    model = ManhattanRegressor(**settings).fit(X, y)
+    lines = [(model.coef_ + change, model.intercept_) for change in (0, 0.001, -0.1)]
+    verdicts = [check_optimality(line, X, y, **settings).proves for line in lines]
+    assert verdicts == ["global optimum", "infeasible", "not optimal"]
+
+
+def test_a_large_sparse_design_is_not_made_dense():
+    rng, n_rows, width = np.random.default_rng(0), 10_000, 400
+    rows = sparse.eye_array(width, format="csr")[np.arange(n_rows) % width]
+    table = rng.normal(size=(n_rows // width, width))
+    medians = np.median(table, axis=0)
+    tracemalloc.start()
+    verdicts = [
+        check_optimality((coef, 0), rows, table.ravel(), loss="manhattan").proves
+        for coef in (medians, medians + 0.5 * (np.arange(width) == 7))
+    ]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert verdicts == ["global optimum", "not optimal"]
+    assert peak < 8 * n_rows * width / 2
 
 
 def test_an_intercept_is_held_where_it_is():

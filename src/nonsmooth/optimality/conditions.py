@@ -19,7 +19,7 @@ from nonsmooth.errors import InputError
 from nonsmooth.optimality import quasiconvex
 from nonsmooth.optimality.criteria import CRITERIA
 from nonsmooth.optimality.descent import Descent, line_search
-from nonsmooth.optimality.deviations import THRESHOLD, Deviations
+from nonsmooth.optimality.deviations import SOLVE_ROUNDING, THRESHOLD, Deviations
 from nonsmooth.optimality.duality import Programme, is_programme, programme_features
 from nonsmooth.optimality.kinks import find_places
 from nonsmooth.optimality.verdict import MEANINGS, Proof, Verdict
@@ -101,7 +101,8 @@ def _by_duality(programme: Programme) -> Verdict:
     loss = deviations.problem.loss_of(better)
     gain = 0.0 if programme.violation(better) else deviations.loss - loss
     # Scaled columns can hide a weak direction, which the solver's own bound allows for.
-    bounded = max(gain, deviations.loss - found.lower_bound) <= 2 * deviations.loss_tol
+    gap = max(gain, deviations.loss - found.lower_bound)
+    bounded = gap <= 2 * deviations.loss_tol + SOLVE_ROUNDING * deviations.loss
     proves: Proof = "not optimal" if gain > deviations.measurable_gain else "inconclusive"
     if duals.residual <= THRESHOLD and duals.within_tolerance and bounded:
         proves = "restricted optimum" if found.n_dropped else "global optimum"

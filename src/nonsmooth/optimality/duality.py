@@ -24,11 +24,12 @@ from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.optimality import quasiconvex
+from nonsmooth.optimality.criteria import lower_median
 from nonsmooth.optimality.deviations import EPS, Deviations
 from nonsmooth.solvers.table import KINDS
 
 FEASIBILITY = 1e-7
-"""A limit may be missed by this share of the weights that would move predictions by their range…"""
+"""A limit may be missed by this share of the weights that would move predictions by their spread…"""
 LIMIT_ROUNDING = 1e-12
 """…and by this share of the terms of `Cθ`."""
 _SEARCH_SHARE = 0.25
@@ -84,8 +85,10 @@ class Programme:
         if self.problem.bounds is None and self.problem.constraints is None:
             return ""
         theta, matrix, deviations = network.parameters, self.constraints.matrix, self.deviations
-        z = deviations.problem.y if network.activation.is_identity else deviations.z
-        extent = float(np.ptp(z)) or float(np.abs(z).max())
+        z = deviations.problem.y if network.activation.is_identity else deviations.z[:, 0]
+        # An outlier must not widen the limits.
+        distances = np.abs(z - lower_median(z))
+        extent = lower_median(distances[distances > 0]) if distances.any() else abs(z[0]) or 1.0
         allowed = FEASIBILITY * extent / np.append(self._moments[1], 1.0)
         allowed += LIMIT_ROUNDING * np.abs(theta)
         parts = (
