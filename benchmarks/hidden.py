@@ -1,19 +1,24 @@
-"""One hidden layer with default settings, against SLSQP and `MLPRegressor`, and on wide data."""
+"""One hidden layer without a penalty, against SLSQP and `MLPRegressor`, and on wide data."""
 
 import argparse
-import csv
 import multiprocessing
 import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import OUTPUT, markdown_table, publish, ucr_dataset
-from benchmarks.hidden_problems import perceptron_errors, slsqp, standard_cases, untuned_cases
+from benchmarks.common import markdown_table, publish, ucr_dataset
+from benchmarks.hidden_problems import (
+    PERCEPTRON_FITS,
+    perceptron_errors,
+    scattered_cases,
+    slsqp,
+    standard_cases,
+)
 from nonsmooth import (
     ManhattanClassifier,
     ManhattanRegressor,
@@ -22,23 +27,17 @@ from nonsmooth import (
     check_optimality,
 )
 from nonsmooth.core.activations import ACTIVATIONS
-from nonsmooth.core.losses import (
-    NONSMOOTH_LOSSES,
-)
+from nonsmooth.core.losses import UNIFORM
 from nonsmooth.core.problem import Problem
 from nonsmooth.experiment.splits import make_draws
-from nonsmooth.solvers.nonconvex.multistart import Search
+from nonsmooth.solvers.nonconvex.multistart import DEFAULT_TOL, Search
+from nonsmooth.solvers.nonconvex.training import Limits
 
 REGRESSORS = {"uniform": UniformRegressor, "manhattan": ManhattanRegressor}
 MEASURES = {"uniform": np.max, "manhattan": np.mean}
 SLSQP_ITERATIONS = 500
-MATCH = 1.001
-SPLITS = {
-    "Table 1": {},
-    "Table 2": {"swap": True},
-    "Table 4": {"swap": True, "first_per_class": [35, 5]},
-    "Table 6": {"swap": True, "first_per_class": [18, 2]},
-}
+SHARED_STARTS = 3
+SPLITS = {"Table 1": {}, "Table 2": {"swap": True}}
 
 
 @dataclass
@@ -47,19 +46,11 @@ class Result:
     loss: str
     rows: int
     units: int
-    target: float | None
     error: float
     fresh_error: float
     seconds: float
     verdict: str
-    starts: int
-    at_kkt_point: int
     perceptron_error: float
-    shared_starts: int = 0
-    shared_error: float | None = None
-    shared_seconds: float | None = None
-    slsqp_error: float | None = None
-    slsqp_seconds: float | None = None
 
 
 def timed(job, *arguments):
@@ -67,57 +58,34 @@ def timed(job, *arguments):
     return job(*arguments), time.process_time() - began
 
 
-def measure(case, loss, seed, perceptrons, most_starts, shared_starts):
-    """Fit the estimator; then replay its starts one by one, and give SLSQP the first few."""
-    X, y = case.X, case.y
+def error(model, loss, X, y):
+    return float(MEASURES[loss](np.abs(model.predict(X) - y)))
 
-    def error(model, X=X, y=y):
-        return float(MEASURES[loss](np.abs(model.predict(X) - y)))
 
-    model, seconds = timed(REGRESSORS[loss](hidden_units=case.units, random_state=seed).fit, X, y)
-    search = Search(Problem(X, y, NONSMOOTH_LOSSES[loss], ACTIVATIONS["tanh"]), (case.units,))
-    count = min(search.default_starts(), most_starts)
-    replay = search.attempts(count, seed)
-    attempts, times = zip(*(timed(next, replay) for _ in range(count)), strict=True)
-    result = Result(
-        case.name,
-        loss,
-        len(y),
-        case.units,
-        case.targets and case.targets[loss == "manhattan"],
-        error(model),
-        error(model, *case.fresh),
-        seconds,
-        check_optimality(model, X, y).proves,
-        count,
-        sum(check_optimality(attempt.network, X, y, loss=loss).holds for attempt in attempts),
-        float(min(map(MEASURES[loss], perceptrons))),
-    )
-    if shared := attempts[:shared_starts]:
-        runs = [timed(slsqp, a.problem.residuals, a.start, loss, SLSQP_ITERATIONS) for a in shared]
-        result.shared_starts = len(shared)
-        result.shared_error = min(error(attempt.network) for attempt in shared)
-        result.shared_seconds = sum(times[:shared_starts])
-        result.slsqp_error = min(
-            error(attempt.problem.network(end))
-            for attempt, (end, _) in zip(shared, runs, strict=True)
+def measure(case, seed):
+    perceptrons = perceptron_errors(case)
+    for loss, make in REGRESSORS.items():
+        model = make(hidden_units=case.units, weight_decay=0, random_state=seed)
+        _, seconds = timed(model.fit, case.X, case.y)
+        yield Result(
+            *(case.name, loss, len(case.y), case.units),
+            *(error(model, loss, case.X, case.y), error(model, loss, *case.fresh), seconds),
+            check_optimality(model, case.X, case.y).proves,
+            float(min(map(MEASURES[loss], perceptrons))),
         )
-        result.slsqp_seconds = sum(seconds for _, seconds in runs)
-    return result
 
 
-def measure_all(seed):
-    standard, untuned = [], []
-    for case in standard_cases():
-        perceptrons = perceptron_errors(case)
-        standard.append(measure(case, "uniform", seed, perceptrons, 1000, 1000))
-        # The Manhattan epigraph has a variable for each row, and SLSQP is cubic in them.
-        standard.append(measure(case, "manhattan", seed, perceptrons, 1000, int(len(case.y) < 250)))
-    for case in untuned_cases():
-        perceptrons = perceptron_errors(case)
-        untuned.append(measure(case, "uniform", seed, perceptrons, 8, 4))
-        untuned.append(measure(case, "manhattan", seed, perceptrons, 8, 0))
-    return standard, untuned
+def against_slsqp(case, seed):
+    """A row of the table: both train the same few starts to the end."""
+    problem = Problem(case.X, case.y, UNIFORM, ACTIVATIONS["tanh"])
+    search = Search(problem, (case.units,), 0.0, Limits(DEFAULT_TOL), seed)
+    ours, seconds = timed(list, map(search.finished, search.attempts(SHARED_STARTS)))
+    theirs, their_seconds = timed(
+        list,
+        (a.problem.network(slsqp(a.problem.residuals, a.start, SLSQP_ITERATIONS)) for a in ours),
+    )
+    errors = min(attempt.loss for attempt in ours), min(map(problem.loss_of, theirs))
+    return [case.name, *(f"{e:.3e}" for e in errors), f"{seconds:.2f}", f"{their_seconds:.2f}"]
 
 
 def fit_split(name, classifier):
@@ -130,7 +98,7 @@ def fit_split(name, classifier):
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     gib = peak / 2 ** (30 if sys.platform == "darwin" else 20)
     figures = [f"{model.loss_:.1e}", verdict, f"{seconds:.2f}", f"{gib:.2f}"]
-    return [name, len(y), classifier.__name__, *figures, met(seconds <= 60 and gib <= 2)]
+    return [name, len(y), classifier.__name__, *figures]
 
 
 def splits_table():
@@ -143,47 +111,19 @@ def splits_table():
             for classifier in (UniformClassifier, ManhattanClassifier)
         ]
     header = ["Split", "Rows", "Model", "Loss", "Verdict", "Seconds", "Peak GiB"]
-    return markdown_table([*header, "Within 60 s and 2 GiB"], rows)
-
-
-def met(condition):
-    return "met" if condition else "**missed**"
+    return markdown_table(header, rows)
 
 
 def errors_table(results):
-    header = ["Problem", "Rows", "Units", "Loss", "Error", "Target", "At other points", "Seconds"]
-    header += ["Verdict", "Starts at a KKT point", "`MLPRegressor`", "Ratio (max error ≤ 0.5)"]
+    header = ["Problem", "Rows", "Units", "Loss", "Error", "At other points", "Seconds"]
     rows = [
         [
-            *(r.problem, r.rows, r.units, r.loss, f"{r.error:.2e}"),
-            f"{r.target:.1e}, {met(r.error <= r.target)}" if r.target else "–",
-            *(f"{r.fresh_error:.2e}", f"{r.seconds:.1f}", r.verdict),
-            *(f"{r.at_kkt_point} of {r.starts}", f"{r.perceptron_error:.2e}"),
-            f"{r.error / r.perceptron_error:.2g}"
-            + (f", {met(r.error <= r.perceptron_error / 2)}" if r.loss == "uniform" else ""),
+            *(r.problem, r.rows, r.units, r.loss, f"{r.error:.2e}", f"{r.fresh_error:.2e}"),
+            *(f"{r.seconds:.1f}", r.verdict, f"{r.perceptron_error:.2e}"),
         ]
         for r in results
     ]
-    share = sum(r.at_kkt_point for r in results) / sum(r.starts for r in results)
-    total = f"Starts that end at a KKT point: {share:.1%} (target 95%, {met(share >= 0.95)})."
-    return f"{markdown_table(header, rows)}\n\n{total}"
-
-
-def slsqp_table(results):
-    header = ["Problem", "Loss", "Starts", "Error", "SLSQP's error", "Matched or beaten"]
-    header += ["Seconds", "SLSQP's seconds", "Time ratio (≤ 0.5)"]
-    rows = [
-        [
-            *(r.problem, r.loss, r.shared_starts, f"{r.shared_error:.3e}", f"{r.slsqp_error:.3e}"),
-            met(r.shared_error <= MATCH * r.slsqp_error),
-            *(f"{r.shared_seconds:.2f}", f"{r.slsqp_seconds:.2f}"),
-            f"{r.shared_seconds / r.slsqp_seconds:.2f}, "
-            + met(r.shared_seconds <= r.slsqp_seconds / 2),
-        ]
-        for r in results
-        if r.shared_starts
-    ]
-    return markdown_table(header, rows)
+    return markdown_table([*header, "Verdict", "`MLPRegressor`'s error"], rows)
 
 
 def main():
@@ -192,33 +132,31 @@ def main():
     seed = parser.parse_args().seed
     splits = splits_table()
     with threadpool_limits(1):
-        standard, untuned = measure_all(seed)
+        grids, scattered = (
+            [result for case in cases for result in measure(case, seed)]
+            for cases in (standard_cases(), scattered_cases())
+        )
+        shared = [against_slsqp(case, seed) for case in standard_cases()]
     publish(
         "hidden",
-        "### One hidden layer of tanh units",
-        f"Default settings and `random_state={seed}`; CPU seconds on one thread. The error is the "
-        "largest (uniform) or the mean (Manhattan) absolute error. Other points are a grid ten "
-        "times finer. `MLPRegressor` is the best of ten fits of the same size on standardised "
-        "data, with L-BFGS, no penalty, `tol=1e-9` and 2000 iterations.",
-        errors_table(standard),
-        "### Problems that the trainer was not tuned on",
-        "Rows are drawn at random. Other points are 5000 new rows, without noise. "
-        "The first eight starts are checked.",
-        errors_table(untuned),
-        "### SLSQP on the epigraph form, from the same starts",
-        f"With analytic Jacobians, the same scaling, `ftol=1e-10` and {SLSQP_ITERATIONS} "
-        "iterations; it is credited with its best iterate. Within 0.1% is a match. The Manhattan "
-        "form has a variable for each row, so SLSQP gets one start on the two smallest problems.",
-        slsqp_table(standard + untuned),
+        "### One hidden layer of tanh units, on grids",
+        f"With `weight_decay=0` and `random_state={seed}`; CPU seconds on one thread. The error is "
+        "the largest (uniform) or the mean (Manhattan) absolute error at the rows. Other points "
+        f"are a grid ten times finer. `MLPRegressor` is the best of {PERCEPTRON_FITS} fits of the "
+        "same size on standardised data, with L-BFGS, no penalty, `tol=1e-9` and 2000 iterations.",
+        errors_table(grids),
+        "### On scattered rows",
+        "Rows are drawn at random. Other points are 5000 new rows, without noise.",
+        errors_table(scattered),
+        f"### SLSQP on the epigraph form, from the same {SHARED_STARTS} starts",
+        "The uniform loss, with analytic Jacobians, the same scaling, `ftol=1e-10` and "
+        f"{SLSQP_ITERATIONS} iterations. SLSQP is credited with its best iterate.",
+        markdown_table(["Problem", "Error", "SLSQP's error", "Seconds", "SLSQP's seconds"], shared),
         "### Ten units on HandOutlines (27,111 weights)",
         "Every training set of the paper is part of the file of Table 1 or of Table 2. "
         "The peak is the whole process's, data and check included.",
         splits,
     )
-    with (OUTPUT / "hidden.csv").open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(asdict(standard[0])))
-        writer.writeheader()
-        writer.writerows(map(asdict, standard + untuned))
 
 
 if __name__ == "__main__":

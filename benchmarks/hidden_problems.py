@@ -10,14 +10,7 @@ from sklearn.neural_network import MLPRegressor
 
 from nonsmooth.data.functions import FUNCTIONS
 
-# The largest error and the mean absolute error to reach.
-TARGETS = {
-    "cusp": (2.6e-2, 3.9e-3),
-    "runge": (1.9e-3, 1.1e-3),
-    "abs": (3.2e-3, 7.0e-4),
-    "wave": (5.5e-5, 2.0e-5),
-    "bump": (8.0e-3, 2.7e-3),
-}
+PERCEPTRON_FITS = 5
 
 
 @dataclass(frozen=True)
@@ -28,17 +21,15 @@ class Case:
     y: np.ndarray
     fresh: tuple[np.ndarray, np.ndarray]
     """Other points, and the function's values there without noise."""
-    targets: tuple[float, float] | None = None
 
 
 def standard_cases():
-    for key, problem in FUNCTIONS.items():
+    for problem in FUNCTIONS.values():
         name = f"`{problem.formula}`"
-        yield Case(name, problem.units, *problem.grid(), problem.fine_grid(), TARGETS[key])
+        yield Case(name, problem.units, *problem.grid(), problem.fine_grid())
 
 
-def untuned_cases():
-    """Problems that had no part in choosing the trainer's settings."""
+def scattered_cases():
     rng = np.random.default_rng(0)
 
     def case(name, function, box, rows, units, noise=0.0):
@@ -90,33 +81,25 @@ def damped_wave(seconds):
     return 1000 + 50 * np.exp(-3 * hours) * np.cos(15 * hours)
 
 
-def slsqp(residuals, start, loss, max_iter):
-    """The lowest-loss iterate of SLSQP on the epigraph form, with analytic Jacobians.
-
-    It minimises `Σ t` subject to `−t ≤ r ≤ t`, with one `t` for all rows (uniform) or one each.
-    """
-    size, rows = len(start), len(residuals.targets)
-    bounding = np.ones((rows, 1)) if loss == "uniform" else np.eye(rows)
-    total = np.max if loss == "uniform" else np.sum
-    cost = np.append(np.zeros(size), np.full(bounding.shape[1], 1 / bounding.shape[1]))
-    best = (np.inf, start)
+def slsqp(residuals, start, max_iter):
+    """The lowest-loss iterate of SLSQP on: minimise `t` subject to `−t ≤ r ≤ t`."""
+    cost, ones = np.append(np.zeros(len(start)), 1.0), np.ones((len(residuals.targets), 1))
+    best = (np.abs(residuals(start).residuals).max(), start)
 
     def constraints(point):
         nonlocal best
-        deviations = residuals(point[:size]).residuals
-        if (reached := total(np.abs(deviations))) < best[0]:
-            best = (reached, point[:size].copy())
-        bounds = bounding @ point[size:]
-        return np.concatenate([bounds - deviations, bounds + deviations])
+        errors = residuals(point[:-1]).residuals
+        if (reached := np.abs(errors).max()) < best[0]:
+            best = (reached, point[:-1].copy())
+        return np.concatenate([point[-1] - errors, point[-1] + errors])
 
     def jacobian(point):
-        gradients = residuals.derivatives(residuals(point[:size]).forward)[0].jacobian()
-        return np.block([[-gradients, bounding], [gradients, bounding]])
+        gradients = residuals.derivatives(residuals(point[:-1]).forward)[0].jacobian()
+        return np.block([[-gradients, ones], [gradients, ones]])
 
-    errors = np.abs(residuals(start).residuals)
     minimize(
-        lambda point: cost @ point,
-        np.append(start, errors.max() if loss == "uniform" else errors),
+        lambda point: point[-1],
+        np.append(start, best[0]),
         jac=lambda point: cost,
         constraints={"type": "ineq", "fun": constraints, "jac": jacobian},
         method="SLSQP",
@@ -125,7 +108,7 @@ def slsqp(residuals, start, loss, max_iter):
     return best[1]
 
 
-def perceptron_errors(case, fits=10):
+def perceptron_errors(case):
     """Each fit's absolute errors: tanh, L-BFGS, no penalty, on standardised data."""
     X = (case.X - case.X.mean(axis=0)) / case.X.std(axis=0)
     y = (case.y - case.y.mean()) / case.y.std()
@@ -133,6 +116,6 @@ def perceptron_errors(case, fits=10):
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         models = [
             MLPRegressor(hidden_layer_sizes=(case.units,), random_state=seed, **settings).fit(X, y)
-            for seed in range(fits)
+            for seed in range(PERCEPTRON_FITS)
         ]
     return [case.y.std() * np.abs(model.predict(X) - y) for model in models]

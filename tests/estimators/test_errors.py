@@ -78,7 +78,7 @@ def test_an_unseen_label_cannot_be_checked():
         (UniformRegressor, "activation", "swish"),
         (UniformRegressor, "tie_break", "smallest"),
         (UniformRegressor, "hidden_units", -1),
-        (UniformRegressor, "hidden_units", (10,)),
+        (UniformRegressor, "hidden_units", (10, 0)),
         (UniformClassifier, "n_starts", 0),
         (UniformClassifier, "random_state", "seed"),
         (ManhattanRegressor, "tol", 0),

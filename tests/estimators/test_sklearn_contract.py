@@ -29,6 +29,15 @@ LINEAR = [make() for make in REGRESSORS + CLASSIFIERS]
 HIDDEN = [make(hidden_units=2, n_starts=1, max_iter=25) for make in REGRESSORS + CLASSIFIERS[:2]]
 
 
+def inapplicable(estimator):
+    if not (isinstance(estimator, ManhattanRegressor) and estimator.hidden_units):
+        return {}
+    return {
+        "check_regressors_train": "It sets alpha, which a hidden layer refuses.",
+        "check_sample_weight_equivalence_on_dense_data": "Random starts depend on the rows.",
+    }
+
+
 @pytest.fixture
 def blobs():
     X, y = make_blobs(60, centers=[[0, 0, 0], [9, 9, 0]], random_state=0)
@@ -37,7 +46,7 @@ def blobs():
 
 @pytest.mark.filterwarnings("ignore::nonsmooth.estimators.CollapseWarning")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@parametrize_with_checks(LINEAR + HIDDEN)
+@parametrize_with_checks(LINEAR + HIDDEN, expected_failed_checks=inapplicable)
 def test_estimator_checks(estimator, check, monkeypatch):
     # Without this the array API check skips itself; it then runs on NumPy arrays.
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")

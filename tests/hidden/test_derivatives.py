@@ -7,9 +7,10 @@ from numpy.testing import assert_allclose
 from nonsmooth import Network
 from nonsmooth.core import derivatives as module
 from nonsmooth.core.activations import ACTIVATIONS
+from nonsmooth.solvers.nonconvex.effort import layer_shapes
+from nonsmooth.solvers.nonconvex.kinks import Rounded
 from nonsmooth.solvers.nonconvex.residuals import Residuals
-from nonsmooth.solvers.nonconvex.scaling import layer_shapes
-from nonsmooth.solvers.nonconvex.smoothing import Rounded, SmoothManhattan, SmoothUniform
+from nonsmooth.solvers.nonconvex.smoothing import SmoothManhattan, SmoothUniform
 from nonsmooth.solvers.nonconvex.systems import NewtonSystem
 
 seeds = st.integers(0, 2**32 - 1)
@@ -58,6 +59,9 @@ def test_derivatives_match_finite_differences_at_any_depth(seed, hidden, output,
         assert_allclose(derivatives.times(step), J @ step, atol=1e-6)
         assert_allclose(derivatives.transpose_times(weights), weights @ J, atol=1e-6)
         assert_allclose(derivatives.gram(weights), (J.T * weights) @ J, atol=1e-5)
+        chosen = np.flatnonzero(step >= np.median(step))
+        some = J[:, chosen]
+        assert_allclose(derivatives.gram(weights, chosen), (some.T * weights) @ some, atol=1e-5)
         hessian = np.zeros((len(step), len(step)))
         derivatives.add_curvature(hessian, weights, bends)
     expected = differences(lambda moved: weights @ moved.jacobian(X), network)
@@ -75,8 +79,9 @@ def test_the_gradient_of_several_outputs(seed, hidden, output, units):
 
 @pytest.mark.parametrize("loss", [SmoothManhattan(0.1), SmoothUniform(0.1)])
 @pytest.mark.parametrize("units", [(2,), (2, 3)])
-@pytest.mark.parametrize(("rows", "features"), [(30, 2), (10, 60)], ids=["tall", "wide"])
-def test_the_newton_step_solves_the_full_equations(loss, units, rows, features):
+@pytest.mark.parametrize(("rows", "features"), [(30, 2), (10, 250)], ids=["tall", "wide"])
+@pytest.mark.parametrize("decay", [None, 0.2])
+def test_the_newton_step_solves_the_full_equations(loss, units, rows, features, decay):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows, features))
     network = random_network(rng, layer_shapes(features, units), "tanh")
@@ -85,17 +90,23 @@ def test_the_newton_step_solves_the_full_equations(loss, units, rows, features):
     sizes = np.hypot(terms, loss.width)
     diagonal, border = loss.hessian(loss.width**2 / sizes**3)
     gradient = loss.gradient(terms / sizes)
-    system = NewtonSystem(residuals, residuals(network.parameters), (diagonal, border), None)
-    step, level = system.factorise(0.3)(gradient)
+    rates = decay and np.full(len(network.parameters), decay)
+    direct = decay and rates * network.parameters
+    point = residuals(network.parameters)
+    system = NewtonSystem(residuals, point, (diagonal, border), None, rates, rng)
+    step, level = system.factorise(0.3)(gradient, direct)
 
     J = network.jacobian(X)
     slopes = gradient.rows + diagonal * (J @ step) + (border.rows * level if border else 0)
-    assert_allclose(slopes @ J + 0.3 * step / system.scales, 0, atol=1e-9)
+    of_penalty = (decay or 0) * (network.parameters + step)
+    assert_allclose(slopes @ J + of_penalty + 0.3 * step / system.scales, 0, atol=1e-9)
     if border:
         assert border.rows @ J @ step + border.level * level == pytest.approx(-gradient.level)
 
 
-@pytest.mark.parametrize("loss", [SmoothManhattan(0.1), SmoothUniform(0.1)])
+@pytest.mark.parametrize(
+    "loss", [SmoothManhattan(0.1), SmoothManhattan(0.1, 0.8), SmoothUniform(0.1)]
+)
 def test_the_smoothed_gradient_matches_finite_differences(loss):
     def value(point):
         terms = loss.terms(point[:-1], point[-1])
@@ -111,9 +122,11 @@ def test_the_smoothed_gradient_matches_finite_differences(loss):
 @pytest.mark.parametrize("name", ["relu", "leaky_relu"])
 def test_a_rounded_corner_is_smooth_and_close(name):
     rounded, z = Rounded(ACTIVATIONS[name], 0.1), np.array([-2, -0.05, 0, 0.05, 2])
-    assert_allclose(rounded.value(z), ACTIVATIONS[name].value(z), atol=0.05)
-    for function, derivative in [
-        (rounded.value, rounded.derivative),
-        (rounded.derivative, rounded.second_derivative),
-    ]:
-        assert_allclose(derivative(z), (function(z + 1e-6) - function(z - 1e-6)) / 2e-6, atol=1e-6)
+    assert_allclose(rounded.quick_value(z), ACTIVATIONS[name].value(z), atol=0.05)
+    slopes, bends = rounded.quick_derivatives(z, None)
+    ahead, behind = z + 1e-6, z - 1e-6
+    assert_allclose(
+        2e-6 * slopes, rounded.quick_value(ahead) - rounded.quick_value(behind), atol=1e-12
+    )
+    change = rounded.quick_derivatives(ahead, None)[0] - rounded.quick_derivatives(behind, None)[0]
+    assert_allclose(2e-6 * bends, change, atol=1e-12)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,12 +7,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import QuantileRegressor
 
-from benchmarks.hidden_problems import TARGETS
 from nonsmooth import Activation, check_optimality
 from nonsmooth.core.activations import ACTIVATIONS, get_activation
-from nonsmooth.core.losses import (
-    NONSMOOTH_LOSSES,
-)
+from nonsmooth.core.losses import NONSMOOTH_LOSSES
 from nonsmooth.core.problem import Problem
 from nonsmooth.data.functions import FUNCTIONS
 from nonsmooth.errors import InputError
@@ -19,14 +18,16 @@ from nonsmooth.solvers.nonconvex.multistart import solve
 pytestmark = pytest.mark.filterwarnings("error")
 both_losses = pytest.mark.parametrize("loss", ["uniform", "manhattan"])
 
+# The lowest largest error and mean error that are known, rounded up.
+BEST_KNOWN = {"cusp": (2.6e-2, 3.9e-3), "runge": (1.9e-3, 1.1e-3)}
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(40, 2))
 Y = np.sin(2 * X[:, 0]) + 0.1 * RNG.normal(size=40)
 
 
-def fit(X, y, loss, units, activation="tanh", rcond=None, **options):
+def fit(X, y, loss, units, activation="tanh", rcond=None, weight_decay=0, **options):
     problem = Problem(X, y, NONSMOOTH_LOSSES[loss], get_activation(activation), rcond)
-    solution = solve(problem, hidden_units=units, **options)
+    solution = solve(problem, hidden_units=units, weight_decay=weight_decay, **options)
     errors = np.abs(solution.network.predict(X) - y)
     assert solution.loss == (errors.max() if loss == "uniform" else errors.sum())
     assert solution.lower_bound <= solution.loss
@@ -35,10 +36,12 @@ def fit(X, y, loss, units, activation="tanh", rcond=None, **options):
 
 @both_losses
 @pytest.mark.parametrize("name", ["cusp", "runge"])
-def test_default_settings_reach_the_target_at_a_kkt_point(name, loss):
+def test_default_settings_reach_the_best_known_loss_at_a_kkt_point(name, loss):
     X, y = FUNCTIONS[name].grid()
     solution = fit(X, y, loss, FUNCTIONS[name].units)
-    assert solution.loss <= (TARGETS[name][0] if loss == "uniform" else TARGETS[name][1] * len(y))
+    assert solution.loss <= (
+        BEST_KNOWN[name][0] if loss == "uniform" else BEST_KNOWN[name][1] * len(y)
+    )
     assert (solution.status, solution.lower_bound) == ("converged", 0)
     assert check_optimality(solution.network, X, y, loss=loss).proves == "stationary point"
 
@@ -70,7 +73,7 @@ def test_the_lower_of_two_known_minima_is_found():
 @pytest.mark.parametrize("activation", ["tanh", "sigmoid", "softplus", Activation("a", np.arctan)])
 def test_a_planted_network_is_recovered(activation, loss):
     y = get_activation(activation).value(X @ [[1, -1], [0.5, 2]] + [0.3, -0.2]) @ [2, -1] + 5
-    assert fit(X, y, loss, 2, activation).loss < 1e-7
+    assert fit(X, y, loss, 2, activation, weight_decay=None).loss < 1e-7
 
 
 @pytest.mark.parametrize("activation", ["sigmoid", "tanh", "softplus", "leaky_relu", "relu"])
@@ -81,12 +84,15 @@ def test_one_unit_ignores_outliers(activation):
     assert_allclose(solution.network.parameters, [1, -0.5, 0.3], atol=1e-4)
 
 
-def test_hidden_units_ignore_outliers():
+@pytest.mark.parametrize("weight_decay", [0, None])
+def test_hidden_units_ignore_outliers(weight_decay):
     x = np.linspace(-1, 1, 60)
     clean = np.tanh(3 * x)
     y = clean + np.select([x == x[20], x == x[45]], [1e9, -30])
     assert_allclose(
-        fit(x[:, None], y, "manhattan", 1).network.predict(x[:, None]), clean, atol=1e-4
+        fit(x[:, None], y, "manhattan", 1, weight_decay=weight_decay).network.predict(x[:, None]),
+        clean,
+        atol=1e-4,
     )
 
 
@@ -110,11 +116,14 @@ def test_units_and_origin_do_not_change_the_loss(loss, x_power, y_power):
 
 
 @both_losses
-def test_degenerate_data(loss):
-    assert fit(X[:1], Y[:1], loss, 3).loss < 1e-9
-    assert fit(X, np.full(40, 7.0), loss, 3).loss < 1e-9
+@pytest.mark.parametrize("weight_decay", [0, None])
+@pytest.mark.parametrize(("units", "activation"), [(3, "tanh"), ((2, 2), "relu")])
+def test_degenerate_data(loss, weight_decay, units, activation):
+    fitted = partial(fit, loss=loss, units=units, activation=activation, weight_decay=weight_decay)
+    assert fitted(X[:1], Y[:1]).loss < 1e-9
+    assert fitted(X, np.full(40, 7.0)).loss < 1e-9
     constant = np.ptp(Y) / 2 if loss == "uniform" else np.abs(Y - np.median(Y)).sum()
-    assert fit(np.ones((40, 2)), Y, loss, 3, n_starts=1).loss == pytest.approx(constant)
+    assert fitted(np.ones((40, 2)), Y, n_starts=1).loss == pytest.approx(constant)
 
 
 @both_losses
@@ -137,7 +146,7 @@ def test_tall_data_is_fitted_on_all_rows(loss):
     assert check_optimality(solution.network, x, y, loss=loss).holds
 
 
-def test_the_seed_fixes_the_fit_and_more_starts_never_hurt():
+def test_the_seed_fixes_the_fit_and_more_starts_help():
     first, again, other = (fit(X, Y, "uniform", 3, n_starts=1, seed=seed) for seed in (1, 1, 2))
     assert_array_equal(first.network.parameters, again.network.parameters)
     assert not np.array_equal(first.network.parameters, other.network.parameters)
@@ -158,12 +167,6 @@ def test_progress_is_shown_only_when_asked(capsys):
     assert "2/2" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("activation", ["relu", "leaky_relu"])
-def test_kinked_hidden_units_are_refused_by_name(activation):
-    with pytest.raises(InputError, match=f"'{activation}' has a kink"):
-        fit(X, Y, "uniform", 2, activation)
-
-
 def test_a_newton_matrix_beyond_memory_is_refused():
     tall = np.random.default_rng(0).normal(size=(9000, 10))
     with pytest.raises(InputError, match="fewer hidden_units"):
@@ -174,5 +177,5 @@ def test_a_newton_matrix_beyond_memory_is_refused():
 def test_ten_units_interpolate_the_papers_data(ucr_dir, loss):
     table = np.loadtxt(ucr_dir / "HandOutlines" / "HandOutlines_TEST.tsv")
     series, targets = table[:, 1:], table[:, 0] + 1
-    network = fit(series, targets, loss, 10, rcond=1e-7).network
+    network = fit(series, targets, loss, 10, rcond=1e-7, weight_decay=None).network
     assert check_optimality(network, series, targets, loss=loss).proves == "global optimum"

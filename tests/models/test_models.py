@@ -31,7 +31,9 @@ def test_a_collapsed_output_takes_only_unclaimed_rows():
 @pytest.mark.parametrize("kind", ["uniform", "manhattan"])
 def test_a_hidden_layer_returns_multipliers_that_cancel(kind):
     x = np.linspace(-1, 1, 41)
-    (solution,) = fit_regressor(x[:, None], np.abs(x), Settings(kind, hidden_units=2)).solutions
+    (solution,) = fit_regressor(
+        x[:, None], np.abs(x), Settings(kind, hidden_units=2, weight_decay=0)
+    ).solutions
     units = np.tanh(solution.network.preactivations(x[:, None]))
     assert solution.status == "converged"
     assert len(solution.support) > 2

@@ -77,7 +77,7 @@ def test_a_perceptron_is_read_as_it_predicts(activation):
 
 
 def test_a_perceptron_with_optimal_weights_holds():
-    network = UniformRegressor(hidden_units=2, n_starts=2).fit(X, Y).networks_[0]
+    network = UniformRegressor(hidden_units=2, weight_decay=0, n_starts=2).fit(X, Y).networks_[0]
     model = MLPRegressor(hidden_layer_sizes=(2,), activation="tanh", max_iter=1).fit(X, Y)
     model.coefs_ = [network.weights.T, network.outer[:, None]]
     model.intercepts_ = [network.biases, np.array([network.offset])]

@@ -98,8 +98,8 @@ def regression(settings, reading=""):
         ("models: {m: {kind: uniform, seeds: 3}}", "draws no random numbers"),
         ("models: {m: {kind: manhattan, tie_break: solver}}", "takes min_norm or basic"),
         (
-            "models: {m: {kind: uniform, hidden_units: 2, activation: relu}}",
-            "activation has a kink",
+            "models: {m: {kind: uniform, activation: relu, weight_decay: 0.1}}",
+            "weight_decay",
         ),
         ("models: {m: {kind: estimator}}", "models.m.import: is missing"),
         ("models: {mse: {kind: estimator, import: sklern.svm.SVC}}", "no module 'sklern'"),

@@ -12,6 +12,7 @@ DEFAULT_KIND = "regularized_uniform"
 
 _NAMES = [name for name in DEFINITIONS if name != "progress"]
 _FORMS = {
+    "hidden_units": "N[,N...]",
     "fit_intercept": "{true,false}",
     "bounds": "LOW,HIGH",
     "constraints": "'{A: [1, 1], lb: 0, ub: 1}'",
@@ -52,7 +53,8 @@ class _Checked(argparse.Action):
         option_string: str | None = None,
     ) -> None:
         try:
-            if self.dest in ("bounds", "constraints"):
+            layers = self.dest == "hidden_units" and "," in str(values)
+            if layers or self.dest in ("bounds", "constraints"):
                 values = _as_in_config(self.dest, str(values))
             value = DEFINITIONS[self.dest].checked(values, option(self.dest), from_text=True)
         except InputError as error:
@@ -61,7 +63,7 @@ class _Checked(argparse.Action):
 
 
 def _as_in_config(name: str, text: str) -> object:
-    """Limits are written in YAML, in which the outer brackets may be left out."""
+    """Lists are written in YAML, in which the outer brackets may be left out."""
     import yaml
 
     try:

@@ -104,6 +104,8 @@ class Activation:
         """
         if self.is_identity:
             return np.ones(z.shape), None
+        if self.value is _relu:
+            return (z > 0).astype(float), None
         if self.value is np.tanh:
             slopes = 1 - values * values
             return slopes, -2 * values * slopes
@@ -171,7 +173,7 @@ def _identity(z: Floats) -> Floats:
 
 
 def _leaky_relu(z: Floats) -> Floats:
-    return np.where(z > 0, z, LEAKY_SLOPE * z)
+    return np.maximum(z, LEAKY_SLOPE * z)
 
 
 def _leaky_relu_inverse(y: Floats) -> Floats:

@@ -3,11 +3,13 @@
 It is the usual one on standardised inputs and targets. With `s` the targets' standard deviation,
 `objective / (s · loss of a unit error at every row)` is the largest or mean standardised error plus
 `weight_decay / 2` times the sum of the squared standardised weights. Biases are free.
+Rows of weight 0 must have been left out of the problem.
 """
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
+from nonsmooth.core.losses import UniformLoss
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 
@@ -17,7 +19,7 @@ BULK = (0.05, 0.95)
 
 def decay_rates(problem: Problem, network: Network, weight_decay: float) -> Floats:
     """`d`, laid out like `network.parameters`."""
-    scale = standard_deviation(bulk(problem.y))
+    scale = target_scale(problem)
     rates = [np.ones(layer.table.shape) for layer in network.layers]
     rates[0][:, :-1] = problem.X.var(axis=0)
     if network.hidden_units:
@@ -26,6 +28,13 @@ def decay_rates(problem: Problem, network: Network, weight_decay: float) -> Floa
         table[:, -1] = 0.0
     strength = weight_decay * scale * unit_loss(problem)
     return strength * np.concatenate([table.ravel() for table in rates])
+
+
+def target_scale(problem: Problem) -> float:
+    """`s`. A far target decides a max-norm fit, and is an outlier to any other."""
+    return standard_deviation(
+        problem.y if isinstance(problem.loss, UniformLoss) else bulk(problem.y)
+    )
 
 
 def unit_loss(problem: Problem) -> float:

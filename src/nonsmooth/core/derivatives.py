@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nonsmooth.arrays import Floats
+from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.monotone import Elementwise
 
 _BLOCK_ENTRIES = 2**18
@@ -105,15 +105,20 @@ class Derivatives:
         layers = zip(self.deltas, self.forward.inputs, strict=True)
         return np.concatenate([(deltas * weights @ inputs.T).ravel() for deltas, inputs in layers])
 
-    def gram(self, weights: Floats) -> Floats:
-        """`Jᵀ diag(weights) J`, for weights that are not negative."""
+    def gram(self, weights: Floats, chosen: Ints | None = None) -> Floats:
+        """`Jᵀ diag(weights) J` for weights that are not negative, over the `chosen` parameters."""
         roots = np.sqrt(weights)
-        if self._small:
+        if self._small and chosen is None:
             block = self._whole * roots
             return block @ block.T
-        total = np.zeros((self.size, self.size))
-        for rows in self._row_blocks():
-            block = self._transposed(rows, roots[rows])
+        size = self.size if chosen is None else len(chosen)
+        total = np.zeros((size, size))
+        for rows in self._row_blocks(size):
+            block = (
+                self._transposed(rows, roots[rows])
+                if chosen is None
+                else self._some(rows, chosen) * roots[rows]
+            )
             total += block @ block.T
         return total
 
@@ -135,14 +140,24 @@ class Derivatives:
         return total
 
     def add_curvature(
-        self, total: Floats, multipliers: Floats, bends: Sequence[Floats | None]
+        self,
+        total: Floats,
+        multipliers: Floats,
+        bends: Sequence[Floats | None],
+        *,
+        convex: bool = False,
     ) -> None:
-        """Add `Σ_i multipliers_i ∇²f_i` to `total`. `bends` holds each `σ″(z)`; None for zero."""
+        """Add `Σ_i multipliers_i ∇²f_i` to `total`. `bends` holds each `σ″(z)`; None for zero.
+
+        With `convex`, a unit's bend is left out at the rows where it curves that sum downwards.
+        """
         own = [
             None if bend is None else bend * (multipliers * sensitivity)
             for bend, sensitivity in zip(bends, self.sensitivities, strict=True)
         ]
-        for rows in self._row_blocks():
+        if convex:
+            own = [None if bend is None else np.maximum(bend, 0.0) for bend in own]
+        for rows in self._row_blocks(self.size):
             self._add_curvature(total, rows, multipliers[rows], own)
 
     def _add_curvature(
@@ -210,8 +225,17 @@ class Derivatives:
             np.multiply(left[:, None], inputs[:, rows], out=out)
         return block
 
-    def _row_blocks(self) -> list[slice]:
-        stride = max(_BLOCK_ENTRIES // self.size, self.size, _LEAST_BLOCK_ROWS)
+    def _some(self, rows: slice, chosen: Ints) -> Floats:
+        """The `chosen` rows of `Jᵀ`, which are in order."""
+        parts = []
+        for span, deltas, inputs in zip(self.spans, self.deltas, self.forward.inputs, strict=True):
+            here = chosen[(span.start <= chosen) & (chosen < span.stop)] - span.start
+            units, features = np.divmod(here, len(inputs))
+            parts.append(deltas[units, rows] * inputs[features, rows])
+        return np.concatenate(parts)
+
+    def _row_blocks(self, size: int) -> list[slice]:
+        stride = max(_BLOCK_ENTRIES // size, size, _LEAST_BLOCK_ROWS)
         return [slice(start, start + stride) for start in range(0, self.n_rows, stride)]
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import IDENTITY, Activation
 from nonsmooth.core.derivatives import Derivatives, ForwardPass, split_into_tables
+from nonsmooth.core.pytorch import to_sequential
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +131,10 @@ class Network:
 
     def predict(self, X: Floats) -> Floats:
         return self.outputs(X)[:, 0]
+
+    def to_torch(self) -> Any:
+        """A `torch.nn.Sequential` in double precision, which takes the same raw inputs."""
+        return to_sequential(self.layers)
 
     def derivatives(
         self,

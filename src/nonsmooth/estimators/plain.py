@@ -1,6 +1,6 @@
 """The estimators that minimise the uniform or the Manhattan loss and nothing else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -23,6 +23,8 @@ _ATTRIBUTES = """
         All weights, one network for each output.
     loss_, lower_bound_ : float
         The training loss, and a proven bound below which no weights can go.
+    weight_decay_ : float
+        The strength of the penalty that was used; it is not part of `loss_`.
     multipliers_, support_ : ndarray
         Each training row's multiplier, and the rows where it is not zero.
     bound_multipliers_, constraint_multipliers_ : ndarray
@@ -41,7 +43,8 @@ class _Plain(Estimator):
     activation: str | Activation | None = None
     _: KW_ONLY
     tie_break: str = Settings.tie_break
-    hidden_units: int = 0
+    hidden_units: int | Sequence[int] = 0
+    weight_decay: float | None = None
     n_starts: int | None = None
     random_state: int | np.random.RandomState | None = Settings.seed
     tol: float | None = None
@@ -62,6 +65,11 @@ class _Plain(Estimator):
     @property
     def loss_name(self) -> str:
         return self._kind
+
+    @property
+    def weight_decay_(self) -> float | list[float]:
+        used = [each.settings.get("weight_decay", 0.0) for each in self._fitted.solutions]
+        return used if len(used) > 1 else used[0]
 
     @property
     def trace_(self) -> Any:

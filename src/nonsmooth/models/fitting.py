@@ -67,7 +67,8 @@ def fit_classifier(
         in_pairs=settings.multiclass == "one_vs_one" and not solver.joint,
     )
     if coding.in_pairs:
-        _check_size_of_pairs(coding, X.shape[1] * max(settings.chosen_hidden_units, 1))
+        first_layer = np.ravel(settings.chosen_hidden_units or 1)[0]
+        _check_size_of_pairs(coding, X.shape[1] * int(first_layer))
     targets = coding.targets(labels)
     solutions = _fit_outputs(X, targets, coding.n_outputs, settings, precision, classifier=True)
     collapsed = _collapsed(solutions, X, labels, coding, settings)
@@ -136,5 +137,10 @@ def _fit_outputs(
         if settings.time_limit is not None and "time_limit" in arguments:
             left = max(settings.time_limit - (time.monotonic() - start), 0.0)
             arguments["time_limit"] = left / (count - done)
-        solutions.append(solver(problem, **arguments))
+        solution = solver(problem, **arguments)
+        if solver.local:
+            from nonsmooth.models.confirming import confirmed
+
+            solution = confirmed(solution, problem, settings.tol)
+        solutions.append(solution)
     return tuple(solutions)

@@ -28,7 +28,13 @@ RUN_SETTINGS = ("seed", "progress")
 REGRESSION_SETTINGS = ("fit_intercept", "quantile", "alpha", "bounds", "constraints")
 """They shape a regressor's problem. Every model is as their defaults say."""
 
+MOST_UNITS, MOST_LAYERS = 1000, 20
+
 _POSITIVE = number(gt=0, le=1e300)
+_LAYERS: Any = Annotated[
+    tuple[Annotated[int, msgspec.Meta(ge=1, le=MOST_UNITS)], ...],
+    msgspec.Meta(max_length=MOST_LAYERS),
+]
 
 
 @dataclass(frozen=True)
@@ -46,8 +52,15 @@ class Settings:
         "Of the hidden units, or of the output if there are none. By default tanh with a hidden "
         "layer and for mse, leaky_relu for the uniform classifier, and otherwise identity.",
     )
-    hidden_units: int | None = setting(
-        whole(ge=0, le=1000), "Units in a hidden layer. By default there is none, but mse has 10."
+    hidden_units: int | tuple[int, ...] | None = setting(
+        whole(ge=0, le=MOST_UNITS) | _LAYERS,
+        "Units in a hidden layer, or a sequence with those of each. By default there is none, but "
+        "mse has 10.",
+    )
+    weight_decay: float | None = setting(
+        number(ge=0, le=1e6),
+        "With hidden layers: the factor on half the sum of the squared standardised weights, "
+        "which is added to the standardised error. By default it is chosen during training.",
     )
     fit_intercept: bool = setting(
         bool, "Whether a regressor's output has a free constant term.", True
@@ -116,7 +129,7 @@ class Settings:
     progress: bool = setting(bool, "Show a progress bar over the outputs or the starts.", False)
 
     @property
-    def chosen_hidden_units(self) -> int:
+    def chosen_hidden_units(self) -> int | tuple[int, ...]:
         return KINDS[self.kind].hidden_units if self.hidden_units is None else self.hidden_units
 
     def chosen_activation(self, *, classifier: bool) -> Activation:
@@ -254,7 +267,6 @@ def checked_settings(
         refuse("tolerance", f"replaces {spell('tol')}. Remove one of them.")
     if classifier and (settings.tolerance or 0) > COARSEST_CLASS_TOLERANCE:
         refuse("tolerance", f"is too coarse for classes. Give at most {COARSEST_CLASS_TOLERANCE}.")
-    if settings.chosen_hidden_units and activation.kinks and KINDS[settings.kind].checkable:
-        smooth = ", ".join(name for name, each in ACTIVATIONS.items() if not each.kinks)
-        refuse("activation", f"has a kink, which a hidden layer cannot take. Use one of {smooth}.")
+    if settings.weight_decay is not None and not settings.chosen_hidden_units:
+        refuse("weight_decay", f"needs a hidden layer. Set {spell('hidden_units')}, or remove it.")
     return settings

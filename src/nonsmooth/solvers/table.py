@@ -29,6 +29,8 @@ class Solver:
     """It fits one network with all outputs, so `Problem.y` is rows × outputs."""
     batched: bool = False
     """Its module has `solve_many(problems, **settings)`, which is quicker for many outputs."""
+    local: bool = False
+    """It finds a local minimum, which the optimality check then confirms."""
     own_class_targets: bool = False
     """Its module has `class_targets(activation, hidden_units)`."""
 
@@ -43,7 +45,9 @@ class Solver:
             return self.any_activation
         return setting in self.arguments or setting in self.reads
 
-    def class_targets(self, activation: Activation, hidden_units: int) -> tuple[float, float]:
+    def class_targets(
+        self, activation: Activation, hidden_units: int | tuple[int, ...]
+    ) -> tuple[float, float]:
         if not self.own_class_targets:
             return activation.class_targets
         low, high = self._imported().class_targets(activation, hidden_units)
@@ -114,8 +118,10 @@ _SIMPLEX = Solver(
 )
 _MULTISTART = Solver(
     "a fit from random starts",
-    "models.nonconvex",
-    (*_LIMITS, "hidden_units", "n_starts", "seed", "progress"),
+    "solvers.nonconvex.multistart",
+    (*_LIMITS, "hidden_units", "weight_decay", "n_starts", "seed", "progress"),
+    reads=("rcond", "fit_intercept", "weights", "quantile"),
+    local=True,
     any_activation=True,
 )
 _REGULARIZED = Solver(

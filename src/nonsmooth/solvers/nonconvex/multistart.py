@@ -1,39 +1,44 @@
-"""Seeded starts, of which the lowest loss wins."""
+"""Seeded starts, of which the best wins."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
+from nonsmooth.core.decay import unit_loss
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
-from nonsmooth.errors import InputError
 from nonsmooth.solvers.linear.centred_basis import CentredBasis
-from nonsmooth.solvers.nonconvex.residuals import Residuals
-from nonsmooth.solvers.nonconvex.scaling import ScaledProblem, layer_shapes
+from nonsmooth.solvers.nonconvex.effort import (
+    LEAST_SHARE,
+    Effort,
+    layer_shapes,
+    refuse_if_too_large,
+)
+from nonsmooth.solvers.nonconvex.scaling import PrincipalAxes, ScaledProblem
 from nonsmooth.solvers.nonconvex.smoothing import smoothed
-from nonsmooth.solvers.nonconvex.starts import hidden_start, single_start, with_weakest_unit_redrawn
-from nonsmooth.solvers.nonconvex.training import Limits, Run, Training
+from nonsmooth.solvers.nonconvex.starts import hidden_start, single_start
+from nonsmooth.solvers.nonconvex.training import Limits, Training
 
-MOST_STARTS = 24
-MOST_STARTS_WITHOUT_HIDDEN_LAYER = 9
-WORK = 1e8
-"""By default, as many starts as make about this many multiplications in one step of each."""
-SAMPLE_ROWS = 4000
-ROUNDS = 12
-LARGEST_SYSTEM = 8000
-"""The order of the Newton matrix; at this size a few copies of it take 2 GB."""
 DEFAULT_TOL = 1e-10
+CLOSE = 1.03
+"""A start that has settled goes on to the last stages only within this factor of the best."""
+SAME_MINIMUM = 1e-3
+CONFIRMATIONS = 8
+"""A default search ends once this many starts, and half of all, have found its best minimum."""
+ROUNDS = 12
+"""Of adding the worst rows."""
 
 
 def solve(
     problem: Problem,
     *,
-    hidden_units: int = 0,
+    hidden_units: int | Sequence[int] = 0,
+    weight_decay: float | None = None,
     n_starts: int | None = None,
     seed: int | None = 0,
     tol: float = DEFAULT_TOL,
@@ -45,39 +50,59 @@ def solve(
 
     The search ends early once no residual exceeds `tol` times the targets' standard deviation.
     `max_iter` limits the Newton steps of each start, `time_limit` the seconds of all.
+    By default, `weight_decay` is chosen during training.
     """
     deadline = np.inf if time_limit is None else time.monotonic() + time_limit
-    search = Search(problem, (hidden_units,) if hidden_units else (), tol, max_iter, deadline)
-    count = search.default_starts() if n_starts is None else n_starts
-    attempts = search.attempts(count, seed)
-    if progress:
-        from tqdm.auto import tqdm
-
-        attempts = iter(tqdm(attempts, desc="Starts", total=count))
-    finished = list(attempts)
-    best = min(finished, key=lambda attempt: attempt.loss)
-    if search.sample_size < len(problem.y):
-        best = search.refined(best)
-    timed_out = finished[-1].run.status == "time_limit"
+    limits = Limits(tol, np.inf if max_iter is None else max_iter, deadline)
+    units = tuple(int(count) for count in np.ravel(np.asarray(hidden_units)) if count)
+    weights = problem.loss.weights
+    counted = problem if weights is None else problem.on_rows(np.flatnonzero(weights))
+    search = Search(counted, units, weight_decay, limits, seed)
+    with _progress_bar(n_starts or search.effort.starts, shown=progress) as advance:
+        best = search.best(n_starts, advance)
     return Solution(
         best.network,
         best.loss,
         lower_bound=min(search.floor, best.loss),
-        status="time_limit" if timed_out else best.run.status,
-        n_iter=best.run.n_iter,
+        status="time_limit" if search.timed_out else best.training.ended or "converged",
+        n_iter=best.training.n_iter,
         rank=search.basis.rank,
         n_dropped=search.basis.n_dropped,
+        settings={"weight_decay": best.weight_decay} if best.weight_decay else {},
     )
+
+
+@contextmanager
+def _progress_bar(starts: int, *, shown: bool) -> Iterator[Callable[[int], None]]:
+    """A function to call with 1 after each start, and with 0 at each step."""
+    if not shown:
+        yield lambda finished: None
+        return
+    from tqdm.auto import tqdm
+
+    steps = 0
+    with tqdm(desc="Starts", total=starts, miniters=0, mininterval=1.0) as bar:
+
+        def advance(finished: int) -> None:
+            nonlocal steps
+            steps += not finished
+            bar.set_postfix(steps=steps, refresh=False)
+            bar.update(finished)
+
+        yield advance
 
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
+    problem: ScaledProblem
     start: Floats
     """In the coordinates of `problem`."""
+    training: Training
     network: Network
     loss: float
-    run: Run
-    problem: ScaledProblem
+    score: float
+    """The loss for a unit error, with the penalty if any."""
+    weight_decay: float
 
 
 class Search:
@@ -85,95 +110,135 @@ class Search:
         self,
         problem: Problem,
         units: tuple[int, ...],
-        tol: float = DEFAULT_TOL,
-        max_iter: int | None = None,
-        deadline: float = np.inf,
+        weight_decay: float | None,
+        limits: Limits,
+        seed: int | None,
     ) -> None:
-        y, activation = problem.y, problem.activation
-        if units and activation.kinks:
-            raise InputError(
-                f"Hidden units need a smooth activation, and {activation.name!r} has a kink. "
-                "Use 'tanh', 'sigmoid' or 'softplus' (a smooth ReLU)."
-            )
-        self._problem, self._n_rows, self._units = problem, len(y), units
-        self._loss = smoothed(problem.loss)
-        self._limits = Limits(tol, np.inf if max_iter is None else max_iter, deadline)
-        self.basis = CentredBasis(problem)
+        self._problem, self._units, self._limits = problem, units, limits
+        self._loss, self._rng = smoothed(problem.loss), np.random.default_rng(seed)
+        self._on_step: Callable[[], None] = lambda: None
+        self.timed_out = False
+        self._n_rows, n_features = problem.X.shape
+        refuse_if_too_large(layer_shapes(0, units), self._n_rows)
+        self.basis = CentredBasis(problem, centre=bool(units) or problem.fit_intercept)
+        shapes = layer_shapes(self.basis.rank, units)
+        refuse_if_too_large(shapes, self._n_rows)
         # Moving a target to the edge of the range changes its absolute error by a constant.
-        reachable = y if units else np.clip(y, *activation.range)
-        self.floor = problem.loss(reachable - y)
+        reachable = problem.y if units else np.clip(problem.y, *problem.activation.range)
+        self.floor = problem.loss(reachable - problem.y)
+        # With as many features as rows, the fit interpolates, as a linear one does.
+        wide = n_features >= self._n_rows and weight_decay is None
+        decay = bool(units and weight_decay != 0 and not wide)
+        basis = PrincipalAxes(problem.X, self.basis) if decay else self.basis
         # Far targets may be outliers or a narrow peak, so Manhattan starts alternate.
         self._problems = [
-            ScaledProblem.of(replace(problem, y=reachable), self.basis, units, robust=robust)
+            ScaledProblem.of(replace(problem, y=reachable), basis, units, robust=robust)
             for robust in ((False,) if self._loss.few_rows_decide else (True, False))
         ]
-        self._size = sum(count * width for count, width in layer_shapes(self.basis.rank, units))
-        if min(self._size, len(y)) > LARGEST_SYSTEM:
-            raise InputError(
-                f"This fit has {self._size:,} independent weights and {len(y):,} rows, and one of "
-                f"the two must be at most {LARGEST_SYSTEM:,}. Use fewer hidden_units or features."
-            )
-        wanted = max(SAMPLE_ROWS, 20 * self._size)
-        self.sample_size = wanted if len(y) > 2 * wanted else len(y)
+        if decay:
+            self._problems = [scaled.penalised(problem, weight_decay) for scaled in self._problems]
+        kinked = bool(units and problem.activation.kinks)
+        self.effort = Effort.of(shapes, self._n_rows, kinked=kinked, decay=decay)
 
-    def default_starts(self) -> int:
-        step = self.sample_size * self._size * min(self.sample_size, self._size)
-        most = MOST_STARTS if self._units else MOST_STARTS_WITHOUT_HIDDEN_LAYER
-        return int(np.clip(WORK / step, 2, most))
+    def best(self, n_starts: int | None, advance: Callable[[int], None]) -> Attempt:
+        self._on_step = lambda: advance(0)
+        leaders: list[Attempt] = []
+        scores = []
+        for attempt in self.attempts(n_starts or self.effort.starts):
+            advance(1)
+            leaders = _leading([*leaders, attempt])[: self.effort.finalists]
+            scores.append(attempt.score)
+            agreeing = sum(_same(score, leaders[0].score) for score in scores)
+            if self._units and not n_starts and agreeing >= max(CONFIRMATIONS, len(scores) / 2):
+                break
+        best = min(map(self.finished, leaders), key=lambda attempt: attempt.score)
+        return self._refined(best) if self.effort.sample_size < self._n_rows else best
 
-    def attempts(self, count: int, seed: int | None) -> Iterator[Attempt]:
-        """Each start's end. On tall data they see only a sample of the rows."""
-        rng = np.random.default_rng(seed)
+    def attempts(self, count: int) -> Iterator[Attempt]:
+        """Each start, trained far enough to compare. On tall data they see a sample of the rows."""
         for index in range(count):
-            problem = self._problems[index % len(self._problems)]
-            seen = problem
-            if self.sample_size < self._n_rows:
-                seen = problem.sampled(rng, self.sample_size)
+            problem = seen = self._problems[index % len(self._problems)]
+            if self.effort.sample_size < self._n_rows:
+                rows = self._rng.choice(self._n_rows, self.effort.sample_size, replace=False)
+                seen = problem.on_rows(rows)
             if self._units:
-                start = hidden_start(seen, rng)
-                training = Training(seen.residuals, start, self._limits)
-                training.warm_up(partial(with_weakest_unit_redrawn, seen, rng))
-                run = training.sharpen(self._loss)
+                start = hidden_start(seen, self._rng)
+                training = self._training(seen, start)
+                training.warm_up()
+                # Rounded corners blur the comparison for one stage more.
+                training.sharpen(self._loss, last=2 if self._problem.activation.kinks else 1)
             else:
-                start = single_start(seen, rng, all_rows=index == 0)
+                start = single_start(seen, self._rng, all_rows=index == 0)
+                training = self._training(seen, start)
                 # One unit's minima merge under heavy smoothing, so some starts begin sharper.
-                run = Training(seen.residuals, start, self._limits).sharpen(
-                    self._loss, skip=index % 3
-                )
-            yield self._attempt(problem, start, run)
-            errors = np.abs(problem.residuals(run.parameters).residuals)
-            if run.status == "time_limit" or errors.max() <= self._limits.zero:
+                training.sharpen(self._loss, first=index % 3)
+            yield self._attempt(problem, start, training)
+            errors = np.abs(problem.residuals(training.parameters).residuals)
+            if self.timed_out or (errors.max() <= self._limits.zero and not training.weight_decay):
                 return
 
-    def refined(self, attempt: Attempt) -> Attempt:
-        """`attempt` carried on from its sample to all rows."""
-        problem, start = attempt.problem, attempt.run.parameters
-        if self._loss.few_rows_decide:
-            runs = self._on_worst_rows(problem.residuals, start)
-        else:
-            effort = float(np.clip(4 * self.sample_size / self._n_rows, 0.15, 1.0))
-            training = Training(problem.residuals, start, self._limits)
-            runs = iter([training.sharpen(self._loss, effort=effort)])
-        refined = [self._attempt(problem, start, run) for run in runs]
-        best = min(attempt, *refined, key=lambda found: found.loss)
-        return replace(best, run=replace(best.run, status=refined[-1].run.status))
+    def finished(self, attempt: Attempt) -> Attempt:
+        """`attempt` after the remaining stages."""
+        attempt.training.finish(self._loss)
+        return self._attempt(attempt.problem, attempt.start, attempt.training)
 
-    def _on_worst_rows(self, residuals: Residuals, parameters: Floats) -> Iterator[Run]:
+    def _refined(self, attempt: Attempt) -> Attempt:
+        """`attempt` carried on from its sample to all rows."""
+        problem, start = attempt.problem, attempt.training.parameters
+        if self._loss.few_rows_decide:
+            refined = list(self._on_worst_rows(problem, start))
+        else:
+            share = self.effort.share * min(4 * self.effort.sample_size / self._n_rows, 1.0)
+            training = self._training(problem, start, share=max(share, LEAST_SHARE))
+            training.sharpen(self._loss)
+            refined = [self._attempt(problem, start, training)]
+        # The last has seen the most rows, and its penalty is the one that it is stationary for.
+        best = min(attempt, *refined, key=lambda found: found.score)
+        return refined[-1] if refined[-1].loss <= best.loss else best
+
+    def _on_worst_rows(self, problem: ScaledProblem, parameters: Floats) -> Iterator[Attempt]:
         """Few rows decide the uniform loss: fit the worst, add those left out, and repeat."""
-        chosen = np.zeros(self._n_rows, dtype=bool)
-        chosen[:: 4 * len(chosen) // self.sample_size] = True
+        chosen, added = np.zeros(self._n_rows, dtype=bool), self.effort.sample_size // 4
+        chosen[:: self._n_rows // added] = True
         for round_ in range(ROUNDS):
-            errors = np.abs(residuals(parameters).residuals)
+            errors = np.abs(problem.residuals(parameters).residuals)
             if round_ and errors.max() <= max(errors[chosen].max(), self._limits.zero):
                 return
-            chosen[np.argsort(errors)[-self.sample_size // 4 :]] = True
-            training = Training(residuals.on_rows(np.flatnonzero(chosen)), parameters, self._limits)
-            run = training.sharpen(self._loss, skip=min(round_, 2))
-            yield run
-            if run.status == "time_limit":
+            chosen[np.argsort(errors)[-added:]] = True
+            training = self._training(problem.on_rows(np.flatnonzero(chosen)), parameters)
+            training.sharpen(self._loss, first=min(round_, 2))
+            yield self._attempt(problem, parameters, training)
+            if training.ended == "time_limit":
                 return
-            parameters = run.parameters
+            parameters = training.parameters
 
-    def _attempt(self, problem: ScaledProblem, start: Floats, run: Run) -> Attempt:
-        network = problem.network(run.parameters)
-        return Attempt(start, network, self._problem.loss_of(network), run, problem)
+    def _training(
+        self, problem: ScaledProblem, start: Floats, share: float | None = None
+    ) -> Training:
+        effort = replace(self.effort, share=share or self.effort.share)
+        return Training(problem, start, self._limits, effort, self._rng, self._on_step)
+
+    def _attempt(self, problem: ScaledProblem, start: Floats, training: Training) -> Attempt:
+        end = training.parameters
+        network = problem.network(end)
+        loss = self._problem.loss_of(network)
+        typical = self._loss.typical_error(problem.residuals(end).residuals)
+        score = loss / unit_loss(self._problem) + problem.scale * problem.surcharge(typical, end)
+        weight_decay = problem.penalty_scale * (training.weight_decay or 0.0)
+        self.timed_out |= training.ended == "time_limit"
+        return Attempt(problem, start, training, network, loss, score, weight_decay)
+
+
+def _leading(attempts: list[Attempt]) -> list[Attempt]:
+    """In order, those that may still end best, with one for each minimum."""
+    first, *others = sorted(attempts, key=lambda attempt: attempt.score)
+    leaders = [first]
+    for attempt in others:
+        may_win = not attempt.training.settled or attempt.score <= CLOSE * leaders[0].score
+        if may_win and not _same(attempt.score, leaders[-1].score):
+            leaders.append(attempt)
+    return leaders
+
+
+def _same(score: float, lower: float) -> bool:
+    return score <= (1 + SAME_MINIMUM) * lower

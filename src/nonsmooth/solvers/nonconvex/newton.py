@@ -11,20 +11,17 @@ import numpy as np
 
 from nonsmooth.arrays import Floats
 from nonsmooth.solvers.nonconvex.residuals import Evaluation, Residuals
-from nonsmooth.solvers.nonconvex.smoothing import SmoothLoss
+from nonsmooth.solvers.nonconvex.smoothing import SmoothLoss, dual_curvatures, stepped_duals
 from nonsmooth.solvers.nonconvex.systems import NewtonSystem, Solve
 
 CORRECTIONS = 2
 LENGTHS = (1.0, 0.3, 0.09)
 SMALLEST_DAMPING = 1e-18
-TO_BOUNDARY = 0.99
-"""The share of its way to ±1 that a dual variable may go in one step."""
 # Shares of the gain that the quadratic model predicts.
 ACCEPTED, POOR, GOOD, NEEDS_NO_CORRECTION = 1e-3, 0.2, 0.5, 0.75
 LIGHTLY_DAMPED = 0.3
 _ATTEMPTS = 40
 _RESOLUTION = 1e-15
-_LEAST_CURVATURE = 1e-30
 
 
 class _Point(NamedTuple):
@@ -48,9 +45,16 @@ class Newton:
     """One descent. Its damping and dual estimates carry over when the loss is sharpened."""
 
     def __init__(
-        self, residuals: Residuals, loss: SmoothLoss, parameters: Floats, damping: float
+        self,
+        residuals: Residuals,
+        loss: SmoothLoss,
+        parameters: Floats,
+        damping: float,
+        rng: np.random.Generator,
     ) -> None:
-        self.residuals, self.loss, self.damping = residuals, loss, damping
+        self.residuals, self.loss, self.damping, self._rng = residuals, loss, damping, rng
+        self.decay: Floats | None = None
+        """The objective is `loss + ½ Σ decay_p θ_p²`."""
         self._point = self._evaluate(parameters, 0.0)
         self._duals: Floats | None = None
 
@@ -62,8 +66,12 @@ class Newton:
     def value(self) -> float:
         return self._point.value
 
-    def retarget(self, residuals: Residuals, loss: SmoothLoss, level: float | None = None) -> None:
-        self.residuals, self.loss = residuals, loss
+    @property
+    def loss_value(self) -> float:
+        return self.loss.value(self._point.terms, self._point.sizes, self._point.level)
+
+    def retarget(self, loss: SmoothLoss, decay: Floats | None, level: float | None = None) -> None:
+        self.loss, self.decay = loss, decay
         level = self._point.level if level is None else level
         self._point = self._evaluate(self.evaluation.parameters, level)
 
@@ -76,22 +84,24 @@ class Newton:
         slopes = point.terms / point.sizes
         # Just after sharpening, the slopes are far off while the old duals are nearly right.
         duals = slopes if self._duals is None else self._duals
-        # Linearising u √(e² + μ²) = e gives du = (1 − u · slope) / size · de + (slope − u).
-        curvatures = (
-            np.maximum(1 - duals * slopes, _LEAST_CURVATURE) if exact else 1
-        ) / point.sizes
-        multipliers = loss.transposed(duals).rows if exact else None
+        curvatures = dual_curvatures(duals, slopes, point.sizes) if exact else 1 / point.sizes
+        multipliers = loss.gradient(duals).rows if exact else None
         hessian = loss.hessian(curvatures)
-        system = NewtonSystem(self.residuals, point.evaluation, hessian, multipliers)
+        system = NewtonSystem(
+            self.residuals, point.evaluation, hessian, multipliers, self.decay, self._rng
+        )
         gradient = loss.gradient(slopes)
+        direct = None if self.decay is None else self.decay * point.evaluation.parameters
 
         for _ in range(_ATTEMPTS):
             if solve := system.factorise(self.damping):
-                change, level = solve(gradient)
+                change, level = solve(gradient, direct)
                 moves = system.derivatives.times(change)
                 # With (H + λC⁻¹) s = −g, the model gains −g·s − ½ sᵀHs = ½ (λ sᵀC⁻¹s − g·s).
                 damped = self.damping * float(change @ (change / system.scales))
                 gain = (damped - float(gradient.rows @ moves) - gradient.level * level) / 2
+                if direct is not None:
+                    gain -= float(direct @ change) / 2
                 if abs(gain) < _RESOLUTION * abs(point.value):
                     return False
                 step = _Step(change, level, loss.terms(moves, level), gain)
@@ -105,9 +115,8 @@ class Newton:
 
         self._point, agreement = found
         if exact:
-            centre = (1 - TO_BOUNDARY) * duals
-            wanted = slopes + curvatures * step.terms
-            self._duals = np.minimum(np.maximum(wanted, centre - TO_BOUNDARY), centre + TO_BOUNDARY)
+            self._duals = stepped_duals(duals, slopes + curvatures * step.terms)
+            self.residuals.follow(point.evaluation.forward, self.evaluation.forward)
         if agreement > GOOD:
             self.damping = max(self.damping / 3, SMALLEST_DAMPING)
         elif agreement < POOR:
@@ -126,7 +135,7 @@ class Newton:
                 if not start.value - trial.value < NEEDS_NO_CORRECTION * predicted:
                     break
                 drift = trial.terms - start.terms - length * step.terms
-                change, level = solve(self.loss.transposed(curvatures * drift))
+                change, level = solve(self.loss.transposed(curvatures * drift), None)
                 parameters = trial.evaluation.parameters + change
                 corrected = self._evaluate(parameters, trial.level + level)
                 if not corrected.value < trial.value:
@@ -141,4 +150,7 @@ class Newton:
         evaluation = self.residuals(parameters)
         terms = self.loss.terms(evaluation.residuals, level)
         sizes = np.sqrt(terms * terms + self.loss.width**2)
-        return _Point(evaluation, level, terms, sizes, self.loss.value(terms, sizes, level))
+        value = self.loss.value(terms, sizes, level)
+        if self.decay is not None:
+            value += float(parameters @ (self.decay * parameters)) / 2
+        return _Point(evaluation, level, terms, sizes, value)

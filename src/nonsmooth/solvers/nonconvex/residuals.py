@@ -10,7 +10,7 @@ from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.activations import Activation
 from nonsmooth.core.derivatives import Derivatives, ForwardPass, split_into_tables
 from nonsmooth.core.monotone import Elementwise
-from nonsmooth.solvers.nonconvex.smoothing import Rounded
+from nonsmooth.solvers.nonconvex.kinks import Rounded
 
 
 class Evaluation(NamedTuple):
@@ -30,9 +30,13 @@ class Residuals:
     """Features × rows; the last feature is the constant that the biases multiply."""
     targets: Floats
     weights: Floats
+    fit_intercept: bool = True
+    """If not, the output's bias is 0, and stays so because its input is taken to be 0."""
 
     def __call__(self, parameters: Floats) -> Evaluation:
         forward = ForwardPass(self._functions, self.tables(parameters), self.inputs)
+        if not self.fit_intercept:
+            forward.inputs[-1][-1] = 0.0
         residuals = forward.values[-1][0] - self.targets
         residuals *= self.weights
         return Evaluation(parameters, forward, residuals)
@@ -46,6 +50,12 @@ class Residuals:
         pairs = [activation.quick_derivatives(z, values) for activation, z, values in layers]
         slopes, bends = zip(*pairs, strict=True)
         return Derivatives(forward, slopes, self.weights), bends
+
+    def follow(self, before: ForwardPass, after: ForwardPass) -> None:
+        """Tell the rounded corners of a step."""
+        for activation, old, new in zip(self.activations, before.z, after.z, strict=True):
+            if isinstance(activation, Rounded):
+                activation.follow(old, new)
 
     def on_rows(self, rows: Ints) -> Self:
         inputs = np.ascontiguousarray(self.inputs[:, rows])

@@ -1,23 +1,22 @@
-"""Smooth stand-ins for the losses and for kinked activations, all from `|e| ≈ √(e² + μ²)`.
+"""Smooth stand-ins for the losses, from `|e| ≈ √(e² + μ²)`.
 
 Each loss is a sum over terms `e`, which are linear in the residuals `r` and a level `t`.
 The hyperbola's long tails let Newton's method see a row coming long before it is active;
 log-sum-exp does not, and takes three times the steps.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.activations import Activation
-from nonsmooth.core.losses import Loss
+from nonsmooth.core.losses import Loss, ManhattanLoss
 
 OUTLIER = 10.0
 """A residual counts for at most this many standard deviations in setting the width."""
-_KINK_SIDE = 1e-4
-"""Far enough to each side of a kink for a derivative by finite differences."""
+TO_BOUNDARY = 0.99
+_LEAST_CURVATURE = 1e-30
 
 
 class LinearForm(NamedTuple):
@@ -29,14 +28,25 @@ class LinearForm(NamedTuple):
 
 @dataclass(frozen=True)
 class SmoothManhattan:
-    """`Σ |r_i|`. The level plays no part."""
+    """`Σ |r_i| + tilt · r_i`. The level plays no part."""
 
     width: float
+    tilt: float = 0.0
     few_rows_decide: ClassVar[bool] = False
 
     def sharpened(self, residuals: Floats, share: float) -> Self:
         """With a width of that share of the mean error."""
-        return type(self)(_positive(share * np.minimum(np.abs(residuals), OUTLIER).mean()))
+        error = np.minimum(self._errors(residuals), OUTLIER).mean()
+        return replace(self, width=_positive(share * error))
+
+    def typical_error(self, residuals: Floats) -> float:
+        """The loss over its `total_slope`, without outliers' excess, which no fit depends on."""
+        quartile = 3 * len(residuals) // 4
+        far = OUTLIER * np.partition(np.abs(residuals), quartile)[quartile]
+        return float(np.minimum(self._errors(residuals), far).mean())
+
+    def _errors(self, residuals: Floats) -> Floats:
+        return np.abs(residuals) + self.tilt * residuals
 
     def first_level(self, residuals: Floats) -> float:
         return 0.0
@@ -51,7 +61,12 @@ class SmoothManhattan:
     def value(self, terms: Floats, sizes: Floats, level: float) -> float:
         """`sizes` is `√(terms² + width²)`."""
         # Σ (sizes − width), which keeps its digits when the terms are small.
-        return float(terms @ (terms / (sizes + self.width)))
+        value = float(terms @ (terms / (sizes + self.width)))
+        if self.tilt:
+            # The constant keeps the value from going negative.
+            lowest = self.width * (np.sqrt(1 - self.tilt**2) - 1)
+            value += float(self.tilt * terms.sum() - lowest * len(terms))
+        return value
 
     def transposed(self, weights: Floats) -> LinearForm:
         """The transpose of `terms`, times the weight of a term in the loss."""
@@ -59,7 +74,7 @@ class SmoothManhattan:
 
     def gradient(self, slopes: Floats) -> LinearForm:
         """`slopes` is `terms / sizes`."""
-        return LinearForm(slopes, 0.0)
+        return LinearForm(slopes + self.tilt, 0.0)
 
     def hessian(self, curvatures: Floats) -> tuple[Floats, LinearForm | None]:
         """The diagonal in the residuals, and the level's own row."""
@@ -76,6 +91,9 @@ class SmoothUniform:
     def sharpened(self, residuals: Floats, share: float) -> Self:
         """The largest error is some three times the mean, to which `share` refers."""
         return type(self)(_positive(0.3 * share * np.abs(residuals).max()))
+
+    def typical_error(self, residuals: Floats) -> float:
+        return float(np.abs(residuals).max())
 
     def first_level(self, residuals: Floats) -> float:
         # A term at −d has the slope μ² / 4d², so at this level the slopes sum to about 1.
@@ -106,47 +124,26 @@ class SmoothUniform:
 
 
 SmoothLoss = SmoothManhattan | SmoothUniform
-_SMOOTHED: dict[str, type[SmoothLoss]] = {"uniform": SmoothUniform, "manhattan": SmoothManhattan}
 _NARROWEST = 1e-17
 
 
 def smoothed(loss: Loss) -> SmoothLoss:
-    """All that training needs to know of `loss`."""
-    return _SMOOTHED[loss.name](1.0)
+    """All that training needs to know of `loss`, whose weights go into the residuals."""
+    return (
+        SmoothManhattan(1.0, loss.tilt) if isinstance(loss, ManhattanLoss) else SmoothUniform(1.0)
+    )
 
 
 def _positive(width: float) -> float:
     return max(float(width), _NARROWEST)
 
 
-class Rounded:
-    """An activation with each corner rounded over about `width`."""
+def dual_curvatures(duals: Floats, slopes: Floats, sizes: Floats) -> Floats:
+    """Linearising `u √(e² + μ²) = e` gives `u + du = slope + (1 − u · slope) / size · de`."""
+    return np.maximum(1 - duals * slopes, _LEAST_CURVATURE) / sizes
 
-    def __init__(self, sharp: Activation, width: float) -> None:
-        self._sharp, self._width = sharp, width
-        self._kinks = np.array(sharp.kinks)
-        before, after = (sharp.derivative(self._kinks + side) for side in (-_KINK_SIDE, _KINK_SIDE))
-        self._half_jumps = (after - before) / 2
 
-    def value(self, z: Floats) -> Floats:
-        offsets, sizes = self._from_kinks(z)
-        return self._sharp.value(z) + (sizes - np.abs(offsets)) @ self._half_jumps
-
-    def derivative(self, z: Floats) -> Floats:
-        z = np.where(np.isin(z, self._kinks), np.nextafter(z, np.inf), z)
-        offsets, sizes = self._from_kinks(z)
-        return self._sharp.derivative(z) + (offsets / sizes - np.sign(offsets)) @ self._half_jumps
-
-    def second_derivative(self, z: Floats) -> Floats:
-        _, sizes = self._from_kinks(z)
-        bends = (self._width / sizes) ** 2 / sizes
-        return self._sharp.second_derivative(z) + bends @ self._half_jumps
-
-    quick_value = value
-
-    def quick_derivatives(self, z: Floats, values: Floats) -> tuple[Floats, Floats]:
-        return self.derivative(z), self.second_derivative(z)
-
-    def _from_kinks(self, z: Floats) -> tuple[Floats, Floats]:
-        offsets = z[..., None] - self._kinks
-        return offsets, np.hypot(offsets, self._width)
+def stepped_duals(duals: Floats, wanted: Floats) -> Floats:
+    """`wanted`, but at most `TO_BOUNDARY` of the way to ±1."""
+    centre = (1 - TO_BOUNDARY) * duals
+    return np.minimum(np.maximum(wanted, centre - TO_BOUNDARY), centre + TO_BOUNDARY)

@@ -3,32 +3,107 @@
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.core.activations import ACTIVATIONS
+from nonsmooth.solvers.nonconvex.residuals import Evaluation
 from nonsmooth.solvers.nonconvex.scaling import ScaledProblem, preimages
 from nonsmooth.solvers.nonconvex.smoothing import OUTLIER
 
 SLOPES = (0.3, 1.5)
 """The range of a new tanh unit's slope, along a direction of unit variance."""
 SUBSETS = 4
+CANDIDATES = 32
+JITTER = 1.0
+"""On the logarithm of a unit's worth, so that redraws do not keep trying the same one."""
+TURNING_SWEEPS = 2
+LEAST_NOVELTY = 1e-5
+LEAST_SPREAD = 1e-8
+"""A preactivation whose standard deviation is below this is a constant."""
 START_RIDGE, REDRAW_RIDGE = 1e-4, 1e-7
 LEAST_ROW_WEIGHT = 1e-3
 
 
 def hidden_start(problem: ScaledProblem, rng: np.random.Generator) -> Floats:
-    """Units centred on random rows, with outer weights by ridge regression."""
-    inner = _random_units(problem, rng, problem.residuals.shapes[0][0])
-    return np.append(inner, _ridge(problem, inner, START_RIDGE)[0])
+    """Layer by layer, units centred on random rows; then the output by ridge regression."""
+    inputs, tables = problem.residuals.inputs, []
+    for depth, (units, _) in enumerate(problem.residuals.shapes[:-1]):
+        tables.append(_random_units(problem, depth, inputs, rng, units))
+        inputs = np.vstack([problem.activations[depth].value(tables[-1] @ inputs), inputs[-1]])
+    inputs[-1] = problem.residuals.fit_intercept
+    middle = np.median(problem.residuals.targets)
+    targets = np.clip(problem.residuals.targets, middle - OUTLIER, middle + OUTLIER)
+    tables.append(_ridge_inverse(inputs, START_RIDGE) @ (inputs @ targets))
+    return np.concatenate([table.ravel() for table in tables])
 
 
 def with_weakest_unit_redrawn(
-    problem: ScaledProblem, rng: np.random.Generator, parameters: Floats
+    problem: ScaledProblem, point: Evaluation, rng: np.random.Generator
 ) -> Floats:
-    """The unit that the others can best stand in for gives way to a new one."""
-    inner = problem.residuals.tables(parameters)[0].copy()
-    outer, inverse = _ridge(problem, inner, REDRAW_RIDGE)
-    costs_of_removal = (outer**2 / np.diag(inverse))[:-1]
-    inner[np.argmin(costs_of_removal)] = _random_units(problem, rng, 1)[0]
-    return np.append(inner, _ridge(problem, inner, REDRAW_RIDGE)[0])
+    """A unit that the others can stand in for gives way to the best of some random ones."""
+    residuals = problem.residuals
+    parameters, depth, unit = _without_weakest_unit(problem, point, rng)
+    _, forward, errors = residuals(parameters)
+    derivatives, inputs = residuals.derivatives(forward)[0], forward.inputs[depth]
+    # The most promising unit tends to lead to the same minimum, so some are left to chance.
+    count = CANDIDATES if problem.activations[0].kinks or rng.random() < 0.5 else 1
+    candidates = _random_units(problem, depth, inputs, rng, count)
+    # Each is tried as an input of one unit of the next layer, which adds a column c to J.
+    deltas = derivatives.deltas[depth + 1]
+    columns = problem.activations[depth].quick_value(candidates @ inputs)
+    columns = columns * deltas[rng.integers(len(deltas), size=count)]
+    # With c⊥ its part outside the span of J, the squared error can fall by (c⊥·r)² / ‖c⊥‖².
+    transposed = derivatives.jacobian().T
+    new = columns - (columns @ transposed.T) @ _ridge_inverse(transposed, REDRAW_RIDGE) @ transposed
+    sizes = np.sum(new * new + LEAST_NOVELTY * columns * columns, axis=1) + np.finfo(float).tiny
+    gains = (new @ np.clip(errors, -OUTLIER, OUTLIER)) ** 2 / sizes
+    residuals.tables(parameters)[depth][unit] = candidates[np.argmax(gains)]
+    return parameters
+
+
+def _without_weakest_unit(
+    problem: ScaledProblem, point: Evaluation, rng: np.random.Generator
+) -> tuple[Floats, int, int]:
+    """Parameters in which a unit's work has passed to the others of its layer, and its place.
+
+    Turning a ReLU unit round adds a linear function: `σ(−z) = σ(z) − z`. Units are often wasted on
+    undoing that, so half of the time the others may turn round to stand in for one.
+    """
+    activation, forward = problem.activations[0], point.forward
+    turning = bool(activation.kinks) and rng.random() < 0.5
+    sensitivities = problem.residuals.derivatives(forward)[0].sensitivities
+    costs = []
+    for depth, z in enumerate(forward.z[:-1]):
+        features = (
+            np.vstack([forward.inputs[depth + 1], z]) if turning else forward.inputs[depth + 1]
+        )
+        # Regressing unit k on the other features leaves the squared error 1 / inverse_kk.
+        errors = 1 / np.diag(_ridge_inverse(features, REDRAW_RIDGE))[: len(z)]
+        cost = errors * np.square(sensitivities[depth]).mean(axis=1)
+        costs.append(cost * rng.lognormal(sigma=JITTER, size=len(cost)))
+    depth = int(np.argmin([cost.min() for cost in costs]))
+    unit, count = int(np.argmin(costs[depth])), len(costs[depth])
+
+    # The next layer's preactivations are regressed on the units that are kept, and the constant.
+    features = np.vstack([forward.inputs[depth + 1], activation.quick_value(-forward.z[depth])])
+    normal, right = _ridge_normal(features, REDRAW_RIDGE), features @ forward.z[depth + 1].T
+    others = np.delete(np.arange(count + 1), unit)
+
+    def regressed(turned: Floats) -> tuple[float, Floats]:
+        kept = others + (count + 1) * (turned[others] < 0)
+        weights = np.linalg.solve(normal[np.ix_(kept, kept)], right[kept])
+        return float(np.vdot(weights, right[kept])), weights
+
+    signs = np.ones(count + 1)
+    explained, weights = regressed(signs)
+    for other in np.tile(rng.permutation(others[:-1]), TURNING_SWEEPS * turning):
+        signs[other] *= -1
+        if (trial := regressed(signs))[0] > explained:
+            explained, weights = trial
+        else:
+            signs[other] *= -1
+    parameters = point.parameters.copy()
+    tables = problem.residuals.tables(parameters)
+    tables[depth] *= signs[:-1, None]
+    tables[depth + 1][:, others], tables[depth + 1][:, unit] = weights.T, 0.0
+    return parameters, depth, unit
 
 
 def single_start(problem: ScaledProblem, rng: np.random.Generator, *, all_rows: bool) -> Floats:
@@ -51,32 +126,40 @@ def single_start(problem: ScaledProblem, rng: np.random.Generator, *, all_rows: 
 
     if all_rows:
         return fitted(np.arange(len(z)))
-    fits = (
-        fitted(rng.choice(len(z), len(residuals.inputs), replace=False)) for _ in range(SUBSETS)
-    )
+    fits = (fitted(rng.permutation(len(z))[: len(residuals.inputs)]) for _ in range(SUBSETS))
     return min(fits, key=lambda fit: np.abs(residuals(fit).residuals).sum())
 
 
-def _random_units(problem: ScaledProblem, rng: np.random.Generator, count: int) -> Floats:
-    X, columns = problem.X, problem.residuals.inputs[:-1].T
-    # Random in the columns as given, so that weak directions start with weak weights.
-    ranges = np.ptp(X, axis=0)
-    mixtures = (rng.normal(size=(count, len(ranges))) / np.where(ranges > 0, ranges, np.inf)) @ X.T
-    directions = (mixtures - mixtures[:, :1]) @ columns
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True) + np.finfo(float).tiny
+def _random_units(
+    problem: ScaledProblem, depth: int, inputs: Floats, rng: np.random.Generator, count: int
+) -> Floats:
+    """A table of units for the layer at `depth`, each of which bends at one of the rows."""
+    columns = inputs[:-1].T
+    if depth or problem.penalty:
+        directions = rng.normal(size=(count, columns.shape[1]))
+    else:
+        # Random in the columns as given, so that weak directions start with weak weights.
+        X, ranges = problem.X, np.ptp(problem.X, axis=0)
+        given = rng.normal(size=(count, len(ranges))) / np.where(ranges > 0, ranges, np.inf)
+        mixtures = given @ X.T
+        directions = (mixtures - mixtures[:, :1]) @ columns
+    spreads = (directions @ columns.T).std(axis=1, keepdims=True)
     slopes = SLOPES[0] * (SLOPES[1] / SLOPES[0]) ** rng.random((count, 1))
-    # Sigmoid and softplus bend over twice the distance that tanh does.
-    stretch = 1 if problem.activations[0] is ACTIVATIONS["tanh"] else 2
-    weights = stretch * slopes * directions
-    centres = columns[rng.choice(len(X), count, replace=count > len(X))]
+    if problem.activations[0].kinks:
+        slopes[:] = 1.0
+    elif problem.activations[0].value is not np.tanh:
+        slopes *= 2  # Sigmoid and softplus bend over twice the distance that tanh does.
+    weights = slopes * directions / np.where(spreads > LEAST_SPREAD, spreads, np.inf)
+    centres = columns[rng.choice(len(columns), count, replace=count > len(columns))]
     return np.column_stack([weights, -np.sum(weights * centres, axis=1)])
 
 
-def _ridge(problem: ScaledProblem, inner: Floats, penalty: float) -> tuple[Floats, Floats]:
-    """The outer weights and offset, and the inverse of their normal equations."""
-    residuals, activation = problem.residuals, problem.activations[0]
-    values = np.vstack([activation.value(inner @ residuals.inputs), residuals.inputs[-1]])
-    normal = values @ values.T
-    normal += penalty * np.diag(np.maximum(np.diag(normal), values.shape[1]))
-    inverse = np.linalg.inv(normal).astype(float)
-    return inverse @ (values @ np.clip(residuals.targets, -OUTLIER, OUTLIER)), inverse
+def _ridge_normal(features: Floats, ridge: float) -> Floats:
+    """The normal equations of ridge regression on features × rows."""
+    normal: Floats = features @ features.T
+    normal += ridge * np.diag(np.maximum(np.diag(normal), features.shape[1]))
+    return normal
+
+
+def _ridge_inverse(features: Floats, ridge: float) -> Floats:
+    return np.linalg.inv(_ridge_normal(features, ridge)).astype(float)

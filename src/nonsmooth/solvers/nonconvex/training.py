@@ -1,4 +1,4 @@
-"""One start, followed through ever sharper stand-ins for the loss."""
+"""One start, followed through ever sharper stand-ins for the loss and for any kinks."""
 
 import time
 from collections import deque
@@ -9,10 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from nonsmooth.arrays import Floats
+from nonsmooth.core.activations import Activation
 from nonsmooth.core.solution import Status
+from nonsmooth.solvers.nonconvex.effort import Effort
+from nonsmooth.solvers.nonconvex.kinks import Rounded
 from nonsmooth.solvers.nonconvex.newton import Newton
-from nonsmooth.solvers.nonconvex.residuals import Residuals
-from nonsmooth.solvers.nonconvex.smoothing import Rounded, SmoothLoss, SmoothManhattan
+from nonsmooth.solvers.nonconvex.scaling import ScaledProblem
+from nonsmooth.solvers.nonconvex.smoothing import SmoothLoss, SmoothManhattan
+from nonsmooth.solvers.nonconvex.starts import LEAST_SPREAD, with_weakest_unit_redrawn
 
 STALL_STEPS = 10
 FIRST_DAMPING = 0.01
@@ -27,19 +31,30 @@ class Stage(NamedTuple):
     """The stage ends when a step is predicted to gain less than this share of the width,"""
     stall: float
     """or when `STALL_STEPS` steps gain less than this share of the loss."""
+    corner: float = 1.0
+    """The rounding of hidden kinks, as a multiple of the width. A wide one lets them pass rows."""
 
 
 WARM_UP = Stage(2.0, 35, 1e-12, 1e-2)
 """Its width is absolute: so wide, on standardised targets, that it gives the squared error."""
-REDRAWS = 3
+LONG_WARM_UP = WARM_UP._replace(steps=400)
+"""For a network too large for redraws."""
 STAGES = (
-    Stage(0.2, 50, 1e-3, 1e-7),
-    Stage(0.02, 200, 1e-5, 1e-7),
-    Stage(2e-3, 300, 1e-5, 1e-7),
-    Stage(1e-4, 300, 1e-6, 1e-7),
+    Stage(0.2, 50, 1e-3, 1e-7, corner=100),
+    Stage(0.02, 200, 1e-5, 1e-7, corner=100),
+    Stage(2e-3, 400, 1e-5, 1e-7, corner=20),
+    Stage(1e-4, 300, 1e-6, 1e-7, corner=5),
     Stage(2e-6, 200, 1e-8, 1e-8),
     Stage(1e-8, 100, 1e-8, 1e-10),
 )
+WIDEST_CORNER = 0.05
+"""In standard deviations of a unit's `z`. Units would put wider corners to work as curves."""
+ADAPTING_STAGES = 2
+"""An automatic weight decay is fixed after these, so that the rest minimise one objective."""
+ADAPT_EVERY = 5
+EXTENSIONS = 4
+POLISHING_STEPS, POLISHING_DAMPING = 4, 1e-12
+"""They take a loss that is within the tolerance of zero down to rounding error."""
 
 
 @dataclass(frozen=True)
@@ -50,74 +65,150 @@ class Limits:
     deadline: float = np.inf
 
 
-@dataclass(frozen=True, eq=False)
-class Run:
-    parameters: Floats
-    status: Status
-    n_iter: int
-
-
 class Training:
-    def __init__(self, residuals: Residuals, start: Floats, limits: Limits) -> None:
-        self._residuals, self._limits, self._rows = residuals, limits, len(residuals.targets)
+    def __init__(
+        self,
+        problem: ScaledProblem,
+        start: Floats,
+        limits: Limits,
+        effort: Effort,
+        rng: np.random.Generator,
+        on_step: Callable[[], None],
+    ) -> None:
+        self._problem, self._limits, self._effort = problem, limits, effort
+        self._rng, self._on_step = rng, on_step
+        self._penalty = problem.penalty
+        self._rows = len(problem.residuals.targets)
         self._newton = self._begin(start)
-        self._n_iter = 0
-        self._ended: Status | None = None
+        self._next_stage = 0
+        self.n_iter = 0
+        self.settled = True
+        """Whether the latest stage ended before it had used all its steps."""
+        self.ended: Status | None = None
+        """Set once a limit is reached, or the loss is zero."""
+        self.weight_decay: float | None = None
 
-    def warm_up(self, redraw: Callable[[Floats], Floats]) -> None:
+    @property
+    def parameters(self) -> Floats:
+        return self._newton.evaluation.parameters
+
+    def warm_up(self) -> None:
         """Cheap steps on the squared error. Most poor minima waste a unit, so try others."""
-        self._run(self._newton, WARM_UP)
-        for _ in range(REDRAWS):
-            if self._ended:
+        self._run(self._newton, WARM_UP, squared=True)
+        trial = WARM_UP._replace(steps=self._effort.redraw_steps)
+        for _ in range(self._effort.redraws):
+            if self.ended:
                 return
-            rival = self._begin(redraw(self._newton.evaluation.parameters))
-            self._run(rival, WARM_UP)
-            self._newton = min(self._newton, rival, key=lambda newton: newton.value)
-        self._run(self._newton, WARM_UP)
+            redrawn = with_weakest_unit_redrawn(self._problem, self._newton.evaluation, self._rng)
+            rival = self._begin(redrawn)
+            self._run(rival, trial, squared=True)
+            self._newton = min(self._newton, rival, key=self._squared_score)
+        self._run(self._newton, WARM_UP if self._effort.redraws else LONG_WARM_UP, squared=True)
 
-    def sharpen(self, loss: SmoothLoss, *, skip: int = 0, effort: float = 1.0) -> Run:
-        """Run all `STAGES` but the first `skip`, with that share of their steps."""
-        newton = self._newton
-        for index, stage in enumerate(STAGES[skip:]):
-            if self._ended:
+    def sharpen(self, loss: SmoothLoss, *, first: int = 0, last: int = len(STAGES) - 1) -> None:
+        """Run those of these `STAGES` that are still to come."""
+        newton, penalty = self._newton, self._penalty
+        for index in range(max(first, self._next_stage), last + 1):
+            if self.ended:
                 break
+            stage, fresh, self._next_stage = STAGES[index], not self._next_stage, index + 1
             errors, level = newton.evaluation.residuals, None
             loss = loss.sharpened(errors, stage.width)
-            if index == 0:
+            slope = loss.total_slope(self._rows)
+            if fresh:
                 # The damping follows the loss's curvature, which is about its slope over its width.
-                slope = loss.total_slope(self._rows) / self._rows
-                newton.damping *= slope * WARM_UP.width / loss.width
+                newton.damping *= slope / self._rows * WARM_UP.width / loss.width
                 level = loss.first_level(errors)
-            newton.retarget(self._rounded(loss.width), loss, level)
-            self._run(newton, stage._replace(width=loss.width, steps=round(effort * stage.steps)))
-        return Run(newton.evaluation.parameters, self._ended or "converged", self._n_iter)
+            # Near interpolation the error falls with the decay, which would chase it to zero.
+            adapting = 0 if penalty and penalty.near_interpolation(self._rows) else ADAPTING_STAGES
+            if penalty and (fresh or index < adapting):
+                error = loss.typical_error(errors)
+                self.weight_decay = penalty.strength(error, self.parameters)
+            self._round_corners(loss.width, stage.corner)
+            newton.retarget(loss, self._decay(slope * (self.weight_decay or 0.0)), level)
+            self._run(newton, stage._replace(width=loss.width))
+
+    def finish(self, loss: SmoothLoss) -> None:
+        """Run the remaining stages. Wide smoothing moves faster, so first let this one settle."""
+        for _ in range(EXTENSIONS):
+            if self._next_stage > 1 and not self.settled:
+                self._next_stage -= 1
+                self.sharpen(loss, last=self._next_stage)
+        self.sharpen(loss)
 
     def _begin(self, start: Floats) -> Newton:
-        loss = SmoothManhattan(WARM_UP.width)
-        return Newton(self._residuals, loss, start, FIRST_DAMPING * self._rows)
+        loss, damping = SmoothManhattan(WARM_UP.width), FIRST_DAMPING * self._rows
+        return Newton(self._problem.residuals, loss, start, damping, self._rng)
 
-    def _rounded(self, width: float) -> Residuals:
-        residuals, activation = self._residuals, self._residuals.activations[0]
-        if isinstance(activation, Rounded) or not activation.kinks:
-            return residuals
-        return replace(residuals, activations=(Rounded(activation, width / residuals.weights[0]),))
+    def _adapt_decay(self, newton: Newton) -> None:
+        if not (penalty := self._penalty):
+            return
+        parameters, forward, errors = newton.evaluation
+        error = newton.loss.typical_error(errors)
+        if penalty.near_interpolation(self._rows):
+            derivatives = newton.residuals.derivatives(forward)[0]
+            kernel = derivatives.kernel(np.ones(len(parameters)), newton.residuals.input_products)
+            penalty = self._penalty = penalty.by_evidence(kernel, error, parameters)
+        # In the warm-up the loss is Σ r² / 2μ, whose slope in each error is r / μ.
+        slope = self._rows * error / WARM_UP.width
+        newton.retarget(newton.loss, self._decay(slope * penalty.strength(error, parameters)))
+
+    def _squared_score(self, newton: Newton) -> float:
+        parameters, _, errors = newton.evaluation
+        root_mean_square = float(np.sqrt(2 * WARM_UP.width * newton.loss_value / self._rows))
+        typical = newton.loss.typical_error(errors)
+        return root_mean_square + self._problem.surcharge(typical, parameters)
+
+    def _decay(self, strength: float) -> Floats | None:
+        penalty = self._problem.penalty
+        return strength * penalty.rates if penalty and strength else None
+
+    def _round_corners(self, width: float, corner: float) -> None:
+        newton, activations = self._newton, []
+        for activation, z in zip(
+            newton.residuals.activations, newton.evaluation.forward.z, strict=True
+        ):
+            if isinstance(activation, Activation) and activation.kinks:
+                activation = Rounded(activation, width)
+            if isinstance(activation, Rounded) and len(newton.residuals.shapes) > 1:
+                # A hidden unit can be scaled at no cost, so its corner follows the spread of its z.
+                spreads = np.maximum(z.std(axis=1, keepdims=True), LEAST_SPREAD)
+                activation.widths = min(corner * width, WIDEST_CORNER) * spreads
+            elif isinstance(activation, Rounded):
+                activation.widths = width * self._problem.scale
+            activations.append(activation)
+        if any(isinstance(activation, Rounded) for activation in activations):
+            newton.residuals = replace(newton.residuals, activations=tuple(activations))
 
     # A trial step may overflow; its loss is then not lower, and it is rejected.
     @np.errstate(over="ignore", invalid="ignore")
-    def _run(self, newton: Newton, stage: Stage) -> None:
-        values = deque([np.inf], maxlen=STALL_STEPS + 1)
-        for _ in range(stage.steps):
-            if np.abs(newton.evaluation.residuals).max() <= self._limits.zero:
-                self._ended = "converged"
-            elif self._n_iter >= self._limits.max_iter:
-                self._ended = "max_iter"
-            elif time.monotonic() >= self._limits.deadline:
-                self._ended = "time_limit"
-            if self._ended:
+    def _run(self, newton: Newton, stage: Stage, *, squared: bool = False) -> None:
+        gains, self.settled = deque([np.inf], maxlen=STALL_STEPS), True
+        for step in range(int(np.ceil(self._effort.share * stage.steps))):
+            if self.ended or self._must_end(newton):
                 return
-            self._n_iter += 1
-            if not newton.advance(stage.accuracy * stage.width, exact=stage is not WARM_UP):
+            if squared and step % ADAPT_EVERY == 0:
+                self._adapt_decay(newton)
+            self.n_iter += 1
+            self._on_step()
+            before = newton.value
+            if not newton.advance(stage.accuracy * stage.width, exact=not squared):
                 return
-            values.append(newton.value)
-            if values[0] - values[-1] < stage.stall * values[-1]:
+            gains.append(before - newton.value)
+            if sum(gains) < stage.stall * newton.value:
                 return
+        self.settled = False
+
+    def _must_end(self, newton: Newton) -> bool:
+        penalty, errors = self._problem.penalty, newton.evaluation.residuals
+        if np.abs(errors).max() <= self._limits.zero and not (penalty and penalty.fixed):
+            self._newton = self._begin(newton.evaluation.parameters)
+            self._newton.damping = min(newton.damping, POLISHING_DAMPING)
+            for _ in range(POLISHING_STEPS):
+                self._newton.advance(0.0, exact=False)
+            self.ended, self.weight_decay = "converged", 0.0
+        elif self.n_iter >= self._limits.max_iter:
+            self.ended = "max_iter"
+        elif time.monotonic() >= self._limits.deadline:
+            self.ended = "time_limit"
+        return self.ended is not None

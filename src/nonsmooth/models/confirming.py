@@ -1,7 +1,6 @@
-"""A fit from random starts, with the multipliers that the optimality check finds for it."""
+"""A local solver's fit, with the multipliers that the optimality check finds for it."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -10,18 +9,17 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.optimality.conditions import check_network
 from nonsmooth.solvers.budget import DEFAULT_TOL
-from nonsmooth.solvers.nonconvex import multistart
 
 MATERIAL_GAIN = 1e-4
 
 
-def solve(problem: Problem, **options: Any) -> Solution:
+def confirmed(solution: Solution, problem: Problem, tol: float | None) -> Solution:
     """A fit that the check can still improve has stalled, whatever the trainer says."""
-    solution = multistart.solve(problem, **options)
     if solution.status == "time_limit":
         return replace(solution, multipliers=np.zeros(len(problem.y)))
+    problem = replace(problem, weight_decay=solution.settings.get("weight_decay", 0.0))
     verdict = check_network(solution.network, problem)
-    asked = options.get("tol", DEFAULT_TOL) * standard_deviation(problem.y) * unit_loss(problem)
+    asked = (tol or DEFAULT_TOL) * standard_deviation(problem.y) * unit_loss(problem)
     material = max(MATERIAL_GAIN * (verdict.loss + verdict.penalty), asked)
     stalled = solution.status == "converged" and verdict.gain > material
     status = "stalled" if stalled else solution.status
