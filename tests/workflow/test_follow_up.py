@@ -20,7 +20,8 @@ def stored(project, dataset, scenario):
 def test_each_gets_one_table_one_figure_and_a_job_for_each_model(follow_up):
     for name in ("growing", "tails", "crossed", "tuned"):
         assert (follow_up.folder / f"results/figures/{name}.pdf").read_bytes().startswith(b"%PDF")
-        assert "<svg" in follow_up.text(f"figures/{name}.svg")
+        svg = follow_up.text(f"figures/{name}.svg")
+        assert "<svg" in svg and "mathdefault" not in svg
         assert f"\\label{{tab:{name}}}" in follow_up.text(f"tables/{name}.tex")
     assert len(list(follow_up.folder.glob("results/logs/fit/tails/*"))) == 2
     assert follow_up.text("report.html").count('alt="The test scores of') == 4

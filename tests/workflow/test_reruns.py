@@ -39,7 +39,7 @@ def test_a_setting_reruns_its_model(small_copy):
     )
     assert small_copy.pending(*SMALL) == {
         *("fit/small_balanced/uniform_literal", "table/small_balanced"),
-        *("summary", "report"),
+        *("summary", "report_figures", "report"),
     }
 
 

@@ -56,13 +56,25 @@ def fit_files(wildcards):
     return [f"results/fits/{wildcards.scenario}/{model}.npz" for model in models]
 
 
+@planned
+def traced_files(wildcards):
+    scenario, models, _ = plan.traced(wildcards.suite)
+    return [f"results/fits/{scenario}/{model}.npz" for model in models]
+
+
+def dataset_files(wildcards):
+    return [f"data/datasets/{name}.npz" for name in plan.datasets(wildcards.suite)]
+
+
 def score_files(wildcards):
     names = plan.scenarios(wildcards.suite)
     return [f"results/{wildcards.suite}scores/{name}.json" for name in names]
 
 
 def figure_files(suite, scenarios, formats=("pdf", "svg")):
-    return [f"results/{suite}figures/{name}.{end}" for name in scenarios for end in formats]
+    return [
+        f"results/{suite}figures/{name}.{end}" for name in scenarios for end in formats
+    ]
 
 
 def suite_files(suite):

@@ -209,13 +209,43 @@ rule exact_optima:
         RUN
 
 
+rule report_figures:
+    """Draw the data sets and the bisection, while other fits run."""
+    input:
+        datasets=dataset_files,
+        fits=traced_files,
+    output:
+        folder=report(
+            directory("results/{suite}figures/report"),
+            patterns=["{name}.svg"],
+            caption="../report/report_figure.rst",
+            category=suite_label,
+            labels={"item": "{name}"},
+        ),
+    log:
+        "results/logs/{suite}report_figures.log",
+    priority: 2
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(600, 2),
+        runtime=10,
+    params:
+        run=step("figure:report"),
+        code=fingerprint(*EVERYTHING),
+        settings=planned(lambda w: settings(tolerance=plan.traced(w.suite).tolerance)),
+    shell:
+        RUN
+
+
 rule replication_report:
     """Put tables, figures, evidence and provenance on one page."""
     input:
         scores=score_files,
-        datasets=lambda w: expand(
-            "data/datasets/{name}.npz", name=plan.datasets(w.suite)
-        ),
+        datasets=dataset_files,
+        folder="results/{suite}figures/report",
         optima=lambda w: expand(
             "results/exact_optima/{name}.json", name=plan.constructed(w.suite)
         ),
@@ -227,7 +257,6 @@ rule replication_report:
             category=suite_label,
             labels={"item": "report"},
         ),
-        folder=directory("results/{suite}figures/report"),
     log:
         "results/logs/{suite}report.log",
     localrule: True
@@ -240,6 +269,6 @@ rule replication_report:
     params:
         run=step("report:replication"),
         code=fingerprint(*EVERYTHING),
-        settings=settings(),
+        settings=planned(lambda w: settings(traced=plan.traced(w.suite).scenario)),
     shell:
         RUN

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from msgspec.structs import replace
@@ -21,6 +21,18 @@ from nonsmooth.report.scenario import NamedModel, Published, Scenario
 from nonsmooth.study.design import Study
 
 CONSTRUCTED_TABLE = 2
+
+
+class Traced(NamedTuple):
+    """The fits whose bisections the report draws."""
+
+    scenario: str | None
+    models: list[str]
+    tolerance: float
+
+
+def _is_literal(spec: ModelSpec) -> bool:
+    return spec.options.get("tie_break") == "solver"
 
 
 class Plan:
@@ -59,7 +71,7 @@ class Plan:
             names = checked_extensions(config).models
         else:
             specs = config.models.items()
-            names = names + [n for n, spec in specs if spec.options.get("tie_break") == "solver"]
+            names = names + [n for n, spec in specs if _is_literal(spec)]
         check_used_models(config, scenario, names)
         return list(dict.fromkeys(names))
 
@@ -73,6 +85,20 @@ class Plan:
             or config.splits[name].folds
             or not config.has_classes(name)
         ]
+
+    def traced(self, suite: str) -> Traced:
+        """The first plain scenario of classes that the literal procedure is part of."""
+        for name in self.scenarios(suite):
+            if self.config.has_classes(name) and not self.sweep(name).axes:
+                specs = {model: self.model(model) for model in self.models(suite, name)}
+                for literal in (spec for spec in specs.values() if _is_literal(spec)):
+                    models = [
+                        model
+                        for model, spec in specs.items()
+                        if spec is literal or paper_role(spec) == "uniform"
+                    ]
+                    return Traced(name, models, literal.tolerance)
+        return Traced(None, [], 0.0)
 
     def functions(self) -> list[str]:
         """The scenarios of the extensions that approximate a function."""

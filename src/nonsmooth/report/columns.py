@@ -44,7 +44,10 @@ def value_text(value: Any) -> str:
 
 
 def score_text(value: float | None, score: str, sign: str = "") -> str:
-    return number(value, f"{sign}z.1f" if score in CLASS_SCORES else f"{sign}z.3g")
+    if value is None or score in CLASS_SCORES:
+        return number(value, f"{sign}z.1f")
+    # Three digits, and 1230 in place of 1.23e+03.
+    return number(float(f"{value:.3g}"), f"{sign}zg")
 
 
 def _p_text(p: float | None) -> str:

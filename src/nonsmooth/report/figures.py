@@ -1,6 +1,5 @@
 """The look that all figures share, and figures as files."""
 
-import base64
 import io
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from nonsmooth.files import atomic_path
+from nonsmooth.report.templating import svg_uri
 
 # Okabe and Ito's colours, which readers with any colour vision can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
@@ -51,10 +51,6 @@ def save_both(figure: Figure, stem: Path) -> str:
     figure.set_layout_engine("none")  # It is laid out now, which is half of the work.
     save_figure(figure, f"{stem}.pdf")
     return svg_uri(svg.read_bytes())
-
-
-def svg_uri(svg: bytes) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
 def as_data_uri(figure: Figure) -> str:

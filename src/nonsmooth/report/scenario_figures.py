@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure, FigureBase
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullFormatter, NullLocator
 
 from nonsmooth.arrays import Floats
 from nonsmooth.experiment.scores import CLASS_SCORES, SCORES
@@ -125,8 +126,13 @@ def _curves(table: Table, scores: list[str]) -> Figure:
         axes.set_ylabel(HEADINGS[score])
         if (by_weights or numeric) and _spans_decades(axes.dataLim.intervalx):
             axes.set_xscale("log")
-        if score not in CLASS_SCORES and _spans_decades(axes.dataLim.intervaly):
-            axes.set_yscale("log")
+            _label_plainly(axes.xaxis)
+        means = np.array([row.mean(score) for row in table.rows], dtype=float)
+        lowest, highest = np.nanmin(means), np.nanmax(means)
+        if score not in CLASS_SCORES and _spans_decades(np.array([lowest, highest])):
+            # An interval may reach down to zero.
+            axes.set(yscale="log", ylim=(lowest / 2, 1.5 * axes.dataLim.ymax))
+            _label_plainly(axes.yaxis)
         if not by_weights and (not numeric or _stand_apart(axes, ticks, len(scores))):
             labels = [f"{value_text(value):.20}" for value in axis.values]
             slant: dict[str, Any] = {} if numeric else {"rotation": 30, "ha": "right"}
@@ -152,6 +158,14 @@ def _draw_line(axes: Axes, x: Floats, rows: list[Row], score: str, style: dict[s
 
 def _spans_decades(limits: Floats) -> bool:
     return bool(0 < LOGARITHMIC_RATIO * limits[0] <= limits[1])
+
+
+def _label_plainly(axis: Axis) -> None:
+    """Matplotlib's own labels of a logarithmic axis are mathtext, which the style turns off."""
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 3) if high < 100 * low else (1,)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def _stand_apart(axes: Axes, ticks: Floats, panels: int) -> bool:

@@ -1,5 +1,6 @@
 """Filling the templates. Every value is escaped for the template's format."""
 
+import base64
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -21,6 +22,10 @@ _LATEX: dict[str, Any] = {
     "comment_end_string": "#>",
     "finalize": lambda value: value if isinstance(value, Verbatim) else latex_text(str(value)),
 }
+
+
+def svg_uri(svg: bytes) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
 def render(template: str, **values: Any) -> str:

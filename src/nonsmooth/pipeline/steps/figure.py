@@ -1,4 +1,6 @@
-"""Draw one scenario's figure."""
+"""Draw a scenario's figure, or those of the report."""
+
+from pathlib import Path
 
 import numpy as np
 
@@ -6,8 +8,10 @@ from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.draws import Draw, load_draws
 from nonsmooth.experiment.fits import Fit, load_fits
 from nonsmooth.experiment.scoring import shown_fits
+from nonsmooth.files import atomic_path
 from nonsmooth.pipeline.steps.tables import load_scores
-from nonsmooth.report.figures import save_figure
+from nonsmooth.report.figures import save_both, save_figure
+from nonsmooth.report.replication_figures import data_figure, trace_figure
 from nonsmooth.report.scenario_figures import Errors, scenario_figure
 from nonsmooth.report.table import build_table
 
@@ -25,6 +29,15 @@ def scenario(dataset: str, split: str, fits: list[str], scores: str, figures: li
     figure = scenario_figure(table, errors)
     for path in figures:
         save_figure(figure, path)
+
+
+def report(datasets: list[str], fits: list[str], folder: str, tolerance: float) -> None:
+    """Each data set, and the bisection of the first fit in each of `fits`."""
+    with atomic_path(folder) as scratch:
+        for path in map(Path, datasets):
+            save_both(data_figure(Dataset.load(path)), scratch / f"data_{path.stem}")
+        if traces := {Path(path).stem: load_fits(path)[0].record["trace"] for path in fits}:
+            save_both(trace_figure(traces, tolerance), scratch / "bisection")
 
 
 def _errors(data: Dataset, draws: list[Draw], fits: list[Fit]) -> Errors:

@@ -1,5 +1,6 @@
 """Write the replication report."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import yaml
@@ -8,8 +9,8 @@ from nonsmooth.data.dataset import Dataset
 from nonsmooth.files import read_json, write_text
 from nonsmooth.paper.page import replication_page
 from nonsmooth.pipeline.steps.tables import load_scores
-from nonsmooth.report.figures import svg_uri
 from nonsmooth.report.table import build_table
+from nonsmooth.report.templating import svg_uri
 
 
 def replication(
@@ -19,6 +20,7 @@ def replication(
     figures: list[str],
     page: str,
     folder: str,
+    traced: str | None,
 ) -> None:
     stored = list(map(load_scores, scores))
     excerpts = [yaml.safe_load(scenario.config) for _, scenario in stored]
@@ -30,10 +32,14 @@ def replication(
         tables=[build_table(*each) for each in stored],
         datasets=((Path(path).stem, Dataset.load(path)) for path in datasets),
         constructions=list(map(read_json, optima)),
-        specs={model.name: model.spec for _, scenario in stored for model in scenario.models},
         seed=excerpts[0]["seed"],
         config=yaml.safe_dump(config, default_flow_style=None, allow_unicode=True, sort_keys=False),
-        images={path.stem: svg_uri(path.read_bytes()) for path in map(Path, figures)},
-        folder=Path(folder),
+        images=_images(map(Path, figures)),
+        own_images=_images(Path(folder).glob("*.svg")),
+        traced=traced,
     )
     write_text(page, text)
+
+
+def _images(paths: Iterable[Path]) -> dict[str, str]:
+    return {path.stem: svg_uri(path.read_bytes()) for path in paths}
