@@ -269,3 +269,11 @@ def test_a_folder_without_extensions_yaml_gets_the_packaged_functions():
     assert "function_runge" in planned.functions()
     assert planned.models("extensions/", "function_runge")[0] == "uniform_network"
     assert not plan().drawn("")
+
+
+def test_default_models_need_to_suit_only_the_scenarios_that_run():
+    models = "models: {q: {kind: manhattan, quantile: 0.9}}\ndefault_models: [q]\n"
+    planned = plan(f"{regression('folds: 5')}{models}only: [s]")
+    assert planned.models("", "s") == ["q"]
+    with pytest.raises(InputError, match="setting of regressors"):
+        planned.models("", "table_01")

@@ -208,4 +208,6 @@ def _check_scenario(name: str, config: Config) -> None:
         check_known(
             f"{key}.reference", [scenario.reference], models, "model in this scenario called"
         )
-    check_used_models(config, name, models)
+    # Default models need not suit a scenario that `only` leaves out.
+    if name in (config.only or [name]):
+        check_used_models(config, name, models)

@@ -66,6 +66,8 @@ class Plan:
         config, entry = self.config, self.config.scenarios[scenario]
         names = config.models_of(scenario)
         if not suite or entry.target or entry.sweep or not config.has_classes(scenario):
+            if scenario not in (config.only or [scenario]):
+                check_used_models(config, scenario, names)
             return names
         if suite == "extensions/":
             names = checked_extensions(config).models
