@@ -15,6 +15,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, NullLocator
 from nonsmooth.arrays import Floats
 from nonsmooth.experiment.scores import CLASS_SCORES, SCORES
 from nonsmooth.experiment.scoring import values_of
+from nonsmooth.experiment.sweeps import SPLIT_KEYS, setting_of
 from nonsmooth.report.columns import HEADINGS, chosen_columns, value_text
 from nonsmooth.report.figures import COLOURS, styled
 from nonsmooth.report.table import Row, Table, unit
@@ -98,11 +99,7 @@ def _draw_errors(figure: FigureBase, table: Table, errors: Mapping[str, Errors])
 def _curves(table: Table, scores: list[str]) -> Figure:
     """Along the first key that varies; a line for each model and value of the other keys."""
     axis, *others = (each for each in table.scenario.sweep.axes if len(each.values) > 1)
-    lines: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    for row in table.rows:
-        rest = "".join(f", {each.key} {value_text(row.point[each.key])}" for each in others)
-        lines[row.model, rest].append(row)
-    models, rests = (list(dict.fromkeys(names)) for names in zip(*lines, strict=True))
+    lines = _lines(table, axis.key, [each.key for each in others])
     by_weights = axis.key.endswith("hidden_units")
     numeric = all(type(value) in (int, float) for value in axis.values)
     ticks = np.array(axis.values if numeric else range(len(axis.values)), dtype=float)
@@ -113,7 +110,8 @@ def _curves(table: Table, scores: list[str]) -> Figure:
     panels = figure.subplots(1, len(scores), squeeze=False)[0]
     for axes, score in zip(panels, scores, strict=True):
         for (model, rest), rows in lines.items():
-            first, second = models.index(model), rests.index(rest)
+            first = [each.name for each in table.scenario.models].index(model)
+            second = [other for name, other in lines if name == model].index(rest)
             style = {
                 "color": COLOURS[first % len(COLOURS)],
                 "ls": _LINES[(second + first // len(COLOURS)) % len(_LINES)],
@@ -143,6 +141,17 @@ def _curves(table: Table, scores: list[str]) -> Figure:
     names = [str(handle.get_label()) for handle in handles]
     figure.legend(handles, names, loc="outside lower center", ncols=legend_columns)
     return figure
+
+
+def _lines(table: Table, along: str, others: list[str]) -> dict[tuple[str, str], list[Row]]:
+    """The rows of each model, by the values of those `others` that concern it."""
+    specs = {model.name: model.spec for model in table.scenario.models}
+    lines: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
+    for row in table.rows:
+        own = [k for k in others if k in SPLIT_KEYS or setting_of(k, row.model, specs[row.model])]
+        rest = "".join(f", {key} {value_text(row.point[key])}" for key in own)
+        lines[row.model, rest][repr(row.point[along])] = row
+    return {name: list(rows.values()) for name, rows in lines.items()}
 
 
 def _draw_line(axes: Axes, x: Floats, rows: list[Row], score: str, style: dict[str, Any]) -> None:
