@@ -1,6 +1,5 @@
 """Gather the study's scores and write its page."""
 
-from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -8,7 +7,7 @@ import pandas as pd
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.files import atomic_path, read_json, write_text
-from nonsmooth.report.figures import save_figure
+from nonsmooth.report.figures import save_both, save_figure
 from nonsmooth.study.design import Design, Study
 from nonsmooth.study.figures import hypothesis_figure
 from nonsmooth.study.page import StudyReport
@@ -51,8 +50,7 @@ def report(
         save_figure(hypothesis_figure(found.tests, found.subject), path)
     with atomic_path(rankings) as scratch:
         scratch.mkdir()
-        for group, extension in product(found.groups, ("svg", "pdf")):
-            name = group.title.lower().replace(" ", "_")
-            save_figure(group.diagram, scratch / f"{name}.{extension}")
+        for group in found.groups:
+            save_both(group.diagram, scratch / group.title.lower().replace(" ", "_"))
     write_text(overview, found.overview())
     write_text(page, found.page(specs, seed, config))
