@@ -33,7 +33,7 @@ rule runner:
     log: "runner/{n}.log"
     params:
         run=command(sys.executable, "split:scenario"),
-        settings=lambda w: settings(name="s", rows={}, sweep={})
+        settings=lambda w: settings(name="s", rows={})
     shell: RUN
 
 rule script:
@@ -42,9 +42,9 @@ rule script:
     script: "split.py"
 """
 SCRIPT = """
-from nonsmooth.pipeline.steps.split import Split, Sweep, scenario
+from nonsmooth.pipeline.steps.split import Split, scenario
 
-scenario(snakemake.input[0], snakemake.output[0], "s", Split(), Sweep())
+scenario(snakemake.input[0], snakemake.output[0], "s", Split())
 """
 
 

@@ -7,10 +7,11 @@ from nonsmooth.experiment.splits import Split, make_draws
 from nonsmooth.experiment.sweeps import Sweep
 
 
-def scenario(dataset: str, split: str, name: str, rows: Split, sweep: Sweep) -> None:
+def scenario(dataset: str, split: str, name: str, rows: Split, sweep: Sweep | None = None) -> None:
     data = Dataset.load(dataset)
+    splits = sweep.splits(rows) if sweep else [rows]
     try:
-        draws = [draw for each in sweep.splits(rows) for draw in make_draws(data, name, each)]
+        draws = [draw for each in splits for draw in make_draws(data, name, each)]
     except InputError as error:
         raise InputError(f"scenarios.{name}.{error}") from error
     save_draws(draws, split)
