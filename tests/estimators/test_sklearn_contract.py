@@ -27,6 +27,10 @@ REGRESSORS = [UniformRegressor, ManhattanRegressor]
 CLASSIFIERS = [UniformClassifier, ManhattanClassifier, RegularizedUniformClassifier]
 LINEAR = [make() for make in REGRESSORS + CLASSIFIERS]
 HIDDEN = [make(hidden_units=2, n_starts=1, max_iter=25) for make in REGRESSORS + CLASSIFIERS[:2]]
+WIDER = [
+    UniformRegressor(fit_intercept=False, bounds=(-1e3, 1e3)),
+    ManhattanRegressor(quantile=0.6, alpha=0.001),
+]
 
 
 def inapplicable(estimator):
@@ -46,7 +50,7 @@ def blobs():
 
 @pytest.mark.filterwarnings("ignore::nonsmooth.estimators.CollapseWarning")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@parametrize_with_checks(LINEAR + HIDDEN, expected_failed_checks=inapplicable)
+@parametrize_with_checks(LINEAR + HIDDEN + WIDER, expected_failed_checks=inapplicable)
 def test_estimator_checks(estimator, check, monkeypatch):
     # Without this the array API check skips itself; it then runs on NumPy arrays.
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")

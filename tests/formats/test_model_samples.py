@@ -100,3 +100,12 @@ def test_a_model_recalls_how_its_categories_were_coded(tmp_path, capsys):
     (tmp_path / "new.csv").write_text("site,size\nsouth,2.0\nnorth,2.0\n")
     assert main(["predict", str(HERE / "2/categories.json"), str(tmp_path / "new.csv")]) == 0
     assert capsys.readouterr().out == "row,prediction\n2,b\n3,a\n"
+
+
+def test_a_model_recalls_its_limits_and_what_it_withheld(tmp_path):
+    path = HERE / "2/limited.json"
+    model = load_model(path)
+    assert model.predict(np.eye(2))[:, 0] == pytest.approx([1.5, -0.5])
+    assert (model.settings.quantile, model.withheld) == (0.25, ("sample_weight",))
+    save_model(model, tmp_path / "again.json")
+    assert load_model(tmp_path / "again.json").settings == model.settings
