@@ -102,7 +102,7 @@ class ReconstructedTable:
         return "".join(
             latex_table(
                 f"tab:reconstruction/{self.published.name}:{position}",
-                f"{title}.",
+                f"The published numbers beside our runs. {title}.",
                 HEADER,
                 rows,
                 [f"The published values are those of the paper's {self.title}."]
