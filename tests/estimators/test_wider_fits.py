@@ -197,3 +197,22 @@ def test_nothing_about_single_rows_is_saved(limit, tmp_path):
         verdict(loaded, X, Y)
     with pytest.raises(InputError, match="constraints were not saved"):
         verdict(loaded, X, Y, weights=W)
+
+
+@pytest.mark.parametrize("hidden_units", [0, 2])
+@pytest.mark.parametrize(
+    ("make", "settings"), [(UniformRegressor, {}), (ManhattanRegressor, {"quantile": 0.8})]
+)
+def test_weights_and_no_intercept_with_an_activation(make, settings, hidden_units):
+    x, weights = X[:, :1], np.where(np.arange(60) % 10, W, 0)
+    y = np.tanh(x[:, 0]) / 2 + 0.1 * np.sin(Y)
+    spoiled = np.where(weights > 0, y, 1e3)
+    model = make("tanh", hidden_units=hidden_units, fit_intercept=False, **settings)
+    errors = weights * (model.fit(x, spoiled, weights).predict(x) - y)
+    pinball = np.where(errors > 0, 0.4, -1.6) @ errors
+    assert model.loss_ == pytest.approx(pinball if settings else np.abs(errors).max())
+    assert model.networks_[0].layers[-1].biases == 0
+    given = {WEIGHT[make]: weights}
+    assert check_optimality(model, x, spoiled, **given).holds
+    assert not check_optimality(model, x, spoiled, fit_intercept=True, **given).holds
+    assert not check_optimality(model, x, y, **{WEIGHT[make]: weights[::-1]}).holds

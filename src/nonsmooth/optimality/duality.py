@@ -26,10 +26,11 @@ from nonsmooth.core.solution import Solution
 from nonsmooth.optimality import quasiconvex
 from nonsmooth.optimality.criteria import lower_median
 from nonsmooth.optimality.deviations import EPS, Deviations
+from nonsmooth.solvers.linear.row_span import is_wide
 from nonsmooth.solvers.table import KINDS
 
 FEASIBILITY = 1e-7
-"""A limit may be missed by this share of the weights that would move predictions by their spread…"""
+"""A limit may be missed by this share of a weight that moves predictions by their spread…"""
 LIMIT_ROUNDING = 1e-12
 """…and by this share of the terms of `Cθ`."""
 _SEARCH_SHARE = 0.25
@@ -109,7 +110,9 @@ class Programme:
         exact = KINDS[self.problem.loss.name].solvers[0]
         tolerance = _SEARCH_SHARE * self.deviations.loss_tol
         problem = replace(self.problem, activation=self.deviations.network.activation)
-        return exact(problem, tie_break="basic", tolerance=tolerance)
+        # Any optimum will do, so take the one that is quickest to find.
+        tie_break = "min_norm" if is_wide(problem) else "basic"
+        return exact(problem, tie_break=tie_break, tolerance=tolerance)
 
     def verified(self, found: Solution) -> Duals:
         """The proposed multipliers, moved into their own limits, with what they prove."""

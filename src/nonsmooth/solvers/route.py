@@ -8,6 +8,7 @@ import numpy as np
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.budget import Budget
+from nonsmooth.solvers.linear.row_span import fit_in_row_span, is_wide
 from nonsmooth.solvers.linear.weighting import fit_weighty_rows
 
 _DENSE_IS_SMALL = 4
@@ -36,6 +37,8 @@ def fit_exactly(
         limited = problem.alpha or problem.bounds or problem.constraints
         if problem.is_sparse:
             if X.shape[0] * X.shape[1] > _DENSE_IS_SMALL * X.size + _FEW_CELLS:
+                if min_norm and is_wide(problem):
+                    return fit_in_row_span(problem, by_pivots, tolerance) or by_path(problem)
                 return by_path(problem)
             problem = replace(problem, X=X.toarray())  # type: ignore[attr-defined]
         elif (limited or min_norm) and (thin := _one_hot_as_sparse(problem)) is not None:

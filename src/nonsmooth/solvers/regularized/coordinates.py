@@ -12,13 +12,12 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InputError
 from nonsmooth.solvers.linear.dense import EPS
 from nonsmooth.solvers.linear.rank import Cutoff, explains_targets
+from nonsmooth.solvers.linear.row_span import MAX_ROWS, row_span
 
 CONSTANT_COLUMN = 64 * EPS
 """A column that varies by less than this share of its size holds only rounding."""
 FAINT = 1e-3
 """Of a standardised column. The penalty would keep any fit from using a weaker direction."""
-MAX_SPARSE_SIDE = 10_000
-"""Of a sparse X's rows and used columns, the fewer. A square matrix of this size takes 800 MB."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +41,10 @@ def sparse_coordinates(problem: Problem) -> Coordinates:
     X, n_rows = csr_array(problem.X), len(problem.y)
     means, deviations = column_moments(X)
     used = np.flatnonzero(deviations > CONSTANT_COLUMN * np.abs(means))
-    if min(n_rows, len(used)) > MAX_SPARSE_SIDE:
+    if min(n_rows, len(used)) > MAX_ROWS:
         raise InputError(
             f"A sparse X of {n_rows:,} rows and {len(used):,} used columns is past the regularised "
-            f"model's limit: one of them must be at most {MAX_SPARSE_SIDE:,}. Select fewer columns."
+            f"model's limit: one of them must be at most {MAX_ROWS:,}. Select fewer columns."
         )
     # A mean that exceeds the deviation needs over half of the column to be filled already.
     offsets = np.where(np.abs(means) > deviations, means, 0.0)[used]
@@ -58,14 +57,8 @@ def sparse_coordinates(problem: Problem) -> Coordinates:
 
     if len(used) < n_rows:
         return Coordinates(Z, to_inputs)
-    products = (Z @ Z.T).toarray()
-    products -= products.mean(axis=0)
-    products -= products.mean(axis=1)[:, None]
-    squares, left = np.linalg.eigh(products)
-    kept = squares > 16 * n_rows * EPS * squares[-1]
-    left, sizes = left[:, kept], np.sqrt(squares[kept])
-    left -= left.mean(axis=0)
-    return Coordinates(left * sizes, lambda weights: to_inputs(left @ (weights / sizes) @ Z))
+    rotated, to_columns = row_span(Z, centre=True)
+    return Coordinates(rotated, lambda weights: to_inputs(to_columns(weights)))
 
 
 def principal_coordinates(problem: Problem) -> Coordinates:
