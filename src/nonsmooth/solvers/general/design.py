@@ -19,7 +19,7 @@ from nonsmooth.solvers.linear.rank import EXACT_GAP, Cutoff
 
 _DENSE_SHARE = 0.5
 _FEW_COLUMNS = 500
-_LIMIT_WEIGHT = 1e-2
+_LIMIT_WEIGHT = 0.1
 """Of a limit's row in the whitening, beside all the data's. It counts where they say nothing."""
 
 
@@ -114,7 +114,7 @@ class Design:
 
     def squared_norm(self) -> Curvature:
         """`H` with `xᵀ H x = ‖w‖²`."""
-        return Curvature(self._scales**2, self._mapping[:-1].T @ self._mapping[:-1])
+        return Curvature(self._scales, self._mapping[:-1])
 
 
 def _limit_rows(problem: Problem) -> tuple[Ints, Any, Floats, Floats]:

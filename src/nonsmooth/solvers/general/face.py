@@ -1,8 +1,8 @@
 """Solving a linear `Programme` exactly: follow its central path, then step onto the optimal face.
 
-The last step is the finite termination of Ye and of Mehrotra and Ye. Terms whose weights grow
-along the path are pinned: the point is projected onto `r_j = 0` for those, all other multipliers
-go to their limits, and the pinned ones restore the balance. Only signs remain to be checked.
+Terms whose Newton weights grow along the path are pinned. The point is projected onto `r_j = 0`
+for those, all other multipliers go to their limits, and the pinned ones restore the balance. If
+the signs hold, that is an optimum to the last digits. If not, the path goes on.
 """
 
 from dataclasses import dataclass
@@ -15,17 +15,18 @@ from nonsmooth.solvers.general.path import Path
 from nonsmooth.solvers.general.programme import NormalEquations, Programme
 from nonsmooth.solvers.linear.dense import EPS, median_element
 
-MAX_STEPS = 250
+_MAX_STEPS = 250
+_MAX_ATTEMPTS = 6
 # Shares of the objective:
 _FIRST_ATTEMPT = 1e-7
 _EXACT = 1e-11
+_VANISHED = 1e-11
+"""A share of the first gap, for an objective that falls to zero."""
 _TREND = 30.0
 """The fall of the gap over which a weight shows whether it grows, and between attempts."""
-_MAX_ATTEMPTS = 6
 _DIVERGED = 1e30
-_FEASIBLE = 1e-11
 _FAR = 1e3
-"""A residual this many times the usual one counts no more than that, so it hides no others."""
+"""A residual counts as at most this many usual ones, so that an outlier hides no others."""
 _PROJECTIONS = 2
 
 
@@ -37,7 +38,7 @@ class Face:
     pinned: Bools
     """The rows that every optimum predicts alike."""
     error: float
-    """How far the KKT conditions are from holding, as a multiple of what rounding explains."""
+    """How far the KKT conditions are from holding. Up to 1 counts as exact."""
 
 
 def minimise(programme: Programme, start: Floats, rounding: float, budget: Budget) -> Face:
@@ -46,131 +47,119 @@ def minimise(programme: Programme, start: Floats, rounding: float, budget: Budge
     A limit of the budget takes effect only once the constraints hold.
     """
     path, unit = _started(programme, start, rounding)
-    history, best = [(path.gap, None)], None
+    judge = _Judge(programme, unit, rounding)
+    history = [(path.gap, path.compliance)]
     first_gap = threshold = path.gap
-    hard = (programme.terms.high == np.inf) & (programme.terms.speeds == 0)
-    attempts = 0
-    for _ in range(MAX_STEPS):
-        if not budget.spend():
-            missed = np.abs(path.infeasibility()[hard]).max(initial=0.0)
-            if missed <= _FEASIBLE * unit:
-                break
-        before = path.point, path.residuals, path.multipliers
-        try:
-            path.step()
-        except np.linalg.LinAlgError:
+    best, attempts = None, 0
+
+    def pinned() -> Bools:
+        stiffer = path.compliance < history[0][1]
+        stiffer[programme.n_paired :] = True
+        return stiffer
+
+    for _ in range(_MAX_STEPS):
+        if not budget.spend() and programme.violation(path.residuals) <= _EXACT * unit + rounding:
             break
-        if not 0 < (gap := path.gap) < _DIVERGED * first_gap:
-            path.point, path.residuals, path.multipliers = before
+        if not path.step() or (gap := path.gap) > _DIVERGED * first_gap:
             break
         while len(history) > 1 and history[1][0] >= _TREND * gap:
             del history[0]
         if history[-1][0] >= 3 * gap:
             history.append((gap, path.compliance))
-        earlier = history[0][1]
-        if earlier is None or gap > threshold:
-            continue
-        objective = _objective(programme, path.point, path.residuals, path.multipliers, unit)
-        if gap > _FIRST_ATTEMPT * max(objective, _FIRST_ATTEMPT**0.5 * first_gap):
-            continue
-        pinned = path.compliance < earlier
-        pinned[programme.n_paired :] = True
-        face = _projected(path, pinned, unit, rounding)
-        best = face if best is None or face.error < best.error else best
-        attempts, threshold = attempts + 1, gap / _TREND
-        if best.error <= 1 or attempts == _MAX_ATTEMPTS:
-            break
-    if best is not None and best.error <= 1:
-        return best
-    pinned = path.compliance < (0.0 if history[0][1] is None else history[0][1])
-    last = _face(programme, path.point, path.multipliers, pinned, unit, rounding)
-    return last if best is None or budget.exceeded or last.error < best.error else best
+        faces = []
+        if gap <= threshold and history[0][1].any():
+            objective = judge.objective(path.point, path.residuals, path.multipliers)
+            if gap <= max(_FIRST_ATTEMPT * objective, _VANISHED * first_gap):
+                faces.append(judge(*_projected(path, pinned()), pinned()))
+                attempts, threshold = attempts + 1, gap / _TREND
+        if attempts and not (faces and faces[0].error <= 1):
+            # Where multipliers fade away over many orders, as with splines, no face stands out.
+            faces.append(judge(path.point, path.multipliers, pinned()))
+        best = min([best, *faces] if best else faces, key=lambda face: face.error, default=None)
+        if best and (best.error <= 1 or attempts == _MAX_ATTEMPTS):
+            return best
+    return best if best and not budget.exceeded else judge(path.point, path.multipliers, pinned())
 
 
 def _started(programme: Programme, start: Floats, rounding: float) -> tuple[Path, float]:
-    """A point at which all products `s z` are alike, and the size of a usual residual."""
+    """A start at which the products `s z` are alike, and the size of a usual residual."""
     terms, sloped, paired = programme.terms, programme.n_sloped, programme.n_paired
     point = np.append(start, 0.0)
     residuals = programme.residuals(point)
-    hard = (terms.high == np.inf) & (terms.speeds == 0)
-    unit = max(median_element(np.abs(residuals[~hard])), rounding)
-    missed = np.where(terms.low < 0, np.abs(residuals), residuals)[hard].max(initial=0.0)
-    unit = max(unit, missed)
+    soft = (terms.high < np.inf) | (terms.speeds > 0)
+    sizes = np.abs(residuals[soft])
+    # The median, unless most rows are fitted exactly.
+    middle, upper = np.quantile(sizes[:: len(sizes) // 1000 + 1], [0.5, 0.95], method="higher")
+    largest = sizes.max() * (1e-2 if programme.has_level else 1e-6 / len(sizes))
+    unit = max(middle, upper / 10, largest, programme.violation(residuals, ~soft), rounding)
     size = max(float(np.abs(start).max(initial=0.0)), unit)
     if programme.has_level:
-        point[-1] = (residuals[~hard] / terms.speeds[~hard]).max()
-        point[-1] += unit / median_element(terms.speeds[~hard])
+        speed = median_element(terms.speeds[soft])
+        point[-1] = (residuals[soft] / terms.speeds[soft]).max() + unit / speed
         slack = np.maximum(-programme.residuals(point)[:paired], unit)
-        product = 1 / (terms.speeds[:paired] / slack).sum()
-        dual = product / slack
-        return Path(
-            programme, point, slack, dual, 1 / median_element(terms.speeds[~hard]), size
-        ), unit
+        dual = 1 / slack / (terms.speeds[:paired] / slack).sum()
+        return Path(programme, point, slack, dual, 1 / speed, size), unit
     widths, near = terms.high[:sloped] - terms.low[:sloped], residuals[:sloped]
-    usual = max(median_element(widths), float(widths @ np.minimum(np.abs(near) / unit, 1)) / sloped)
-    # With u = 0, the multipliers balance from the start.
-    dual = np.concatenate([-terms.low[:sloped], np.ones(paired - sloped), terms.high[:sloped]])
-    margins = np.minimum(1, 10 * usual / widths)
-    margins = PARAMS[0] * unit * np.concatenate([margins, np.ones(paired - sloped), margins])
-    slack = np.concatenate([-near, -residuals[sloped:paired], near]).clip(0.0) + margins
-    dual[sloped:paired] = PARAMS[1] * usual * unit / slack[sloped:paired]
-    usual = max(usual, float((widths * np.minimum(np.abs(near) / unit, 1)).max()))
-    return Path(programme, point, slack, dual, usual, size), unit
+    # A heavy row that least squares fits is like an equation, whose multiplier stays small.
+    reached = widths * np.minimum(np.abs(near) / unit, 1)
+    usual = max(median_element(widths), float(reached.mean()))
+    margins, ones = np.minimum(1, 10 * usual / widths), np.ones(paired - sloped)
+    slack = np.concatenate([-near, -residuals[sloped:paired], near]).clip(0.0)
+    slack += PARAMS[0] * unit * np.concatenate([margins, ones, margins])
+    # With u = 0, the sloped terms balance from the start.
+    limits = PARAMS[1] * usual * unit / slack[sloped:paired]
+    dual = np.concatenate([-terms.low[:sloped], limits, terms.high[:sloped]])
+    return Path(programme, point, slack, dual, max(usual, float(reached.max())), size), unit
 
 
-PARAMS = [0.5, 1.0, 1e10]
+PARAMS = [0.5, 1.0]
 
 
-def _objective(
-    programme: Programme, point: Floats, residuals: Floats, multipliers: Floats, unit: float
-) -> float:
-    """Its size, to which gaps are compared."""
-    sloped = programme.n_sloped
-    sizes = np.minimum(np.abs(residuals[:sloped]), _FAR * unit)
-    return abs(float(point[-1])) + float(np.abs(multipliers[:sloped]) @ sizes)
-
-
-def _projected(path: Path, pinned: Bools, unit: float, rounding: float) -> Face:
+def _projected(path: Path, pinned: Bools) -> tuple[Floats, Floats]:
     programme, terms = path.programme, path.programme.terms
-    weights = path.weights * pinned
-    nearer = np.where(
-        path.multipliers - terms.low > terms.high - path.multipliers, terms.high, terms.low
-    )
-    point, multipliers = path.point, np.where(pinned, path.multipliers, nearer)
-    normal, descent = NormalEquations(programme, weights), -programme.gradient(point)
-    largest = np.abs(multipliers).max()
+    weights, point = path.weights * pinned, path.point
+    above = path.multipliers - terms.low > terms.high - path.multipliers
+    multipliers = np.where(pinned, path.multipliers, np.where(above, terms.high, terms.low))
+    normal = NormalEquations(programme, weights, path.damping, path.precise)
+    descent = -programme.gradient(point)
     for _ in range(_PROJECTIONS):
-        pulls = weights * programme.residuals(point)
-        point = point + normal.balanced(pulls, 0 * descent, np.inf)[0]
-        multipliers += weights * normal.balanced(multipliers, descent, 1e-14 * largest)[1]
-    return _face(programme, point, multipliers, pinned, unit, rounding)
+        point = point - normal.solve(programme.combine(weights * programme.residuals(point)))
+        multipliers += weights * normal.balanced(multipliers, descent, path.least_imbalance)[1]
+    return point, multipliers
 
 
-def _face(
-    programme: Programme,
-    point: Floats,
-    multipliers: Floats,
-    pinned: Bools,
-    unit: float,
-    rounding: float,
-) -> Face:
-    terms, sloped, paired = programme.terms, programme.n_sloped, programme.n_paired
-    multipliers = multipliers.clip(terms.low, terms.high)
-    residuals = programme.residuals(point)
-    sizes, near = np.abs(multipliers), residuals[:sloped]
-    gap = (
-        np.where(near > 0, terms.high[:sloped], terms.low[:sloped]) - multipliers[:sloped]
-    ) @ near
-    gap += sizes[sloped:] @ np.abs(residuals[sloped:])
-    imbalance = programme.gradient(point) + programme.combine(multipliers)
-    gap += np.abs(imbalance[:-1]).max(initial=0.0) * unit + abs(imbalance[-1] * point[-1])
-    rounding += 4 * EPS * np.abs(point[:-1]).max(initial=0.0)
-    widths = (terms.high - terms.low)[:sloped] @ pinned[:sloped]
-    allowed = _EXACT * _objective(programme, point, residuals, multipliers, unit)
-    allowed += rounding * (sizes @ pinned + widths)
-    missed = max(
-        residuals[sloped:paired].max(initial=0.0), np.abs(residuals[paired:]).max(initial=0.0)
-    )
-    error = max(gap / (allowed or EPS * unit), missed / (_EXACT * unit + rounding))
-    rows = programme.by_row(pinned.astype(float), signed=False) > 0
-    return Face(point[:-1], programme.by_row(multipliers), rows, error if error >= 0 else np.inf)
+@dataclass(frozen=True, eq=False)
+class _Judge:
+    programme: Programme
+    unit: float
+    rounding: float
+
+    def objective(self, point: Floats, residuals: Floats, multipliers: Floats) -> float:
+        """Its size, to which gaps are compared."""
+        sloped = self.programme.n_sloped
+        sizes = np.minimum(np.abs(residuals[:sloped]), _FAR * self.unit)
+        return abs(float(point[-1])) + float(np.abs(multipliers[:sloped]) @ sizes)
+
+    def __call__(self, point: Floats, multipliers: Floats, pinned: Bools) -> Face:
+        programme, terms, sloped = self.programme, self.programme.terms, self.programme.n_sloped
+        multipliers = multipliers.clip(terms.low, terms.high)
+        residuals, sizes = programme.residuals(point), np.abs(multipliers)
+        objective = self.objective(point, residuals, multipliers)
+        near = residuals[:sloped]
+        slopes = np.where(near > 0, terms.high[:sloped], terms.low[:sloped])
+        gap = (slopes - multipliers[:sloped]) @ near + sizes[sloped:] @ np.abs(residuals[sloped:])
+        # An imbalance costs the bound about as much as its share of the multipliers.
+        imbalance = np.abs(programme.gradient(point) + programme.combine(multipliers))
+        share = (imbalance[:-1] / programme.matrix.lengths).max(initial=0.0) / (sizes.max() or 1.0)
+        gap += (
+            share * (len(sizes) ** 0.5 if programme.has_level else 1) + imbalance[-1]
+        ) * objective
+
+        rounding = self.rounding + 4 * EPS * np.abs(point[:-1]).max(initial=0.0)
+        widths = (terms.high - terms.low)[:sloped] @ pinned[:sloped]
+        allowed = _EXACT * objective + rounding * (sizes @ pinned + widths) or EPS * self.unit
+        error = max(gap / allowed, programme.violation(residuals) / (_EXACT * self.unit + rounding))
+        rows = programme.by_row(pinned.astype(float), signed=False) > 0
+        return Face(
+            point[:-1], programme.by_row(multipliers), rows, error if error >= 0 else np.inf
+        )

@@ -28,7 +28,7 @@ from nonsmooth.solvers.linear.result import (
 
 _ON_LIMIT = 1e-11
 """A share of the largest coordinate."""
-_RELATIVE_GAP = 1e-8
+_RELATIVE_GAP = 1e-7
 _SAME_LOSS = 1e-12
 _NAMED_LIMITS = 5
 
@@ -96,18 +96,29 @@ def _network(problem: Problem, parameters: Floats) -> Network:
 
 def _parameters(design: Design, point: Floats) -> Floats:
     """`(w, b)`, with weights exactly on the bounds, or the penalty's zero, that they are at."""
-    parameters, held = design.parameters(point), design.held
+    problem, parameters, held = design.problem, design.parameters(point), design.held
+    if not len(held):
+        return parameters
     weights, (low, high) = parameters[held], (side[: len(held)] for side in design.limits)
     near = _ON_LIMIT * np.abs(point).max(initial=0.0) * design.norms[: len(held)]
-    for edge in (np.zeros(len(held)), low, high)[not design.problem.alpha :]:
-        weights = np.where(np.abs(weights - edge) <= near, edge, weights)
-    weights = weights.clip(low, high)
-    if design.problem.fit_intercept:  # Columns with a large offset would magnify the change.
-        changes = np.zeros(len(parameters) - 1)
-        changes[held] = weights - parameters[held]
-        parameters[-1] -= (design.problem.X @ changes).mean() if changes.any() else 0.0
-    parameters[held] = weights
-    return parameters
+    snapped = weights
+    for edge in (np.zeros(len(held)), low, high) if problem.alpha else (low, high):
+        snapped = np.where(np.abs(snapped - edge) <= near, edge, snapped)
+
+    def holding(values: Floats) -> Floats:
+        moved = parameters.copy()
+        moved[held] = values.clip(low, high)
+        if problem.fit_intercept:  # Columns with a large offset would magnify the change.
+            moved[-1] -= (problem.X @ (moved - parameters)[:-1]).mean()
+        return moved
+
+    exact, plain = holding(snapped), holding(weights)
+    losses = [problem.loss_of(_network(problem, each)) for each in (exact, plain)]
+    return (
+        exact
+        if losses[0] <= losses[1] * (1 + RELATIVE_GAP) + _ON_LIMIT * np.ptp(problem.y)
+        else plain
+    )
 
 
 def _smallest(

@@ -17,6 +17,7 @@ from nonsmooth.solvers.linear.min_norm import OptimalSet
 _NO_MOVE = 1e-9
 """Of a probe of length about 1."""
 _NARROW = 1e-6
+_DAMPING = 1e-13
 _PROJECTIONS = 3
 _LEAST_ROOM = 1e-3
 """A share of the usual room."""
@@ -35,7 +36,7 @@ def smallest_weights(
     optima = replace(optima, pinned=optima.pinned | narrow)
     pinned = np.flatnonzero(optima.pinned)
     fixed = matrix.on_rows(pinned)
-    solve = fixed.solver(np.ones(len(pinned)))
+    solve = fixed.solver(np.ones(len(pinned)), damping=_DAMPING)
     predictions = matrix.times(start)
 
     def onto(point: Floats, values: Floats | float) -> Floats:
@@ -56,7 +57,13 @@ def smallest_weights(
     low = np.where(optima.pinned[rows], now, np.minimum(optima.low[rows], now))
     high = np.where(optima.pinned[rows], now, np.maximum(optima.high[rows], now))
     point, multipliers = _descend(matrix.on_rows(rows), low, high, curvature, start, budget)
-    point = onto(point, predictions[pinned])
+
+    def violation(candidate: Floats) -> float:
+        values = matrix.times(candidate)[rows]
+        return float(np.maximum(low - values, values - high).max())
+
+    # Nearly dependent pinned rows can magnify the last correction.
+    point = min(point, onto(point, predictions[pinned]), key=violation)
     if multipliers is None:
         return point, None
     duals[rows] = -multipliers
@@ -78,20 +85,14 @@ def _descend(
     path = Path(programme, point, slack, PARAMS[0] * first / len(slack) / slack, first / size, size)
     best, least, value = (start, None), np.inf, first
     for _ in range(MAX_STEPS):
-        if not budget.spend():
-            break
-        try:
-            path.step(PARAMS[1] * value / size**2)
-        except np.linalg.LinAlgError:
+        if not (budget.spend() and path.step(PARAMS[1] * value / size**2)):
             break
         gradient = programme.gradient(path.point)
         value = max(gradient @ path.point, _VANISHED * first)
         if not path.gap <= _CONFIRMED * value:
             continue
         imbalance = np.abs(gradient + programme.combine(path.multipliers)).max()
-        missed = (
-            max(path.residuals.max(), -path.residuals[programme.n_paired :].min(initial=0.0)) / size
-        )
+        missed = programme.violation(path.residuals) / size
         error = max(path.gap / value, imbalance * np.abs(path.point).max() / value / 1e3, missed)
         if error < least:
             best, least = (path.point[:-1], programme.by_row(path.multipliers)), error

@@ -7,10 +7,13 @@ levels of one factor, and banded for splines. The border `Q − Bᵀ P⁻¹ B` i
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import block_diag
+from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dpbtrf, dtbtrs
 
 from nonsmooth.arrays import Floats, Ints
@@ -21,6 +24,9 @@ Solve = Callable[[Floats], Floats]
 _RIDGES = (1e-14, 3e-13, 1e-11, 1e-9, 1e-6)
 """Shares of the diagonal. They make dependent columns harmless."""
 _RANK_RIDGE = 1e-13
+_QR_RIDGE = 1e-12
+_QR_OPERATIONS = 1e10
+_QR_ROWS = 4096
 _LU_RIDGE = 1e-10
 _DENSE_ENTRIES = 40_000_000
 _SMALL_BORDER = 500
@@ -75,14 +81,14 @@ def _independent_columns(matrix: Any, starts: Ints) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Curvature:
-    """`H`: a diagonal for the sparse columns, and a block for the dense ones."""
+    """`H`, with `xᵀ H x = ‖scales ∘ x_sparse‖² + ‖factor @ x_dense‖²`."""
 
-    diagonal: Floats
-    block: Floats
+    scales: Floats
+    factor: Floats
 
     def times(self, point: Floats) -> Floats:
-        split = len(self.diagonal)
-        return np.concatenate([self.diagonal * point[:split], self.block @ point[split:]])
+        thin, dense = point[: len(self.scales)], point[len(self.scales) :]
+        return np.concatenate([self.scales**2 * thin, self.factor @ dense @ self.factor])
 
 
 class Matrix:
@@ -93,6 +99,13 @@ class Matrix:
         self.split = thin.shape[1]
         self.n_rows, self.width = len(dense), self.split + dense.shape[1]
         self._transposed = thin.T.tocsr()
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """Of the columns, but at least 1."""
+        squares = np.bincount(self.thin.indices, self.thin.data**2, self.split)
+        squares = np.append(squares, np.einsum("ij,ij->j", self.dense, self.dense))
+        return np.sqrt(np.maximum(squares, 1.0))
 
     def on_rows(self, rows: Ints) -> "Matrix":
         return Matrix(self.thin[rows], self.dense[rows], self.layout)
@@ -120,6 +133,24 @@ class Matrix:
                     return solve
         return self._factorised(weights, curvature, damping, _RIDGES[-1])[0]
 
+    @property
+    def affords_qr(self) -> bool:
+        return self.n_rows * self.width**2 <= _QR_OPERATIONS
+
+    def precise_solver(self, weights: Floats, curvature: Curvature | None, damping: float) -> Solve:
+        """The same from a dense QR factor of `√W A`, which keeps twice the digits."""
+        factor = np.sqrt(damping) * np.eye(self.width)
+        if curvature is not None:
+            factor = np.vstack([factor, block_diag(np.diag(curvature.scales), curvature.factor)])
+        for rows in np.array_split(np.argsort(-weights), self.n_rows // _QR_ROWS + 1):
+            block = np.column_stack([self.thin[rows].toarray(), self.dense[rows]])
+            block *= np.sqrt(weights[rows])[:, None]
+            factor = np.linalg.qr(np.vstack([block, factor]), mode="r")
+        lengths = np.linalg.norm(factor, axis=0)
+        ridge = np.diag(np.where(lengths > 0, _QR_RIDGE * lengths, 1.0))
+        upper = np.asfortranarray(np.linalg.qr(np.vstack([factor, ridge]), mode="r"))
+        return lambda rhs: dtrsv(upper, dtrsv(upper, rhs, trans=1))
+
     def rank(self, weights: Floats) -> int | None:
         """The number of pivots that are more than their ridge. None if SuperLU is needed."""
         if self.layout.bandwidth is None:
@@ -136,9 +167,9 @@ class Matrix:
         # The last columns of the matrix: B above Q.
         last = np.empty((self.width, self.width - leading))
         last[split:, inner:] = weighted_gram(self.dense, weights, mixed_precision=False)
-        added = np.full(split, damping) if curvature is None else curvature.diagonal + damping
+        added = np.full(split, damping) if curvature is None else curvature.scales**2 + damping
         if curvature is not None:
-            last[split:, inner:] += curvature.block
+            last[split:, inner:] += curvature.factor.T @ curvature.factor
         if split:
             scaled = self._transposed.copy()
             scaled.data *= weights[scaled.indices]

@@ -10,10 +10,22 @@ from nonsmooth.arrays import Floats
 from nonsmooth.solvers.general.programme import NormalEquations, Programme
 from nonsmooth.solvers.linear.interior import Direction, advance
 
-PARAMS = [10.0, 3.0, 1e-3, 1e-14]
+_HEAVIEST = 10.0
+"""No term weighs more than one whose multiplier is this many times the largest."""
+_REACH = 3.0
+"""Damping sets in for steps of this many times the start's size."""
+_IMBALANCE_PER_GAP = 1e-3
+_LEAST_IMBALANCE = 1e-14
+"""A share of the largest multiplier."""
+_SAFE_CENTRING = 0.3
 
 
 class Path:
+    """`slack` and `dual` hold all `s⁻` and `z⁻`, then all `s⁺` and `z⁺`.
+
+    Multipliers may well reach `usual`, and coordinates `size`.
+    """
+
     def __init__(
         self,
         programme: Programme,
@@ -23,74 +35,80 @@ class Path:
         usual: float,
         size: float,
     ) -> None:
-        """`slack` and `dual` hold all `s⁻` and `z⁻`, then all `s⁺` and `z⁺`.
-
-        `usual` is a size that multipliers may well reach.
-        """
         self.programme, self.point, self.slack, self.dual = programme, point, slack, dual
+        self.gap = float(slack @ dual)
         self.residuals = programme.residuals(point)
         self.multipliers = np.zeros(len(self.residuals))
         paired = programme.n_paired
         self.multipliers[:paired] = programme.terms.low[:paired] + dual[:paired]
-        self._usual, self._size = usual, size
-        self.weights = np.ones(len(self.residuals))
-        """Of the last step. They grow like `1 / gap` where `r_j → 0`, and else shrink like it."""
-        self.compliance = self.weights
+        self.compliance = np.zeros(len(self.residuals))
+        """`s⁺/z⁺ + s⁻/z⁻` at the last step. It falls with the gap where `r_j → 0`, and else rises."""
+        self.weights = self.compliance
+        """Its inverse, with a cap."""
+        self.damping = self.least_imbalance = 0.0
+        self.precise = False
+        """Whether the normal equations have proved too coarse."""
+        self._usual, self._size, self._rose = usual, size, False
 
-    @property
-    def gap(self) -> float:
-        return float(self.slack @ self.dual)
-
-    def _net(self, values: Floats) -> Floats:
-        """`v⁻ − v⁺` for each term."""
-        programme = self.programme
-        net = np.zeros(len(self.residuals))
-        net[: programme.n_paired] = values[: programme.n_paired]
-        net[: programme.n_sloped] -= values[programme.n_paired :]
-        return net
-
-    def infeasibility(self) -> Floats:
-        """`r − (s⁺ − s⁻)`."""
-        infeasibility = self._net(self.slack)
-        infeasibility += self.residuals
-        return infeasibility
-
-    def step(self, heaviest: float = np.inf) -> None:
+    def step(self, heaviest: float = np.inf) -> bool:
+        """False if it breaks down, which leaves the point and its multipliers as they were."""
         programme, slack, dual = self.programme, self.slack, self.dual
         paired, sloped, mean_gap = programme.n_paired, programme.n_sloped, self.gap / len(slack)
         ratios = slack / dual
-        self.compliance = np.zeros(len(self.residuals))
-        self.compliance[:paired] = ratios[:paired]
-        self.compliance[:sloped] += ratios[paired:]
-        # A cap, or dual regularisation, gives equations a finite weight. It also keeps heavy rows
+        self.compliance = self._by_term(ratios, np.add)
+        # The cap, a dual regularisation, gives equations a finite weight. It also keeps heavy rows
         # from swamping all others in the normal matrix.
         largest = max(self._usual, self.multipliers.max(), -self.multipliers.min())
-        heaviest = min(heaviest, (PARAMS[0] * largest) ** 2 / mean_gap)
-        self.weights = 1 / np.maximum(self.compliance, 1 / heaviest)
+        heaviest = min(heaviest, np.square(_HEAVIEST * largest) / mean_gap)
+        weights = self.weights = 1 / np.maximum(self.compliance, 1 / np.float64(heaviest))
         # Damping keeps the point from running off along optima that have no end.
-        normal = NormalEquations(programme, self.weights, mean_gap / (PARAMS[1] * self._size) ** 2)
-        infeasibility, descent = self.infeasibility(), -programme.gradient(self.point)
-        # The predictor only sets the centring, and need not be refined.
-        tolerances = [max(PARAMS[2] * self.gap / self._size, PARAMS[3] * largest), np.inf]
-        change = rates = infeasibility
+        self.damping = mean_gap / np.square(_REACH * self._size)
+        self.least_imbalance = _LEAST_IMBALANCE * largest
+        tolerance = max(_IMBALANCE_PER_GAP * self.gap / self._size, self.least_imbalance)
+        try:
+            normal = NormalEquations(programme, weights, self.damping, self.precise)
+        except np.linalg.LinAlgError:
+            return False
+        infeasibility = self._by_term(slack, np.subtract)
+        infeasibility += self.residuals
+        descent, change, rates = -programme.gradient(self.point), weights, weights
+        correcting = False
 
         def newton(rhs: Floats) -> Direction:
             # With W = 1 / (s⁺/z⁺ + s⁻/z⁻) and e = r − (s⁺ − s⁻) + rhs⁻/z⁻ − rhs⁺/z⁺:
             # (GᵀW G + H) Δx = −gradient − Gᵀ(u + W e), and Δu = W (G Δx + e).
-            nonlocal change, rates
+            nonlocal change, rates, correcting
+            if correcting and self._rose:  # Mehrotra's corrector can cycle.
+                rhs = _SAFE_CENTRING * mean_gap - slack * dual
             d_slack = rhs / dual
-            change = self._net(d_slack)
+            change = self._by_term(d_slack, np.subtract)
             change += infeasibility
-            change *= self.weights
-            move, rates = normal.balanced(self.multipliers + change, descent, tolerances.pop())
-            change += self.weights * rates
-            d_dual = (
-                np.concatenate([change[:paired], -change[:sloped]]) if sloped else change[:paired]
+            change *= weights
+            # The predictor only sets the centring, and need not be refined.
+            move, rates = normal.balanced(
+                self.multipliers + change, descent, tolerance if correcting else None
             )
+            change += weights * rates
+            d_dual = np.append(change[:paired], -change[:sloped]) if sloped else change[:paired]
             d_slack -= ratios * d_dual
+            correcting = True
             return move, d_slack, d_dual
 
         move, primal_step, dual_step = advance(slack, dual, newton, programme.curvature is not None)
+        gap = float(slack @ dual)
+        if not 0 < gap < np.inf:
+            return False
         self.point = self.point + primal_step * move
-        self.residuals = self.residuals + primal_step * rates
-        self.multipliers = self.multipliers + dual_step * change
+        self.residuals += primal_step * rates
+        self.multipliers += dual_step * change
+        self.gap, self._rose = gap, gap > self.gap
+        self.precise |= normal.imbalance > 10 * tolerance and programme.matrix.affords_qr
+        return True
+
+    def _by_term(self, values: Floats, operation: np.ufunc) -> Floats:
+        """`v⁻ ± v⁺`, where a part that a term lacks is 0."""
+        paired, sloped = self.programme.n_paired, self.programme.n_sloped
+        joined = np.empty(len(self.residuals))
+        operation(values[:sloped], values[paired:], out=joined[:sloped])
+        joined[sloped:paired], joined[paired:] = values[sloped:paired], 0.0
+        return joined

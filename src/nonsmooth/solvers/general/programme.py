@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nonsmooth.arrays import Floats, Ints
+from nonsmooth.arrays import Bools, Floats, Ints
 from nonsmooth.solvers.general.normal import Curvature, Matrix
 
-_LEVEL_RIDGE = 1e-14
-_MAX_REFINEMENTS = 12
+_MAX_REFINEMENTS = 6
 _WORSE = 1e3
 
 
@@ -86,6 +85,12 @@ class Programme:
     def residuals(self, point: Floats) -> Floats:
         return self.times(point) - self.terms.targets
 
+    def violation(self, residuals: Floats, among: Bools | None = None) -> float:
+        """The most by which an inequality or an equation is missed."""
+        residuals = residuals if among is None else residuals * among
+        above = residuals[self.n_sloped :].max(initial=0.0)
+        return float(max(above, -residuals[self.n_paired :].min(initial=0.0)))
+
     def by_row(self, values: Floats, signed: bool = True) -> Floats:
         if self._direct:
             return values
@@ -112,17 +117,23 @@ class Programme:
 class NormalEquations:
     """`(Gᵀ W G + H + damping · I) Δ = v`, with `t` as one more border."""
 
-    def __init__(self, programme: Programme, weights: Floats, damping: float = 0.0) -> None:
+    def __init__(
+        self, programme: Programme, weights: Floats, damping: float, precise: bool
+    ) -> None:
         self.programme, self.weights, self.damping = programme, weights, damping
-        by_row = programme.by_row(weights, signed=False)
-        self._inner = programme.matrix.solver(by_row, programme.curvature, damping)
+        self.imbalance = 0.0
+        """What `balanced` last left."""
+        factorise = programme.matrix.precise_solver if precise else programme.matrix.solver
+        self._inner = factorise(
+            programme.by_row(weights, signed=False), programme.curvature, damping
+        )
         self._column, self._pivot = np.zeros(programme.matrix.width), np.inf
         if programme.has_level:
-            last = -programme.combine(weights * programme.terms.speeds)
-            self._column = self._inner(last[:-1])
-            self._pivot = (
-                max(last[-1] - last[:-1] @ self._column, _LEVEL_RIDGE * last[-1]) or np.inf
-            )
+            self._column = self._inner(-programme.combine(weights * programme.terms.speeds)[:-1])
+            # The Schur complement as a sum of squares, which cannot cancel.
+            direction = np.append(-self._column, 1.0)
+            rates = programme.times(direction)
+            self._pivot = rates @ (weights * rates) + direction @ self._bend(direction) or np.inf
 
     def solve(self, rhs: Floats) -> Floats:
         move = np.empty(len(rhs))
@@ -131,7 +142,7 @@ class NormalEquations:
         return move
 
     def balanced(
-        self, multipliers: Floats, descent: Floats, tolerance: float
+        self, multipliers: Floats, descent: Floats, tolerance: float | None
     ) -> tuple[Floats, Floats]:
         """`Δ` and `G Δ`, so that `u + W G Δ` leaves no imbalance above `tolerance`.
 
@@ -142,8 +153,10 @@ class NormalEquations:
         residual = descent - programme.combine(multipliers)
         move = self.solve(residual)
         rates = programme.times(move)
+        if tolerance is None:
+            return move, rates
         best, least, direction, before = (move, rates), np.inf, 0 * move, np.inf
-        for _ in range(_MAX_REFINEMENTS if tolerance < np.inf else 0):
+        for _ in range(_MAX_REFINEMENTS):
             residual = descent - programme.combine(multipliers + weights * rates) - self._bend(move)
             if (size := np.abs(residual).max()) < least:
                 best, least = (move, rates), size
@@ -159,6 +172,7 @@ class NormalEquations:
                 / (along @ (weights * along) + direction @ self._bend(direction))
             )
             move, rates = move + step * direction, rates + step * along
+        self.imbalance = least
         return best
 
     def _bend(self, move: Floats) -> Floats:

@@ -11,10 +11,12 @@ import numpy as np
 from nonsmooth.arrays import Floats
 from nonsmooth.solvers.general.design import Design
 from nonsmooth.solvers.linear.bound import SUMMATION_ROUNDINGS, DualValue
-from nonsmooth.solvers.linear.dense import norm
+from nonsmooth.solvers.linear.dense import median_element, norm
 
+_NOISE = 1e-9
+"""A share of the median multiplier."""
 _HEAVIEST = 100.0
-_RIDGE = 1e-10
+_RIDGE = 1e-8
 _DEPENDENCY = 3e-9
 """The `κ` that an exact dependency, rounded to double precision, leaves with that ridge."""
 _FEASIBLE = 1e-9
@@ -43,7 +45,9 @@ class Multipliers:
         # A weight that its bounds keep on one side of zero has that side's slope.
         least_slope = np.where(low[:held] > 0, most, -most)
         penalty[:held] = extra[:held].clip(least_slope, np.where(high[:held] < 0, -most, most))
-        limits = (extra - penalty).clip(
+        sizes = np.abs(by_row[by_row != 0]) if by_row.any() else np.ones(1)
+        noise = np.abs(extra - penalty) * design.norms <= _NOISE * max(median_element(sizes), sizes.max() / 100)
+        limits = np.where(noise, 0.0, extra - penalty).clip(
             np.where(low > -np.inf, -np.inf, 0.0), np.where(high < np.inf, np.inf, 0.0)
         )
         return cls(by_row[: design.n_data], limits, penalty)
