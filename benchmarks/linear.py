@@ -3,6 +3,7 @@
 import argparse
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -50,11 +51,7 @@ def time_ours(fit, data, options):
 
 
 def compare(fit, peers, X, y, data, options, capped):
-    """A record for our fit, and one for each form of each peer.
-
-    `capped` holds the shapes at which a form has passed a cap, or CVXPY has given up. It is not
-    run on larger ones.
-    """
+    """A record for our fit, and one for each form of each peer."""
     ours = time_ours(fit, data, options)
     our_loss = loss_of(fit, X, y, ours.parameters)
     slack = ACCURACY * (np.ptp(y) + (our_loss if fit == "manhattan" else 0.0))
@@ -66,17 +63,28 @@ def compare(fit, peers, X, y, data, options, capped):
         "loss": our_loss,
         "peak_bytes": ours.peak_bytes,
     }
+    loss = partial(loss_of, fit, X, y)
+    found = time_peers(peers, data, loss, our_loss, slack, options, capped.setdefault(fit, {}))
+    yield from (common | record for record in found)
+
+
+def time_peers(peers, data, loss_at, our_loss, slack, options, capped):
+    """A record for each form of each peer.
+
+    `capped` holds the shapes at which a form has passed a cap, or CVXPY has given up. It is not
+    run on larger ones.
+    """
     for peer, forms in peers.items():
         cap = full_cap = options.cap * PATIENCE.get(peer, 1)
         for form, fitter in forms.items():
-            shapes = capped.setdefault((fit, peer, form), [])
-            if any(rows <= X.shape[0] and columns <= X.shape[1] for rows, columns in shapes):
+            shapes = capped.setdefault((peer, form), [])
+            if any(rows <= data.n_rows and columns <= data.n_features for rows, columns in shapes):
                 run = Run("not run")
             else:
                 run = measure(fitter, data, cap, options.memory)
             loss = np.nan
             if run.outcome == "ok":
-                loss = loss_of(fit, X, y, run.parameters)
+                loss = loss_at(run.parameters)
                 if loss <= our_loss + slack:
                     # A form that is slower than the peer's best cannot change the result.
                     cap = min(cap, 1.1 * run.seconds + 0.05)
@@ -85,8 +93,8 @@ def compare(fit, peers, X, y, data, options, capped):
             elif run.outcome == "time cap" and cap < full_cap:
                 run.outcome = "slower form"
             elif run.outcome.endswith("cap") or (peer == "CVXPY" and run.outcome != "ok"):
-                shapes.append(X.shape)
-            yield common | {
+                shapes.append((data.n_rows, data.n_features))
+            yield {
                 "peer": peer,
                 "form": form,
                 "outcome": run.outcome,

@@ -37,7 +37,7 @@ def ratio_cells(ratios):
 
 def summary(best):
     rows = [
-        [FITS[fit], peer, *ratio_cells(group.ratio)]
+        [FITS.get(fit, fit), peer, *ratio_cells(group.ratio)]
         for (fit, peer), group in best.groupby(["fit", "peer"], sort=False)
     ]
     return markdown_table(["Fit", "Peer", "Fits compared", "Geometric mean", "Least"], rows)
@@ -62,7 +62,7 @@ def fit_table(records, best, fit):
         "Our ms",
         *(f"{peer} ms" for peer in best.peer.unique()),
     ]
-    return f"### {FITS[fit]}\n\n{markdown_table(header, rows)}"
+    return f"### {FITS.get(fit, fit)}\n\n{markdown_table(header, rows)}"
 
 
 def scaling_table(scaling):

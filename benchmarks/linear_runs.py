@@ -44,6 +44,10 @@ class Data:
         values = np.fromfile(self.path)
         return values[: -self.n_rows].reshape(self.n_rows, -1), values[-self.n_rows :]
 
+    def for_r(self):
+        """The last words of a request to `linear_quantreg.R`."""
+        return f'{self.n_rows} {self.n_features} 0.5 TRUE "{self.path}"'
+
 
 @dataclass
 class Run:
@@ -87,12 +91,12 @@ def _work(pipe, fitter, data, memory_bytes):
     warnings.simplefilter("ignore")
     _cap_memory(memory_bytes)
     idle = _resident_peak()
-    X, y = data.read()
+    arguments = data.read()
     pipe.send("ready")
     while True:
         start = time.perf_counter()
         try:
-            parameters = fitter(X, y)
+            parameters = fitter(*arguments)
         except Exception as error:
             pipe.send(
                 Run(
@@ -142,7 +146,7 @@ def _r_runs(method, data, seconds, memory_bytes):
     if (server := _r_server(memory_bytes)) is None:
         yield Run("missing")
         return
-    server.stdin.write(f'{method} {data.n_rows} {data.n_features} "{data.path}"\n'.encode())
+    server.stdin.write(f"{method} {data.for_r()}\n".encode())
     line = b""
     while not line.startswith(b"ready"):  # Skips what the last fork printed before it was killed.
         if not select.select([server.stdout], [], [], R_START_SECONDS)[0] or not (

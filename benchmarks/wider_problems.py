@@ -27,7 +27,8 @@ class Task:
 
     def loss(self, parameters):
         """Infinite outside the limits."""
-        coef = parameters[:-1]
+        coef = parameters[: self.X.shape[1]]
+        intercept = parameters[-1] if self.fit_intercept else 0.0
         excess = [0.0]
         if self.bounds:
             excess += [(self.bounds[0] - coef).max(), (coef - self.bounds[1]).max()]
@@ -35,7 +36,7 @@ class Task:
             excess += [-side.min() for side in self.constraints.residual(coef)]
         if max(excess) > 1e-6:
             return np.inf
-        errors = (self.y - self.X @ coef - parameters[-1]) * self.row_weights
+        errors = (self.y - self.X @ coef - intercept) * self.row_weights
         if self.quantile is None:
             return np.abs(errors).max()
         return 2 * errors @ (self.quantile - (errors < 0))

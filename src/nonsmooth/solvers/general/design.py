@@ -46,7 +46,7 @@ class Design:
             rows.sum_duplicates()
         layout = Layout.of(rows, self.n_data)
         self._thin_columns, self._scales = thin[layout.order], self._scales[layout.order]
-        rows = rows[:, layout.order] if layout.leading < len(thin) else rows
+        rows = rows[:, layout.order].sorted_indices() if layout.leading < len(thin) else rows
 
         start = rows.indptr[self.n_data]
         lengths = np.diff(rows.indptr[self.n_data :])
@@ -76,6 +76,8 @@ class Design:
         mean = np.where(top > bottom, centred.mean(axis=0), top) * problem.fit_intercept
         peaks = np.maximum(top - mean, mean - bottom)
         scales = cutoff.scales(peaks, mean)
+        # Rounding's share of a large offset keeps a column out only if no limit holds it.
+        scales = np.where(np.isin(self._dense_columns, self.extra.indices), peaks, scales)
         scales[peaks == 0] = 1.0
         centred -= mean
         centred /= scales

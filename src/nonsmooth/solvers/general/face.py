@@ -5,21 +5,25 @@ for those, all other multipliers go to their limits, and the pinned ones restore
 the signs hold, that is an optimum to the last digits. If not, the path goes on.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nonsmooth.arrays import Bools, Floats
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.general.path import Path
+from nonsmooth.solvers.general.pivots import best_vertex, suits_pivots
 from nonsmooth.solvers.general.programme import NormalEquations, Programme
-from nonsmooth.solvers.linear.dense import EPS, median_element
+from nonsmooth.solvers.general.working_set import parts
+from nonsmooth.solvers.linear.dense import EPS, median_element, scatter
 
 _MAX_STEPS = 250
 _MAX_ATTEMPTS = 6
 # Shares of the objective:
 _FIRST_ATTEMPT = 1e-7
 _EXACT = 1e-11
+_NEARLY_EXACT = 1e2
+"""The error at which a max-norm fit stops. A sum hides single rows, and needs every digit."""
 _VANISHED = 1e-11
 """A share of the first gap, for an objective that falls to zero."""
 _TREND = 30.0
@@ -28,11 +32,13 @@ _DIVERGED = 1e30
 _FAR = 1e3
 """A residual counts as at most this many usual ones, so that an outlier hides no others."""
 _PROJECTIONS = 2
+_ZERO_MULTIPLIER = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
 class Face:
     point: Floats
+    """`(x, t)`."""
     multipliers: Floats
     """One for each row of the matrix. The caller checks them before it trusts them."""
     pinned: Bools
@@ -46,11 +52,32 @@ def minimise(programme: Programme, start: Floats, rounding: float, budget: Budge
 
     A limit of the budget takes effect only once the constraints hold.
     """
+    point = np.append(start, 0.0)
+    if suits_pivots(programme):
+        unit = _usual_residual(programme, programme.residuals(point), rounding)
+        if (vertex := best_vertex(programme, point, unit, budget)) is not None:
+            pinned = vertex[1] > _ZERO_MULTIPLIER * np.abs(vertex[1]).max()
+            pinned[programme.n_paired :] = True
+            if (face := _Judge(programme, unit, rounding)(*vertex, pinned)).error <= 1:
+                return face
+    n_rows = programme.matrix.n_rows
+    for part, rows in parts(programme, point, rounding):
+        face = _by_path(part, start, rounding, budget)
+        point[:] = face.point
+        pinned = np.zeros(n_rows, dtype=bool)
+        pinned[rows] = face.pinned
+        face = replace(face, multipliers=scatter(face.multipliers, rows, n_rows), pinned=pinned)
+        if budget.exceeded:
+            break
+    return face
+
+
+def _by_path(programme: Programme, start: Floats, rounding: float, budget: Budget) -> Face:
     path, unit = _started(programme, start, rounding)
     judge = _Judge(programme, unit, rounding)
     history = [(path.gap, path.compliance)]
     first_gap = threshold = path.gap
-    best, attempts = None, 0
+    best, attempts, enough = None, 0, _NEARLY_EXACT if programme.has_level else 1
 
     def pinned() -> Bools:
         stiffer = path.compliance < history[0][1]
@@ -76,9 +103,20 @@ def minimise(programme: Programme, start: Floats, rounding: float, budget: Budge
             # Where multipliers fade away over many orders, as with splines, no face stands out.
             faces.append(judge(path.point, path.multipliers, pinned()))
         best = min([best, *faces] if best else faces, key=lambda face: face.error, default=None)
-        if best and (best.error <= 1 or attempts == _MAX_ATTEMPTS):
+        if best and (best.error <= enough or attempts == _MAX_ATTEMPTS):
             return best
     return best if best and not budget.exceeded else judge(path.point, path.multipliers, pinned())
+
+
+def _usual_residual(programme: Programme, residuals: Floats, rounding: float) -> float:
+    """The median, unless most rows are fitted exactly or a limit is further off."""
+    soft = (programme.terms.high < np.inf) | (programme.terms.speeds > 0)
+    sizes = np.abs(residuals[soft])
+    sample = np.sort(sizes[:: len(sizes) // 1000 + 1])
+    usual = max(sample[len(sample) // 2], sample[len(sample) * 19 // 20] / 10)
+    if programme.has_level or usual <= _FAR * rounding:
+        usual = max(usual, sizes.max() / 100)
+    return float(max(usual, programme.violation(residuals, ~soft), rounding))
 
 
 def _started(programme: Programme, start: Floats, rounding: float) -> tuple[Path, float]:
@@ -87,11 +125,7 @@ def _started(programme: Programme, start: Floats, rounding: float) -> tuple[Path
     point = np.append(start, 0.0)
     residuals = programme.residuals(point)
     soft = (terms.high < np.inf) | (terms.speeds > 0)
-    sizes = np.abs(residuals[soft])
-    # The median, unless most rows are fitted exactly.
-    middle, upper = np.quantile(sizes[:: len(sizes) // 1000 + 1], [0.5, 0.95], method="higher")
-    largest = sizes.max() * (1e-2 if programme.has_level else 1e-6 / len(sizes))
-    unit = max(middle, upper / 10, largest, programme.violation(residuals, ~soft), rounding)
+    unit = _usual_residual(programme, residuals, rounding)
     size = max(float(np.abs(start).max(initial=0.0)), unit)
     if programme.has_level:
         speed = median_element(terms.speeds[soft])
@@ -105,14 +139,12 @@ def _started(programme: Programme, start: Floats, rounding: float) -> tuple[Path
     usual = max(median_element(widths), float(reached.mean()))
     margins, ones = np.minimum(1, 10 * usual / widths), np.ones(paired - sloped)
     slack = np.concatenate([-near, -residuals[sloped:paired], near]).clip(0.0)
-    slack += PARAMS[0] * unit * np.concatenate([margins, ones, margins])
+    slack += unit / 2 * np.concatenate([margins, ones, margins])
     # With u = 0, the sloped terms balance from the start.
-    limits = PARAMS[1] * usual * unit / slack[sloped:paired]
-    dual = np.concatenate([-terms.low[:sloped], limits, terms.high[:sloped]])
+    below = np.where(terms.low[:sloped] < 0, -terms.low[:sloped], widths / 2)
+    limits = usual * unit / slack[sloped:paired]
+    dual = np.concatenate([below, limits, widths - below])
     return Path(programme, point, slack, dual, max(usual, float(reached.max())), size), unit
-
-
-PARAMS = [0.5, 1.0]
 
 
 def _projected(path: Path, pinned: Bools) -> tuple[Floats, Floats]:
@@ -159,7 +191,8 @@ class _Judge:
         widths = (terms.high - terms.low)[:sloped] @ pinned[:sloped]
         allowed = _EXACT * objective + rounding * (sizes @ pinned + widths) or EPS * self.unit
         error = max(gap / allowed, programme.violation(residuals) / (_EXACT * self.unit + rounding))
+        if programme.has_level:  # A heavy row turns a slight violation into a large loss.
+            soft = terms.speeds > 0
+            error = max(error, ((residuals - rounding)[soft] / terms.speeds[soft]).max() / allowed)
         rows = programme.by_row(pinned.astype(float), signed=False) > 0
-        return Face(
-            point[:-1], programme.by_row(multipliers), rows, error if error >= 0 else np.inf
-        )
+        return Face(point, programme.by_row(multipliers), rows, error if error >= 0 else np.inf)

@@ -18,10 +18,11 @@ from nonsmooth.solvers.general.losses import Optima, manhattan_optima, uniform_o
 from nonsmooth.solvers.general.min_norm import smallest_weights
 from nonsmooth.solvers.general.programme import Programme, Terms
 from nonsmooth.solvers.general.proof import Multipliers, meets_limits, refutes_limits
-from nonsmooth.solvers.linear.dense import EPS
+from nonsmooth.solvers.linear.dense import EPS, median_element
 from nonsmooth.solvers.linear.result import (
     RELATIVE_GAP,
     linear_network,
+    loss_tolerance,
     rounding_allowance,
     target_centre,
 )
@@ -29,6 +30,8 @@ from nonsmooth.solvers.linear.result import (
 _ON_LIMIT = 1e-11
 """A share of the largest coordinate."""
 _RELATIVE_GAP = 1e-7
+_SLIGHT_RISE = 5e-9
+"""A share of the loss, or of the targets' range, that the tie-break may cost."""
 _SAME_LOSS = 1e-12
 _NAMED_LIMITS = 5
 
@@ -39,32 +42,24 @@ def solve(problem: Problem, min_norm: bool, tolerance: float, budget: Budget) ->
         return _solve_mirrored(problem, min_norm, tolerance, budget)
     # Infinite edges meet in sums, and a path overflows if the limits cannot be met.
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        design = Design(problem, target_centre(problem) if problem.activation.is_identity else 0.0)
         summed = isinstance(problem.loss, ManhattanLoss)
+        centre = median_element(problem.y) if summed else target_centre(problem)
+        design = Design(
+            problem, centre if problem.fit_intercept and problem.activation.is_identity else 0.0
+        )
         optima = (manhattan_optima if summed else uniform_optima)(design, tolerance, budget)
-        parameters = _parameters(design, optima.point)
+        parameters = _parameters(design, optima.tamed, optima.point)
         if not meets_limits(design, parameters, optima.point):
             raise _unmet(design)
         loss = problem.loss_of(_network(problem, parameters))
-        weights = problem.loss.weighted(np.ones(len(problem.y)))
-        sizes = abs(problem.X) @ np.abs(parameters[:-1]) + abs(parameters[-1])
-        rounding = rounding_allowance(4 * EPS * float(sizes.max()), problem.y)
-        allowed = tolerance + rounding * (weights.sum() if summed else weights.max())
-        lower = optima.lower_bound(parameters, loss)
-
-        if loss <= allowed - tolerance and problem.activation.strictly_monotone:
+        lower, rounding = optima.lower_bound(parameters, loss), _rounding(optima.tamed, parameters)
+        if loss <= rounding and problem.activation.strictly_monotone:
             optima.optimal_set.pinned[: design.n_data] = True
-
         norm_duals = None
         if min_norm and not budget.exceeded:
-            smaller, norm_duals = _smallest(design, optima, loss, budget)
-            smaller_loss = problem.loss_of(_network(problem, smaller))
-            if smaller_loss <= loss * (1 + RELATIVE_GAP) + allowed / 2 and meets_limits(
-                design, smaller, optima.point
-            ):
-                parameters, loss = smaller, smaller_loss
-            else:
-                norm_duals = None
+            parameters, norm_duals = _smallest(design, optima, parameters, rounding, budget)
+            loss = problem.loss_of(_network(problem, parameters))
+        closed = loss - lower <= tolerance + rounding + _RELATIVE_GAP * loss
         lower, held, limits = min(max(lower, 0.0), loss), design.held, optima.multipliers.limits
         rank = design.matrix.rank(np.append(np.ones(design.n_data), np.zeros(len(limits))))
     bound_multipliers = np.zeros(len(parameters) - 1)
@@ -74,10 +69,7 @@ def solve(problem: Problem, min_norm: bool, tolerance: float, budget: Budget) ->
         loss,
         lower,
         multipliers=optima.multipliers.data,
-        status=budget.status(
-            loss - lower <= allowed + _RELATIVE_GAP * loss
-            and (norm_duals is not None or not min_norm)
-        ),
+        status=budget.status(closed and (norm_duals is not None or not min_norm)),
         n_iter=budget.used,
         rank=None if rank is None else rank - problem.fit_intercept,
         n_dropped=design.n_dropped,
@@ -94,9 +86,16 @@ def _network(problem: Problem, parameters: Floats) -> Network:
     return linear_network(problem.activation, parameters[:-1], float(parameters[-1]))
 
 
-def _parameters(design: Design, point: Floats) -> Floats:
+def _rounding(problem: Problem, parameters: Floats) -> float:
+    """How much of the loss may be put down to the rounding of the predictions."""
+    sizes = abs(problem.X) @ np.abs(parameters[:-1]) + abs(parameters[-1])
+    error = rounding_allowance(4 * EPS * float(sizes.max()), problem.y)
+    return max(problem.loss(np.full(len(sizes), side)) for side in (error, -error))
+
+
+def _parameters(design: Design, problem: Problem, point: Floats) -> Floats:
     """`(w, b)`, with weights exactly on the bounds, or the penalty's zero, that they are at."""
-    problem, parameters, held = design.problem, design.parameters(point), design.held
+    parameters, held = design.parameters(point), design.held
     if not len(held):
         return parameters
     weights, (low, high) = parameters[held], (side[: len(held)] for side in design.limits)
@@ -114,18 +113,16 @@ def _parameters(design: Design, point: Floats) -> Floats:
 
     exact, plain = holding(snapped), holding(weights)
     losses = [problem.loss_of(_network(problem, each)) for each in (exact, plain)]
-    return (
-        exact
-        if losses[0] <= losses[1] * (1 + RELATIVE_GAP) + _ON_LIMIT * np.ptp(problem.y)
-        else plain
-    )
+    harmless = losses[0] <= losses[1] * (1 + RELATIVE_GAP) + _ON_LIMIT * np.ptp(problem.y)
+    return exact if harmless and meets_limits(design, exact, point) else plain
 
 
 def _smallest(
-    design: Design, optima: Optima, loss: float, budget: Budget
+    design: Design, optima: Optima, first: Floats, rounding: float, budget: Budget
 ) -> tuple[Floats, Floats | None]:
-    """The parameters of least norm, and their multipliers if that is confirmed."""
-    problem, optimal = design.problem, optima.optimal_set
+    """The parameters of least norm and their multipliers, or else `first` and None."""
+    problem, optimal = optima.tamed, optima.optimal_set
+    loss = problem.loss_of(_network(problem, first))
     bottom, top = optimal.low[: design.n_data].max(), optimal.high[: design.n_data].min()
     middle = (bottom + top) / 2 if np.isfinite(top - bottom) else np.clip(0.0, bottom, top)
     constant = np.zeros(problem.X.shape[1] + 1)
@@ -134,7 +131,10 @@ def _smallest(
     if as_good and meets_limits(design, constant, 0 * optima.point):
         return constant, np.zeros(design.matrix.n_rows)
     point, duals = smallest_weights(design, optima.point, optimal, budget)
-    return _parameters(design, point), duals
+    smaller = _parameters(design, problem, point)
+    allowed = loss * (1 + _SLIGHT_RISE) + rounding + loss_tolerance(problem, _SLIGHT_RISE, None)
+    kept = problem.loss_of(_network(problem, smaller)) <= allowed
+    return (smaller, duals) if kept and meets_limits(design, smaller, point) else (first, None)
 
 
 def _unmet(design: Design) -> Exception:

@@ -1,12 +1,13 @@
 """Each loss as a `Programme`, and what its solution says about all optima."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
 from nonsmooth.core.losses import ManhattanLoss
+from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.general.design import Design
 from nonsmooth.solvers.general.face import Face, minimise
@@ -20,6 +21,7 @@ from nonsmooth.solvers.uniform.bisection import Bracket, Proof
 _TARGET_ROUNDING = 16 * EPS
 _START_WEIGHT = 1e3
 """In the least-squares start, no row weighs more than this many times the median."""
+_FAR = 100.0
 _MAX_LEVELS = 60
 _SAME_LEVEL = 1e-11
 _SPEED_RATIO = 1e4
@@ -33,6 +35,8 @@ class Optima:
     multipliers: Multipliers
     lower_bound: Callable[[Floats, float], float]
     """The checked bound, from the parameters of an optimum and their loss."""
+    tamed: Problem
+    """A problem with the same optima, whose loss no outlier swamps."""
 
 
 def _least_squares(design: Design, y: Floats, weights: Floats) -> Floats:
@@ -64,7 +68,8 @@ def manhattan_optima(design: Design, tolerance: float, budget: Budget) -> Optima
     face = minimise(programme, start, _rounding(y), budget)
 
     # At every optimum, a residual that is not pinned keeps its sign.
-    above = matrix.times(face.point)[rows] > targets
+    predictions = matrix.times(face.point[:-1])
+    above = predictions[rows] > targets
     bottom, top = np.append(0 * y - np.inf, design.low), np.append(0 * y + np.inf, design.high)
     bottom[rows] = np.maximum(bottom[rows], np.where(above, targets, -np.inf))
     top[rows] = np.minimum(top[rows], np.where(above, np.inf, targets))
@@ -82,13 +87,20 @@ def manhattan_optima(design: Design, tolerance: float, budget: Budget) -> Optima
         )
         return checked.value - checked.error
 
-    return Optima(face.point, OptimalSet(bottom, top, face.pinned), multipliers, lower_bound)
+    # Moving a target nearer, on the same side, changes no optimum.
+    fitted = predictions[:n_data] + design.shift
+    far = _FAR * max(median_element(np.abs(fitted - problem.y)), float(np.ptp(fitted))) or np.inf
+    tamed = replace(problem, y=problem.y.clip(fitted - far, fitted + far))
+    optimal = OptimalSet(bottom, top, face.pinned)
+    return Optima(face.point[:-1], optimal, multipliers, lower_bound, tamed)
 
 
 def uniform_optima(design: Design, tolerance: float, budget: Budget) -> Optima:
     search = _Levels(design, tolerance, budget)
     search.run()
-    return Optima(search.point, search.optimal_set(), search.multipliers, search.lower_bound)
+    return Optima(
+        search.point, search.optimal_set(), search.multipliers, search.lower_bound, design.problem
+    )
 
 
 class _Levels:
@@ -163,9 +175,9 @@ class _Levels:
             )
         programme = Programme(design.matrix, Terms.edges(0, low, high, speeds) + terms)
         face = minimise(programme, self.point, self._rounding, self.budget)
-        loss = self._loss(face.point)
+        loss = self._loss(face.point[:-1])
         if not self.loss < np.inf or (loss < self.loss and not self.budget.exceeded):
-            self.point, self.loss = face.point, loss
+            self.point, self.loss = face.point[:-1], loss
         self._prove(face, level)
 
     def _prove(self, face: Face, tested: float) -> None:

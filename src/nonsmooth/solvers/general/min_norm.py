@@ -10,6 +10,7 @@ from nonsmooth.solvers.general.design import Design
 from nonsmooth.solvers.general.normal import Curvature, Matrix
 from nonsmooth.solvers.general.path import Path
 from nonsmooth.solvers.general.programme import Programme, Terms
+from nonsmooth.solvers.general.working_set import parts
 from nonsmooth.solvers.linear.dense import jitter, median_element
 from nonsmooth.solvers.linear.interior import MAX_STEPS
 from nonsmooth.solvers.linear.min_norm import OptimalSet
@@ -18,11 +19,14 @@ _NO_MOVE = 1e-9
 """Of a probe of length about 1."""
 _NARROW = 1e-6
 _DAMPING = 1e-13
+_HEAVIEST_FOR_LU = 1e7
+_HEAVIEST = 1e13
+"""The cap on a term's Newton weight, in units of the norm's curvature."""
 _PROJECTIONS = 3
 _LEAST_ROOM = 1e-3
 """A share of the usual room."""
 # Shares of the squared norm:
-_GAP = 1e-12
+_GAP = 1e-11
 _CONFIRMED = 1e-8
 _VANISHED = 1e-12
 
@@ -74,18 +78,33 @@ def _descend(
     matrix: Matrix, low: Floats, high: Floats, curvature: Curvature, start: Floats, budget: Budget
 ) -> tuple[Floats, Floats | None]:
     """Minimise `½ xᵀ H x` subject to `low ≤ A x ≤ high`, which `start` meets."""
-    size, first = float(np.abs(start).max()), start @ curvature.times(start)
+    size = float(np.abs(start).max())
     terms = Terms.edges(0, low, high)
-    # One edge far away, as a path needs an inequality.
-    far = Terms.edges(0, np.full(1, -np.inf), matrix.times(start)[:1] + 1e6 * size)
-    programme = Programme(matrix, far + terms, curvature)
-    point = np.append(start, 0.0)
+    # A path needs an inequality. This one, of no row, always holds.
+    idle = replace(Terms.edges(0, np.full(1, -np.inf), np.full(1, size)), signs=np.zeros(1))
+    point, multipliers = np.append(start, 0.0), np.zeros(matrix.n_rows)
+    for part, rows in parts(Programme(matrix, idle + terms, curvature), point, _GAP * size / 100):
+        if (found := _follow(part, np.append(start, 0.0), size, budget)) is None:
+            return start, None
+        point[:], multipliers[rows] = found
+    return point[:-1], multipliers
+
+
+def _follow(
+    programme: Programme, point: Floats, size: float, budget: Budget
+) -> tuple[Floats, Floats] | None:
+    """The minimiser and each row's multiplier, unless the KKT conditions remain unconfirmed."""
+    first = float(point @ programme.gradient(point))
     room = -programme.residuals(point)[: programme.n_paired]
     slack = np.maximum(room, _LEAST_ROOM * (min(median_element(room), size) or size))
-    path = Path(programme, point, slack, PARAMS[0] * first / len(slack) / slack, first / size, size)
-    best, least, value = (start, None), np.inf, first
+    path = Path(programme, point, slack, first / len(slack) / slack, first / size, size)
+    heaviest = _HEAVIEST_FOR_LU if programme.matrix.layout.bandwidth is None else _HEAVIEST
+    best, least, value = None, np.inf, first
     for _ in range(MAX_STEPS):
-        if not (budget.spend() and path.step(PARAMS[1] * value / size**2)):
+        if not (
+            budget.spend()
+            and path.step(heaviest * value / max(path.point @ path.point, _VANISHED * size**2))
+        ):
             break
         gradient = programme.gradient(path.point)
         value = max(gradient @ path.point, _VANISHED * first)
@@ -95,10 +114,7 @@ def _descend(
         missed = programme.violation(path.residuals) / size
         error = max(path.gap / value, imbalance * np.abs(path.point).max() / value / 1e3, missed)
         if error < least:
-            best, least = (path.point[:-1], programme.by_row(path.multipliers)), error
+            best, least = (path.point, programme.by_row(path.multipliers)), error
         if least <= _GAP or not path.gap > _GAP**1.5 * value:
             break
-    return best if least <= _CONFIRMED else (start, None)
-
-
-PARAMS = [1.0, 1e12]
+    return best if least <= _CONFIRMED else None

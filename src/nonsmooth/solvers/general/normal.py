@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dpbtrf, dtbtrs
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.solvers.linear.dense import Cholesky, weighted_gram
+from nonsmooth.solvers.linear.dense import Cholesky, scatter
 
 Solve = Callable[[Floats], Floats]
 
@@ -25,8 +26,11 @@ _RIDGES = (1e-14, 3e-13, 1e-11, 1e-9, 1e-6)
 """Shares of the diagonal. They make dependent columns harmless."""
 _RANK_RIDGE = 1e-13
 _QR_RIDGE = 1e-12
-_QR_OPERATIONS = 1e10
+_QR_OPERATIONS = 1e9
 _QR_ROWS = 4096
+_CHUNK = 16_384
+_FEW_DENSE = 4
+_MAX_PAIRS = 30_000_000
 _LU_RIDGE = 1e-10
 _DENSE_ENTRIES = 40_000_000
 _SMALL_BORDER = 500
@@ -46,7 +50,7 @@ class Layout:
     @classmethod
     def of(cls, matrix: Any, n_data_rows: int) -> "Layout":
         """The cheapest for a `csr_array` with sorted indices."""
-        count, starts = matrix.shape[1], np.unique(matrix.indptr)
+        count, starts = matrix.shape[1], _distinct(matrix.indptr)
         natural = np.arange(count)
         spans = matrix.indices[starts[1:] - 1] - matrix.indices[starts[:-1]]
         bandwidth = int(spans.max(initial=0))
@@ -62,6 +66,11 @@ class Layout:
         if count * width > _DENSE_ENTRIES or width > max(2 * n_data_rows, _SMALL_BORDER):
             return cls(natural, count, None)
         return layout
+
+
+def _distinct(ends: Ints) -> Ints:
+    """Of a compressed matrix's `indptr`: without its empty rows."""
+    return ends[np.diff(ends, prepend=-1) > 0]
 
 
 def _independent_columns(matrix: Any, starts: Ints) -> Any:
@@ -98,7 +107,60 @@ class Matrix:
         self.thin, self.dense, self.layout = thin, np.asfortranarray(dense), layout
         self.split = thin.shape[1]
         self.n_rows, self.width = len(dense), self.split + dense.shape[1]
-        self._transposed = thin.T.tocsr()
+        self._transposed = thin.T.tocsr() if self.split else thin
+        leading = layout.leading if self.split else 0
+        # One vector stores the band of P, column by column, and then the last columns.
+        self._band_size = leading * ((layout.bandwidth or 0) + 1)
+        self._store_size = self._band_size + self.width * (self.width - leading)
+
+    def _slots(self, earlier: Ints, later: Ints) -> Ints:
+        """Where the product of two sparse columns is stored."""
+        leading, bandwidth = self.layout.leading, self.layout.bandwidth or 0
+        in_border = self._band_size - leading + earlier * (self.width - leading)
+        return np.where(later < leading, earlier * bandwidth, in_border) + later
+
+    @cached_property
+    def _pairs(self) -> tuple[Any, Ints] | None:
+        """A matrix that takes these rows' weights to the stored `Sᵀ W S`, unless it is too large."""
+        lengths = np.diff(self.thin.indptr).astype(np.intp)
+        rows = lengths.argsort(kind="stable")
+        counts = (lengths * (lengths + 1) // 2)[rows]
+        if counts.sum() > _MAX_PAIRS:
+            return None
+        ends = np.append(0, counts.cumsum()).astype(np.int32)
+        slots, products = np.empty(ends[-1], dtype=np.int32), np.empty(ends[-1])
+        cuts = np.union1d(np.flatnonzero(np.diff(counts)) + 1, np.arange(0, len(rows), _CHUNK))
+        for start, stop in pairwise([*cuts, len(rows)]):
+            entries = self.thin.indptr[rows[start:stop], None] + np.arange(lengths[rows[start]])
+            first, second = np.triu_indices(entries.shape[1])
+            columns, values = self.thin.indices[entries], self.thin.data[entries]
+            slots[ends[start] : ends[stop]] = self._slots(
+                columns[:, first], columns[:, second]
+            ).ravel()
+            products[ends[start] : ends[stop]] = (values[:, first] * values[:, second]).ravel()
+        return sparse.csc_array((products, slots, ends), (self._store_size, len(rows))), rows
+
+    def _products(self, weights: Floats) -> Floats:
+        if self._pairs is not None:
+            return np.asarray(self._pairs[0] @ weights[self._pairs[1]])
+        gram = sparse.triu(self._transposed @ sparse.diags_array(weights) @ self.thin)
+        return scatter(gram.data, self._slots(gram.row, gram.col), self._store_size)
+
+    def dense_rows(self, rows: Ints) -> Floats:
+        return (
+            np.column_stack([self.thin[rows].toarray(), self.dense[rows]])
+            if self.split
+            else self.dense[rows]
+        )
+
+    def peak_rows(self, values: Floats) -> Ints:
+        """For each sparse column, the first of its rows with the largest value."""
+        rows, ends = self._transposed.indices, _distinct(self._transposed.indptr)
+        entries = values[rows]
+        peaks = np.flatnonzero(
+            entries == np.maximum.reduceat(entries, ends[:-1]).repeat(np.diff(ends))
+        )
+        return np.asarray(rows[peaks[peaks.searchsorted(ends[:-1])]])
 
     @cached_property
     def lengths(self) -> Floats:
@@ -108,7 +170,7 @@ class Matrix:
         return np.sqrt(np.maximum(squares, 1.0))
 
     def on_rows(self, rows: Ints) -> "Matrix":
-        return Matrix(self.thin[rows], self.dense[rows], self.layout)
+        return Matrix(self.thin[rows] if self.split else self.thin, self.dense[rows], self.layout)
 
     def times(self, point: Floats) -> Floats:
         values: Floats = self.dense @ point[self.split :]
@@ -143,7 +205,7 @@ class Matrix:
         if curvature is not None:
             factor = np.vstack([factor, block_diag(np.diag(curvature.scales), curvature.factor)])
         for rows in np.array_split(np.argsort(-weights), self.n_rows // _QR_ROWS + 1):
-            block = np.column_stack([self.thin[rows].toarray(), self.dense[rows]])
+            block = self.dense_rows(rows)
             block *= np.sqrt(weights[rows])[:, None]
             factor = np.linalg.qr(np.vstack([block, factor]), mode="r")
         lengths = np.linalg.norm(factor, axis=0)
@@ -163,40 +225,46 @@ class Matrix:
     ) -> tuple[Solve, Floats]:
         """The solver, and each pivot as a share of its column's diagonal entry."""
         split, leading = self.split, self.layout.leading if self.split else 0
-        inner = split - leading
-        # The last columns of the matrix: B above Q.
-        last = np.empty((self.width, self.width - leading))
-        last[split:, inner:] = weighted_gram(self.dense, weights, mixed_precision=False)
+        inner, banded = split - leading, self.layout.bandwidth is not None
+        store = self._products(weights) if split and banded else np.zeros(self._store_size)
+        # The last columns of the matrix: B above the upper triangle of Q.
+        last = store[self._band_size :].reshape(self.width, self.width - leading)
         added = np.full(split, damping) if curvature is None else curvature.scales**2 + damping
-        if curvature is not None:
-            last[split:, inner:] += curvature.factor.T @ curvature.factor
-        if split:
-            scaled = self._transposed.copy()
-            scaled.data *= weights[scaled.indices]
-            last[:split, inner:] = scaled @ self.dense
-            last[split:, :inner] = last[leading:split, inner:].T
-            gram = None if self.layout.bandwidth is None else scaled @ self.thin
-            if gram is not None and inner:
-                last[:split, :inner] = gram[:, leading:].toarray()
+        if split < self.width:
+            roots = np.sqrt(weights)
+            scaled = self.dense.T * roots
+            last[split:, inner:] = scaled @ scaled.T
+            if curvature is not None:
+                last[split:, inner:] += curvature.factor.T @ curvature.factor
+            if split:
+                scaled *= roots
+                few = len(scaled) <= _FEW_DENSE  # Then single products beat a transposed copy.
+                last[:split, inner:].T[:] = (
+                    [self._transposed @ each for each in scaled]
+                    if few
+                    else (self._transposed @ scaled.T).T
+                )
         coupling, border = last[:leading], last[leading:]
         diagonal = np.einsum("ii->i", border)
         diagonal[:inner] += added[leading:]
         diagonal[inner:] += damping
         sizes = _raise(diagonal, ridge)
         if not leading:
-            factor = Cholesky(border, ridge=0.0)
+            factor = Cholesky(border.T, ridge=0.0)
             return factor.solve, factor.upper.diagonal() ** 2 * sizes
 
-        if gram is None:
+        if not banded:
             forward, backward = _by_superlu(self.thin, weights, added, max(ridge, _LU_RIDGE)), _same
             half, other, shares = forward(coupling), coupling, np.zeros(0)
         else:
-            forward, backward, shares = _by_band(gram, added, self.layout, ridge)
+            forward, backward, shares = _by_band(
+                store[: self._band_size].reshape(leading, -1).T, added, ridge
+            )
             half = other = forward(coupling)
         if not len(border):
             return lambda rhs: backward(forward(rhs)), shares
         border -= other.T @ half
-        factor = Cholesky(border, ridge=0.0)
+        factor = Cholesky(border.T, ridge=0.0)
 
         def solve(rhs: Floats) -> Floats:
             first = forward(rhs[:leading])
@@ -218,22 +286,18 @@ def _raise(diagonal: Floats, ridge: float) -> Floats:
     return ~empty / diagonal
 
 
-def _by_band(gram: Any, added: Floats, layout: Layout, ridge: float) -> tuple[Solve, Solve, Floats]:
+def _by_band(band: Floats, added: Floats, ridge: float) -> tuple[Solve, Solve, Floats]:
     """Solvers with `L` and with `Lᵀ` for `P = L Lᵀ`, and the pivots' shares."""
-    diagonal = gram.diagonal()[: layout.leading] + added[: layout.leading]
+    diagonal = band[0]
+    diagonal += added[: len(diagonal)]
     sizes = _raise(diagonal, ridge)
-    if not layout.bandwidth:
+    if len(band) == 1:
         scales = diagonal**-0.5
 
         def divide(values: Floats) -> Floats:
             return (values.T * scales).T
 
         return divide, divide, diagonal * sizes
-    rows = np.arange(layout.leading).repeat(np.diff(gram.indptr))
-    below = gram.indices < rows
-    band = np.zeros((layout.bandwidth + 1, layout.leading), order="F")
-    band[0] = diagonal
-    band[(rows - gram.indices)[below], gram.indices[below]] = gram.data[below]
     factor, failed = dpbtrf(band, lower=1, overwrite_ab=1)
     if failed:
         raise np.linalg.LinAlgError("The band is not positive definite.")

@@ -68,6 +68,7 @@ class Programme:
         self.n_paired = int(np.count_nonzero(terms.low > -np.inf))
         """Sloped terms and inequalities."""
         self.has_level = bool(terms.speeds.any())
+        self._used = np.abs(terms.signs)
         self._direct = (
             np.array_equal(terms.rows, np.arange(matrix.n_rows)) and terms.signs.min() > 0
         )
@@ -94,7 +95,7 @@ class Programme:
     def by_row(self, values: Floats, signed: bool = True) -> Floats:
         if self._direct:
             return values
-        values = values * self.terms.signs if signed else values
+        values = values * (self.terms.signs if signed else self._used)
         return np.bincount(self.terms.rows, values, self.matrix.n_rows).astype(float, copy=False)
 
     def combine(self, multipliers: Floats) -> Floats:

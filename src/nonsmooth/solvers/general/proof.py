@@ -23,6 +23,7 @@ _FEASIBLE = 1e-9
 """A share of the sizes of a constraint's terms."""
 _VANISHING = 1e-12
 """A share of the largest coordinate, for a constraint whose terms are all about zero."""
+_MOST_ALLOWED = 1e-8
 _BALANCED = 1e-12
 _CLEARLY_UNMET = 1e-10
 
@@ -46,7 +47,9 @@ class Multipliers:
         least_slope = np.where(low[:held] > 0, most, -most)
         penalty[:held] = extra[:held].clip(least_slope, np.where(high[:held] < 0, -most, most))
         sizes = np.abs(by_row[by_row != 0]) if by_row.any() else np.ones(1)
-        noise = np.abs(extra - penalty) * design.norms <= _NOISE * max(median_element(sizes), sizes.max() / 100)
+        noise = np.abs(extra - penalty) * design.norms <= _NOISE * max(
+            median_element(sizes), sizes.max() / 100
+        )
         limits = np.where(noise, 0.0, extra - penalty).clip(
             np.where(low > -np.inf, -np.inf, 0.0), np.where(high < np.inf, np.inf, 0.0)
         )
@@ -121,6 +124,12 @@ def meets_limits(design: Design, parameters: Floats, point: Floats) -> bool:
     (low, high), values = design.limits, design.extra @ parameters
     allowed = _FEASIBLE * (abs(design.extra) @ np.abs(parameters))
     allowed += _VANISHING * np.abs(point).max(initial=0.0) * design.norms
+    # A path that has diverged must not excuse itself by its own size.
+    forced = np.abs(np.clip(0.0, design.low, design.high)).max(initial=0.0)
+    scale = max(forced, np.abs(design.problem.y - design.shift).max()) or 1.0
+    allowed = np.minimum(
+        allowed, _MOST_ALLOWED * (scale * design.norms + np.abs(values.clip(low, high)))
+    )
     return bool(np.all((values >= low - allowed) & (values <= high + allowed)))
 
 
