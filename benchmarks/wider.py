@@ -96,7 +96,6 @@ def large_table(path, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_run_options(parser)
-    parser.set_defaults(cap=1.5)
     parser.add_argument("--groups", nargs="+", default=list(GROUPS), choices=list(GROUPS))
     parser.add_argument("--large", nargs="*", default=list(LARGE), choices=list(LARGE))
     options = parser.parse_args()

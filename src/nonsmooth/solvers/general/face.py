@@ -20,6 +20,7 @@ from nonsmooth.solvers.linear.dense import EPS, median_element, scatter
 _MAX_STEPS = 250
 _MAX_ATTEMPTS = 6
 # Shares of the objective:
+_ROUGH = 0.2
 _FIRST_ATTEMPT = 1e-7
 _EXACT = 1e-11
 _NEARLY_EXACT = 1e2
@@ -62,7 +63,7 @@ def minimise(programme: Programme, start: Floats, rounding: float, budget: Budge
                 return face
     n_rows = programme.matrix.n_rows
     for part, rows in parts(programme, point, rounding):
-        face = _by_path(part, start, rounding, budget)
+        face = _by_path(part, start, rounding, budget, None if part is programme else programme)
         point[:] = face.point
         pinned = np.zeros(n_rows, dtype=bool)
         pinned[rows] = face.pinned
@@ -72,11 +73,15 @@ def minimise(programme: Programme, start: Floats, rounding: float, budget: Budge
     return face
 
 
-def _by_path(programme: Programme, start: Floats, rounding: float, budget: Budget) -> Face:
+def _by_path(
+    programme: Programme, start: Floats, rounding: float, budget: Budget, whole: Programme | None
+) -> Face:
+    """A part of a `whole` is given up as soon as its optimum is seen to violate the rest."""
     path, unit = _started(programme, start, rounding)
     judge = _Judge(programme, unit, rounding)
     history = [(path.gap, path.compliance)]
     first_gap = threshold = path.gap
+    abandoned = False
     best, attempts, enough = None, 0, _NEARLY_EXACT if programme.has_level else 1
 
     def pinned() -> Bools:
@@ -93,6 +98,14 @@ def _by_path(programme: Programme, start: Floats, rounding: float, budget: Budge
             del history[0]
         if history[-1][0] >= 3 * gap:
             history.append((gap, path.compliance))
+        if (
+            whole
+            and gap < _ROUGH * abs(path.point[-1])
+            and programme.violation(path.residuals) <= rounding
+        ):
+            excess = whole.residuals(path.point) - gap * whole.terms.speeds
+            if abandoned := excess.max() > rounding:
+                break
         faces = []
         if gap <= threshold and history[0][1].any():
             objective = judge.objective(path.point, path.residuals, path.multipliers)
@@ -105,7 +118,11 @@ def _by_path(programme: Programme, start: Floats, rounding: float, budget: Budge
         best = min([best, *faces] if best else faces, key=lambda face: face.error, default=None)
         if best and (best.error <= enough or attempts == _MAX_ATTEMPTS):
             return best
-    return best if best and not budget.exceeded else judge(path.point, path.multipliers, pinned())
+    return (
+        best
+        if best and not (budget.exceeded or abandoned)
+        else judge(path.point, path.multipliers, pinned())
+    )
 
 
 def _usual_residual(programme: Programme, residuals: Floats, rounding: float) -> float:

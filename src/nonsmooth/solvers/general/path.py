@@ -17,6 +17,8 @@ _REACH = 3.0
 _IMBALANCE_PER_GAP = 1e-3
 _LEAST_IMBALANCE = 1e-14
 """A share of the largest multiplier."""
+_CAUTIOUS = 0.8
+"""Neighbours on a grid are nearly the same inequality, and block a path that runs close to them."""
 _SAFE_CENTRING = 0.3
 
 
@@ -94,7 +96,9 @@ class Path:
             correcting = True
             return move, d_slack, d_dual
 
-        move, primal_step, dual_step = advance(slack, dual, newton, programme.curvature is not None)
+        move, primal_step, dual_step = advance(
+            slack, dual, newton, programme.curvature is not None, None if sloped else _CAUTIOUS
+        )
         gap = float(slack @ dual)
         if not 0 < gap < np.inf:
             return False

@@ -18,7 +18,7 @@ _PIVOTS_PER_COLUMN = 40
 
 def suits_pivots(programme: Programme) -> bool:
     """Elsewhere the path is as quick, and it ends inside the optimal face, as ties need."""
-    narrow = programme.matrix.width <= _MAX_WIDTH
+    narrow = programme.matrix.width <= _MAX_WIDTH and not programme.matrix.split
     return programme.has_level and narrow and len(programme.terms.rows) >= _LEAST_TERMS
 
 

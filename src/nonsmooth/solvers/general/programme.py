@@ -1,12 +1,15 @@
 """A sum of convex, piecewise linear terms: one form for both losses and all limits."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from nonsmooth.arrays import Bools, Floats, Ints
 from nonsmooth.solvers.general.normal import Curvature, Matrix
+from nonsmooth.solvers.linear.dense import scatter
 
+_FEW_RUNS = 8
 _MAX_REFINEMENTS = 6
 _WORSE = 1e3
 
@@ -68,17 +71,28 @@ class Programme:
         self.n_paired = int(np.count_nonzero(terms.low > -np.inf))
         """Sloped terms and inequalities."""
         self.has_level = bool(terms.speeds.any())
-        self._used = np.abs(terms.signs)
-        self._direct = (
-            np.array_equal(terms.rows, np.arange(matrix.n_rows)) and terms.signs.min() > 0
-        )
+        # Mostly the terms are a few runs of consecutive rows, and slices beat indices.
+        cuts = np.flatnonzero((np.diff(terms.rows) != 1) | (np.diff(terms.signs) != 0)) + 1
+        self._runs = [
+            (
+                slice(start, stop),
+                slice(terms.rows[start], terms.rows[stop - 1] + 1),
+                terms.signs[start],
+            )
+            for start, stop in pairwise(
+                [0, *cuts, len(terms.rows)] if len(cuts) < _FEW_RUNS else []
+            )
+        ]
 
     def times(self, point: Floats) -> Floats:
         """`G (x, t)`: the part of `r` that moves."""
-        values = self.matrix.times(point[:-1])
-        if not self._direct:
-            values = values.take(self.terms.rows)
-            values *= self.terms.signs
+        predictions = self.matrix.times(point[:-1])
+        if self._runs:
+            values = np.empty(len(self.terms.rows))
+            for run, rows, sign in self._runs:
+                np.multiply(predictions[rows], sign, out=values[run])
+        else:
+            values = predictions.take(self.terms.rows) * self.terms.signs
         if self.has_level:
             values -= point[-1] * self.terms.speeds
         return values
@@ -93,10 +107,17 @@ class Programme:
         return float(max(above, -residuals[self.n_paired :].min(initial=0.0)))
 
     def by_row(self, values: Floats, signed: bool = True) -> Floats:
-        if self._direct:
-            return values
-        values = values * (self.terms.signs if signed else self._used)
-        return np.bincount(self.terms.rows, values, self.matrix.n_rows).astype(float, copy=False)
+        """The sum over each row's terms."""
+        terms, sums = self.terms, np.zeros(self.matrix.n_rows)
+        if not self._runs:
+            values = values * (terms.signs if signed else terms.signs != 0)
+            return scatter(values, terms.rows, len(sums))
+        for run, rows, sign in self._runs:
+            if sign:
+                (np.subtract if signed and sign < 0 else np.add)(
+                    sums[rows], values[run], out=sums[rows]
+                )
+        return sums
 
     def combine(self, multipliers: Floats) -> Floats:
         """`Gᵀu`."""

@@ -11,7 +11,7 @@ from nonsmooth.solvers.linear.dense import smallest
 
 _TERMS_PER_COLUMN = 8
 _LEAST_TERMS = 1000
-_MAX_ROUNDS = 4
+_MAX_ROUNDS = 6
 _TIGHTEST_PER_COLUMN = 2
 _LEAST_BATCH = 100
 
@@ -23,31 +23,38 @@ def parts(programme: Programme, point: Floats, rounding: float) -> Iterator[tupl
     """
     terms, matrix = programme.terms, programme.matrix
     few = len(terms.rows) < max(_TERMS_PER_COLUMN * matrix.width, _LEAST_TERMS)
-    # The peaks of a spline's error move so often that rounds cost more than they save.
-    skip = few or programme.n_sloped or matrix.layout.bandwidth != 0
-    chosen = (terms.low < 0) | (terms.signs == 0)
+    skip = few or programme.n_sloped or _is_smooth(programme, point)
+    chosen = (terms.low < 0) | (terms.signs == 0) | (programme.has_level & (terms.speeds == 0))
     chosen[:: len(chosen) // (matrix.width // 2 + _LEAST_BATCH) + 1] = True
     for number in range(0 if skip else _MAX_ROUNDS):
         residuals = programme.residuals(point)
         if number and not residuals[~chosen].max(initial=0.0) > rounding:
             return
-        if programme.has_level:  # Limits come first, and the data in units of the level.
-            hard = terms.speeds == 0
-            chosen |= hard
-            residuals = np.where(hard, 0.0, residuals / terms.speeds)
-        _add_tightest(programme, residuals, chosen)
+        _add_tightest(
+            programme, residuals / terms.speeds if programme.has_level else residuals, chosen
+        )
         part = terms.chosen(np.flatnonzero(chosen))
-        rows, places = np.unique(part.rows, return_inverse=True)
-        yield Programme(matrix.on_rows(rows), replace(part, rows=places), programme.curvature), rows
+        used = np.bincount(part.rows, minlength=matrix.n_rows) > 0
+        part = replace(part, rows=used.cumsum()[part.rows] - 1)
+        rows = np.flatnonzero(used)
+        yield Programme(matrix.on_rows(rows), part, programme.curvature), rows
     if skip or programme.residuals(point)[~chosen].max(initial=0.0) > rounding:
         yield programme, np.arange(matrix.n_rows)
+
+
+def _is_smooth(programme: Programme, point: Floats) -> bool:
+    """Whether splines fit a curve on a grid. Its error's peaks move too often for rounds to pay."""
+    if not programme.matrix.layout.bandwidth:
+        return False
+    tightest = np.sort(smallest(-programme.residuals(point), 4 * programme.matrix.width))
+    return bool(np.mean(np.diff(tightest) == 1) > 0.5)
 
 
 def _add_tightest(programme: Programme, residuals: Floats, chosen: Bools) -> None:
     """Those of all, and on each side those of each sparse column."""
     terms, matrix = programme.terms, programme.matrix
     residuals = np.where(chosen, -np.inf, residuals)
-    count = (matrix.width - matrix.split) * 4 + matrix.split // 2 + _LEAST_BATCH
+    count = (matrix.width - matrix.split) * 4 + 2 * matrix.split + _LEAST_BATCH
     chosen[smallest(-residuals, count)] = True
     for sign in (1, -1) if matrix.split else ():
         side = np.flatnonzero(terms.signs == sign)

@@ -32,9 +32,16 @@ def predictor_corrector(
 
 
 def advance(
-    slack: Floats, dual: Floats, newton: Callable[[Floats], Direction], same_step: bool
+    slack: Floats,
+    dual: Floats,
+    newton: Callable[[Floats], Direction],
+    same_step: bool,
+    least_fraction: float | None = None,
 ) -> tuple[Floats, Floats, Floats]:
-    """The same, returning the direction of `x` and the lengths of the primal and dual steps."""
+    """The same, returning the direction of `x` and the lengths of the primal and dual steps.
+
+    With `least_fraction`, a step stays the further from the boundary the less its predictor gained.
+    """
 
     def step_length(values: Floats, change: Floats, fraction: float) -> Any:
         # The largest α ≤ 1 with v + α Δv ≥ (1 − fraction) v.
@@ -49,8 +56,13 @@ def advance(
     # Corrector: aim at s∘z = σ · mean(s∘z), allowing for the predictor's term Δs∘Δz.
     aim = (left / gap) ** 3 * gap / slack.shape[-1]
     move, d_slack, d_dual = newton(aim - products - d_slack * d_dual)
-    primal_step = step_length(slack, d_slack, _FRACTION_TO_BOUNDARY)
-    dual_step = step_length(dual, d_dual, _FRACTION_TO_BOUNDARY)
+    fraction = _FRACTION_TO_BOUNDARY
+    if least_fraction is not None:
+        fraction = min(max(1 - float((left / gap).max()), least_fraction), fraction)
+    primal_step, dual_step = (
+        step_length(slack, d_slack, fraction),
+        step_length(dual, d_dual, fraction),
+    )
     if same_step:
         primal_step = dual_step = np.minimum(primal_step, dual_step)
     slack += primal_step * d_slack
