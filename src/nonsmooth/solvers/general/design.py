@@ -50,8 +50,10 @@ class Design:
 
         start = rows.indptr[self.n_data]
         lengths = np.diff(rows.indptr[self.n_data :])
-        squares = np.bincount(np.arange(len(low)).repeat(lengths), rows.data[start:] ** 2, len(low))
-        block = X[:, dense] if len(thin) else X
+        squares: Any = np.bincount(
+            np.arange(len(low)).repeat(lengths), rows.data[start:] ** 2, len(low)
+        )
+        block: Any = X[:, dense] if len(thin) else X
         columns = self._whiten(block.toarray() if problem.is_sparse else block, squares)
         norms = np.sqrt(squares + np.square(columns[self.n_data :]).sum(axis=1))
         self.norms = np.where(norms > 0, norms, 1.0)
@@ -136,10 +138,11 @@ def _limit_rows(problem: Problem) -> tuple[Ints, Any, Floats, Floats]:
 
 
 def _dense_columns(problem: Problem) -> Ints:
-    X, (n_rows, n_features) = problem.X, problem.X.shape
+    X: Any = problem.X
+    n_rows, n_features = X.shape
     columns = np.arange(n_features)
     if problem.is_sparse:
-        counts = np.bincount(X.indices, minlength=n_features)  # type: ignore[attr-defined]
+        counts = np.bincount(X.indices, minlength=n_features)
         columns = np.flatnonzero(counts > _DENSE_SHARE * n_rows)
     # Their normal matrix would be far larger than they are.
     return columns[:0] if len(columns) > max(2 * n_rows, _FEW_COLUMNS) else columns

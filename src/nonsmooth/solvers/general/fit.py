@@ -29,7 +29,8 @@ from nonsmooth.solvers.linear.result import (
 
 _ON_LIMIT = 1e-11
 """A share of the largest coordinate."""
-_RELATIVE_GAP = 1e-7
+_BOUND_MARGIN = 1e-7
+"""A share of the loss. Without an orthogonal basis, the bound needs a wider margin."""
 _SLIGHT_RISE = 5e-9
 """A share of the loss, or of the targets' range, that the tie-break may cost."""
 _SAME_LOSS = 1e-12
@@ -59,7 +60,8 @@ def solve(problem: Problem, min_norm: bool, tolerance: float, budget: Budget) ->
         if min_norm and not budget.exceeded:
             parameters, norm_duals = _smallest(design, optima, parameters, rounding, budget)
             loss = problem.loss_of(_network(problem, parameters))
-        closed = loss - lower <= tolerance + rounding + _RELATIVE_GAP * loss
+        margin = _BOUND_MARGIN * optima.tamed.loss_of(_network(problem, parameters))
+        closed = loss - lower <= tolerance + rounding + margin + RELATIVE_GAP * loss
         lower, held, limits = min(max(lower, 0.0), loss), design.held, optima.multipliers.limits
         rank = design.matrix.rank(np.append(np.ones(design.n_data), np.zeros(len(limits))))
     bound_multipliers = np.zeros(len(parameters) - 1)

@@ -21,6 +21,9 @@ from nonsmooth.solvers.uniform.bisection import Bracket, Proof
 _TARGET_ROUNDING = 16 * EPS
 _START_WEIGHT = 1e3
 """In the least-squares start, no row weighs more than this many times the median."""
+_LIMIT_PULL = 1e-2
+_ASYMPTOTE_INSET = 0.01
+_LEAST_PROGRESS = 0.75
 _FAR = 100.0
 _MAX_LEVELS = 60
 _SAME_LEVEL = 1e-11
@@ -42,7 +45,7 @@ class Optima:
 def _least_squares(design: Design, y: Floats, weights: Floats) -> Floats:
     """A start. Each limit pulls a little towards its nearest point to zero."""
     shares = np.minimum(weights / median_element(weights), _START_WEIGHT) ** 2
-    shares = np.append(shares, np.full(len(design.low), 1e-2))
+    shares = np.append(shares, np.full(len(design.low), _LIMIT_PULL))
     wanted = np.append(y, np.clip(0.0, design.low, design.high))
     return design.matrix.solver(shares)(design.matrix.combine(shares * wanted))
 
@@ -127,7 +130,7 @@ class _Levels:
             row = forced.argmax()
             by_row[row] = np.sign(bottom - self.y[row]) * self.weights[row]
         self.multipliers, self._proven = Multipliers.of(design, by_row), False
-        inset = 0.01 * min(float(np.ptp(self.y)) or 1.0, top - bottom)
+        inset = _ASYMPTOTE_INSET * min(float(np.ptp(self.y)) or 1.0, top - bottom)
         wanted = self.activation.inverse(self.y.clip(bottom + inset, top - inset))
         self.point = _least_squares(design, wanted, self.weights)
         self._rounding = _rounding(wanted)
@@ -150,7 +153,7 @@ class _Levels:
                 return
             if self.loss - self.level > width / 2:
                 self._test((self.level + self.loss) / 2)
-            if self.loss - self.level > 0.75 * width:
+            if self.loss - self.level > _LEAST_PROGRESS * width:
                 return
 
     def _test(self, level: float) -> None:

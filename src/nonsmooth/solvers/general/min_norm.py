@@ -15,19 +15,23 @@ from nonsmooth.solvers.linear.dense import jitter, median_element
 from nonsmooth.solvers.linear.interior import MAX_STEPS
 from nonsmooth.solvers.linear.min_norm import OptimalSet
 
+# For a probe whose entries are about 1:
 _NO_MOVE = 1e-9
-"""Of a probe of length about 1."""
+_UNMOVED_ROW = 3e-14
 _NARROW = 1e-6
+"""A row with less room than this share of the coordinates is held still."""
 _DAMPING = 1e-13
-_HEAVIEST_FOR_LU = 1e7
-_HEAVIEST = 1e13
+_HEAVIEST, _HEAVIEST_FOR_LU = 1e13, 1e7
 """The cap on a term's Newton weight, in units of the norm's curvature."""
 _PROJECTIONS = 3
 _LEAST_ROOM = 1e-3
 """A share of the usual room."""
+_SLOPE_SHARE = 1e-3
+"""An imbalance moves the weights in proportion, but a gap may by its square root."""
 # Shares of the squared norm:
 _GAP = 1e-11
 _CONFIRMED = 1e-8
+_LAST_GAP = 3e-17
 _VANISHED = 1e-12
 
 
@@ -55,7 +59,7 @@ def smallest_weights(
     if np.abs(probe).max(initial=0.0) <= _NO_MOVE or not first:
         duals[pinned] = fixed.times(solve(curvature.times(start)))
         return start, duals
-    moving = np.abs(matrix.times(probe)) > _NO_MOVE**1.5
+    moving = np.abs(matrix.times(probe)) > _UNMOVED_ROW
     rows = np.flatnonzero(moving | optima.pinned)
     now = predictions[rows]
     low = np.where(optima.pinned[rows], now, np.minimum(optima.low[rows], now))
@@ -101,20 +105,19 @@ def _follow(
     heaviest = _HEAVIEST_FOR_LU if programme.matrix.layout.bandwidth is None else _HEAVIEST
     best, least, value = None, np.inf, first
     for _ in range(MAX_STEPS):
-        if not (
-            budget.spend()
-            and path.step(heaviest * value / max(path.point @ path.point, _VANISHED * size**2))
-        ):
+        typical = value / max(float(path.point @ path.point), _VANISHED * size**2)
+        if not (budget.spend() and path.step(heaviest * typical)):
             break
         gradient = programme.gradient(path.point)
-        value = max(gradient @ path.point, _VANISHED * first)
+        value = max(float(gradient @ path.point), _VANISHED * first)
         if not path.gap <= _CONFIRMED * value:
             continue
         imbalance = np.abs(gradient + programme.combine(path.multipliers)).max()
         missed = programme.violation(path.residuals) / size
-        error = max(path.gap / value, imbalance * np.abs(path.point).max() / value / 1e3, missed)
+        slope = float(imbalance * np.abs(path.point).max()) * _SLOPE_SHARE
+        error = max(path.gap / value, slope / value, missed)
         if error < least:
             best, least = (path.point, programme.by_row(path.multipliers)), error
-        if least <= _GAP or not path.gap > _GAP**1.5 * value:
+        if least <= _GAP or not path.gap > _LAST_GAP * value:
             break
     return best if least <= _CONFIRMED else None

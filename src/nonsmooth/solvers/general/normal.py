@@ -121,7 +121,7 @@ class Matrix:
 
     @cached_property
     def _pairs(self) -> tuple[Any, Ints] | None:
-        """A matrix that takes these rows' weights to the stored `Sᵀ W S`, unless it is too large."""
+        """A matrix from these rows' weights to the stored `Sᵀ W S`, unless it is too large."""
         lengths = np.diff(self.thin.indptr).astype(np.intp)
         rows = lengths.argsort(kind="stable")
         counts = (lengths * (lengths + 1) // 2)[rows]
@@ -197,7 +197,7 @@ class Matrix:
 
     @property
     def affords_qr(self) -> bool:
-        return self.n_rows * self.width**2 <= _QR_OPERATIONS
+        return bool(self.n_rows * self.width**2 <= _QR_OPERATIONS)
 
     def precise_solver(self, weights: Floats, curvature: Curvature | None, damping: float) -> Solve:
         """The same from a dense QR factor of `√W A`, which keeps twice the digits."""
@@ -253,6 +253,7 @@ class Matrix:
             factor = Cholesky(border.T, ridge=0.0)
             return factor.solve, factor.upper.diagonal() ** 2 * sizes
 
+        backward: Solve
         if not banded:
             forward, backward = _by_superlu(self.thin, weights, added, max(ridge, _LU_RIDGE)), _same
             half, other, shares = forward(coupling), coupling, np.zeros(0)
@@ -283,7 +284,7 @@ def _raise(diagonal: Floats, ridge: float) -> Floats:
     empty = diagonal == 0
     diagonal *= 1 + ridge
     diagonal[empty] = diagonal.max(initial=0.0) or 1.0
-    return ~empty / diagonal
+    return np.asarray(~empty / diagonal)
 
 
 def _by_band(band: Floats, added: Floats, ridge: float) -> tuple[Solve, Solve, Floats]:
@@ -295,7 +296,7 @@ def _by_band(band: Floats, added: Floats, ridge: float) -> tuple[Solve, Solve, F
         scales = diagonal**-0.5
 
         def divide(values: Floats) -> Floats:
-            return (values.T * scales).T
+            return np.asarray((values.T * scales).T)
 
         return divide, divide, diagonal * sizes
     factor, failed = dpbtrf(band, lower=1, overwrite_ab=1)

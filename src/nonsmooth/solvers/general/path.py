@@ -44,7 +44,7 @@ class Path:
         paired = programme.n_paired
         self.multipliers[:paired] = programme.terms.low[:paired] + dual[:paired]
         self.compliance = np.zeros(len(self.residuals))
-        """`s⁺/z⁺ + s⁻/z⁻` at the last step. It falls with the gap where `r_j → 0`, and else rises."""
+        """`s⁺/z⁺ + s⁻/z⁻` at the last step. It falls with the gap if `r_j → 0`, else it rises."""
         self.weights = self.compliance
         """Its inverse, with a cap."""
         self.damping = self.least_imbalance = 0.0

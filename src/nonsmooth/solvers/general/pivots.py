@@ -5,7 +5,7 @@ import numpy as np
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.general.programme import Programme
-from nonsmooth.solvers.linear.dense import norm, smallest_in_order
+from nonsmooth.solvers.linear.dense import norm, scatter, smallest_in_order
 from nonsmooth.solvers.linear.vertex import FREE, Vertex
 from nonsmooth.solvers.uniform.simplex import Constraints, feasibility_tolerance, pivot_to_optimum
 
@@ -64,6 +64,5 @@ def best_vertex(
     budget.used += trial.used - 1
     real = vertex.members != FREE
     members, multipliers = vertex.members[real], multipliers[real] * scales[-1] / unit
-    return point, np.bincount(
-        members % count, np.where(members < count, 1, -1) * multipliers, count
-    )
+    signed = np.where(members < count, multipliers, -multipliers)
+    return point, scatter(signed, members % count, count)

@@ -185,7 +185,7 @@ class NormalEquations:
             if not tolerance < size <= _WORSE * least:
                 break
             preconditioned = self.solve(residual)
-            product = residual @ preconditioned
+            product = float(residual @ preconditioned)
             direction, before = preconditioned + product / before * direction, product
             along = programme.times(direction)
             step = (

@@ -5,18 +5,20 @@ differs from its value at our weights by `g · Δθ`, where the imbalance `g` is
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
 from nonsmooth.solvers.general.design import Design
-from nonsmooth.solvers.linear.bound import SUMMATION_ROUNDINGS, DualValue
+from nonsmooth.solvers.linear.bound import PRECISIONS, SUMMATION_ROUNDINGS, DualValue
 from nonsmooth.solvers.linear.dense import median_element, norm
 
 _NOISE = 1e-9
 """A share of the median multiplier."""
 _HEAVIEST = 100.0
 _RIDGE = 1e-8
+"""Per row of the data, so that `M` is regular whatever the columns."""
 _DEPENDENCY = 3e-9
 """The `κ` that an exact dependency, rounded to double precision, leaves with that ridge."""
 _FEASIBLE = 1e-9
@@ -24,6 +26,7 @@ _FEASIBLE = 1e-9
 _VANISHING = 1e-12
 """A share of the largest coordinate, for a constraint whose terms are all about zero."""
 _MOST_ALLOWED = 1e-8
+"""A share of the limit, or of what would move the predictions by the targets' size."""
 _BALANCED = 1e-12
 _CLEARLY_UNMET = 1e-10
 
@@ -77,7 +80,8 @@ def dual_value(
     over all rows, `|g · Δθ| ≤ κ (2 reach + |g · Δθ|)` for `κ² = gᵀ M⁻¹ g`.
     """
     rows = np.flatnonzero(multipliers.data)
-    X, y, edges = design.problem.X, y[rows], multipliers.edges(design)
+    X: Any = design.problem.X
+    y, edges = y[rows], multipliers.edges(design)
     X = X if len(rows) == design.n_data else X[rows]
     # Smaller scales are valid too, and keep heavy rows from hiding the others in M.
     usual = max(
@@ -94,7 +98,7 @@ def dual_value(
     size += both @ (abs(design.extra) @ sizes + np.abs(edges))
     longest = np.diff(X.indptr).max(initial=0) if design.problem.is_sparse else X.shape[1]
     longest = max(longest, np.diff(design.extra.indptr).max(initial=0))
-    for precision in (np.float64, np.longdouble):
+    for precision in PRECISIONS:
         inputs, extra = X.astype(precision, copy=False), design.extra.astype(precision, copy=False)
         u, theta = multipliers.data[rows].astype(precision), parameters.astype(precision)
         values = extra @ theta
@@ -113,7 +117,7 @@ def dual_value(
             kappa = max(kappa, kappa**2 * usual / np.float64(moves))
         roundings = (longest + 2) * size + SUMMATION_ROUNDINGS * np.abs(terms).sum()
         error = float(roundings * np.finfo(precision).eps / 2)
-        error += 2 * reach * kappa / (1 - kappa) if kappa < 1 else np.inf
+        error += float(2 * reach * kappa / (1 - kappa)) if kappa < 1 else np.inf
         if error <= negligible:
             break
     value = float(terms.sum())

@@ -10,6 +10,7 @@ the left side is at most the loss of those other weights.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.linear.basis import Basis
 from nonsmooth.solvers.linear.dense import norm
 
+PRECISIONS: tuple[Any, ...] = (np.float64, np.longdouble)
 _NEGLIGIBLE_SHARE = 1e-11
 SUMMATION_ROUNDINGS = 48
 """More than any term passes through in NumPy's pairwise sum of a billion."""
@@ -65,7 +67,7 @@ def dual_value(
     else:  # Cauchy-Schwarz spares a pass over X: Σ_i |u_i x_ij| ≤ ‖u‖ ‖x_j‖.
         magnitude = norm(multipliers) * np.sqrt(len(X)) * basis.magnitude
     size = magnitude @ np.abs(weights) + sizes.sum() * abs(bias) + sizes @ np.abs(y)
-    for precision in (np.float64, np.longdouble):
+    for precision in PRECISIONS:
         rows, u = X.astype(precision, copy=False), multipliers.astype(precision, copy=False)
         if residuals is None or precision is np.longdouble:
             residuals = rows @ weights + bias - y
