@@ -8,6 +8,7 @@ import pytest
 from scipy import sparse
 from scipy.optimize import LinearConstraint
 from scipy.signal import remez
+from statsmodels import datasets
 
 from nonsmooth.core.activations import ACTIVATIONS, Activation
 from nonsmooth.core.limits import Constraints, Limits
@@ -53,7 +54,6 @@ def assert_optimal(problem, solution):
 )
 @pytest.mark.parametrize("bounds", [None, (-10, 10)])
 def test_published_medians(name, expected, bounds):
-    datasets = pytest.importorskip("statsmodels.datasets")
     data = getattr(datasets, name).load_pandas().data
     target = {"stackloss": "STACKLOSS", "engel": "foodexp"}[name]
     problem = Problem(data.drop(columns=target).to_numpy(), data[target].to_numpy(), MANHATTAN)

@@ -17,6 +17,8 @@ _FEW_CELLS = 2000
 _MANY_INDICATORS = 64
 _INDICATOR_SHARE = 0.1
 _SAMPLED_ROWS = 32
+_SLOW_WHEN_DENSE = 2e7
+_CLEAR_RCOND = 1e-5
 
 
 def fit_exactly(
@@ -42,8 +44,11 @@ def fit_exactly(
                 return by_path(problem)
             problem = replace(problem, X=X.toarray())  # type: ignore[attr-defined]
         elif (limited or min_norm) and (thin := _one_hot_as_sparse(problem)) is not None:
-            solution = by_path(thin)
-            if limited or solution.status != "stalled":
+            if limited:
+                return by_path(thin)
+            # Only the dense basis tells weak directions from the rounding of the data.
+            solution = by_path(replace(thin, rcond=_CLEAR_RCOND))
+            if solution.status != "stalled" and not solution.n_dropped:
                 return solution
         if limited or not (problem.fit_intercept or problem.X.any()):
             return by_path(problem)
@@ -56,6 +61,8 @@ def _one_hot_as_sparse(problem: Problem) -> Problem | None:
     """The same problem, if its many columns are nearly all zeros and ones."""
     X, (n_rows, n_features) = problem.X, problem.X.shape
     if not _MANY_INDICATORS <= n_features < n_rows or problem.rcond is not None:
+        return None
+    if n_rows * n_features**2 < _SLOW_WHEN_DENSE:
         return None
     sample = X[:: n_rows // _SAMPLED_ROWS]
     indicators = ((sample == 0) | (sample == 1)).all(axis=0)

@@ -62,7 +62,9 @@ def solve(problem: Problem, min_norm: bool, tolerance: float, budget: Budget) ->
             loss = problem.loss_of(_network(problem, parameters))
         margin = _BOUND_MARGIN * optima.tamed.loss_of(_network(problem, parameters))
         closed = loss - lower <= tolerance + rounding + margin + RELATIVE_GAP * loss
-        lower, held, limits = min(max(lower, 0.0), loss), design.held, optima.multipliers.limits
+        proving = lower > 0 or not closed  # A bound of zero needs no multipliers.
+        lower, held = float(min(max(lower, 0.0), loss)), design.held
+        limits = optima.multipliers.limits * proving
         rank = design.matrix.rank(np.append(np.ones(design.n_data), np.zeros(len(limits))))
     bound_multipliers = np.zeros(len(parameters) - 1)
     bound_multipliers[held] = limits[: len(held)]
@@ -70,7 +72,7 @@ def solve(problem: Problem, min_norm: bool, tolerance: float, budget: Budget) ->
         _network(problem, parameters),
         loss,
         lower,
-        multipliers=optima.multipliers.data,
+        multipliers=optima.multipliers.data * proving,
         status=budget.status(closed and (norm_duals is not None or not min_norm)),
         n_iter=budget.used,
         rank=None if rank is None else rank - problem.fit_intercept,
