@@ -20,7 +20,7 @@ from nonsmooth import (
     UniformRegressor,
     check_optimality,
 )
-from nonsmooth.errors import InputError
+from nonsmooth.errors import InfeasibleError, InputError
 from nonsmooth.models.store import load_model
 from nonsmooth.models.verdict import verdict
 
@@ -216,3 +216,9 @@ def test_weights_and_no_intercept_with_an_activation(make, settings, hidden_unit
     assert check_optimality(model, x, spoiled, **given).holds
     assert not check_optimality(model, x, spoiled, fit_intercept=True, **given).holds
     assert not check_optimality(model, x, y, **{WEIGHT[make]: weights[::-1]}).holds
+
+
+@pytest.mark.parametrize("make", REGRESSORS)
+def test_limits_that_cannot_be_met_say_so(make):
+    with pytest.raises(InfeasibleError, match="cannot"):
+        make(bounds=(0, None), constraints=LinearConstraint([1, 1, 1], ub=-1)).fit(X, Y)

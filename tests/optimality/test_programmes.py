@@ -119,7 +119,7 @@ def test_limits_inside_an_activation(activation):
 
 
 def test_an_outlier_loosens_neither_the_limits_nor_the_loss():
-    y, settings = np.r_[Y[:20], 1e6, Y[21:]], {"quantile": 0.3, "bounds": (0, 1)}
+    y, settings = np.r_[Y[:20], 1e12, Y[21:]], {"quantile": 0.3, "bounds": (0, 1)}
     model = ManhattanRegressor(**settings).fit(X, y)
     lines = [(model.coef_ + change, model.intercept_) for change in (0, 0.001, -0.1)]
     verdicts = [check_optimality(line, X, y, **settings).proves for line in lines]
