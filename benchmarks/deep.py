@@ -184,7 +184,7 @@ def comparison(cases):
         f"then L-BFGS on the `p`-norms {POWERS['uniform']} or, against the Manhattan loss, "
         f"{POWERS['manhattan']}. Errors are in standard deviations of the targets. With one or two "
         "inputs, inside is the rows' convex hull. Outside points lie up to "
-        f"{BEYOND:.0%} past the inputs' upper ends. The trainer was tuned on the functions marked *.",
+        f"{BEYOND:.0%} past the inputs' upper ends. The trainer was tuned on those marked *.",
         "### The largest error, under the uniform loss",
         results_table([r for r in results if r.loss == "uniform"]),
         "### The mean error, under the Manhattan loss",

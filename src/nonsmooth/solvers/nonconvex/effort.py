@@ -21,11 +21,12 @@ OTHER_STEPS = 350
 """Of one start, beside its redraws."""
 LAYER_OVERHEAD = 1e6
 WORK_PER_UNIT_AND_ROW = 300
-FULL_EFFORT_WORK = 2e9
+FULL_EFFORT_WORK = 1e9
 """Steps that cost more than this are fewer in proportion, down to `LEAST_SHARE`."""
 LEAST_SHARE = 0.15
 LARGEST_FOR_REDRAWS = 400
 """Among more weights than this, one wasted unit does not matter."""
+EXTENSIONS = 4
 SAMPLE_ROWS = 4000
 SAMPLE_ROWS_PER_WEIGHT = 20
 
@@ -43,6 +44,8 @@ class Effort:
     """Of each stage's steps."""
     redraws: int
     redraw_steps: int
+    extensions: int
+    """How often a finalist may repeat a stage in which it had not settled."""
 
     @classmethod
     def of(cls, shapes: Shapes, n_rows: int, *, kinked: bool, decay: bool) -> Self:
@@ -58,10 +61,18 @@ class Effort:
         if size > LARGEST_FOR_REDRAWS:
             redraws = 0
         most = MOST_STARTS if len(shapes) > 1 else MOST_STARTS_WITHOUT_HIDDEN_LAYER
-        least = 2 if work < FULL_EFFORT_WORK / 20 else 1
+        least = 2 if work < FULL_EFFORT_WORK / 10 else 1
         starts = int(np.clip(budget / ((redraws * steps + OTHER_STEPS) * work), least, most))
         share = float(np.clip(FULL_EFFORT_WORK / work, LEAST_SHARE, 1.0))
-        return cls(starts, min(2 if decay else 5, max(starts // 4, 1)), rows, share, redraws, steps)
+        return cls(
+            starts,
+            min(2 if decay else 5, max(starts // 4, 1)),
+            rows,
+            share,
+            redraws,
+            steps,
+            EXTENSIONS if redraws else 0,
+        )
 
 
 def layer_shapes(n_inputs: int, hidden_units: tuple[int, ...]) -> Shapes:

@@ -224,7 +224,7 @@ class Search:
         loss = self._problem.loss_of(network)
         typical = self._loss.typical_error(problem.residuals(end).residuals)
         score = loss / unit_loss(self._problem) + problem.scale * problem.surcharge(typical, end)
-        weight_decay = problem.penalty_scale * (training.weight_decay or 0.0)
+        weight_decay = problem.penalty_scale * training.weight_decay
         self.timed_out |= training.ended == "time_limit"
         return Attempt(problem, start, training, network, loss, score, weight_decay)
 

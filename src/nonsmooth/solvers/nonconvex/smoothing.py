@@ -34,10 +34,10 @@ class SmoothManhattan:
     tilt: float = 0.0
     few_rows_decide: ClassVar[bool] = False
 
-    def sharpened(self, residuals: Floats, share: float) -> Self:
-        """With a width of that share of the mean error."""
+    def sharpened(self, residuals: Floats, share: float, least: float) -> Self:
+        """With a width of that share of the mean error, or of `least` if that is larger."""
         error = np.minimum(self._errors(residuals), OUTLIER).mean()
-        return replace(self, width=_positive(share * error))
+        return replace(self, width=_positive(share * max(error, least)))
 
     def typical_error(self, residuals: Floats) -> float:
         """The loss over its `total_slope`, without outliers' excess, which no fit depends on."""
@@ -88,9 +88,9 @@ class SmoothUniform:
     width: float
     few_rows_decide: ClassVar[bool] = True
 
-    def sharpened(self, residuals: Floats, share: float) -> Self:
+    def sharpened(self, residuals: Floats, share: float, least: float) -> Self:
         """The largest error is some three times the mean, to which `share` refers."""
-        return type(self)(_positive(0.3 * share * np.abs(residuals).max()))
+        return type(self)(_positive(0.3 * share * max(np.abs(residuals).max(), least)))
 
     def typical_error(self, residuals: Floats) -> float:
         return float(np.abs(residuals).max())

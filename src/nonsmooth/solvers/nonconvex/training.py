@@ -52,7 +52,6 @@ WIDEST_CORNER = 0.05
 ADAPTING_STAGES = 2
 """An automatic weight decay is fixed after these, so that the rest minimise one objective."""
 ADAPT_EVERY = 5
-EXTENSIONS = 4
 POLISHING_STEPS, POLISHING_DAMPING = 4, 1e-12
 """They take a loss that is within the tolerance of zero down to rounding error."""
 
@@ -86,7 +85,7 @@ class Training:
         """Whether the latest stage ended before it had used all its steps."""
         self.ended: Status | None = None
         """Set once a limit is reached, or the loss is zero."""
-        self.weight_decay: float | None = None
+        self.weight_decay = (problem.penalty and problem.penalty.fixed) or 0.0
 
     @property
     def parameters(self) -> Floats:
@@ -113,7 +112,9 @@ class Training:
                 break
             stage, fresh, self._next_stage = STAGES[index], not self._next_stage, index + 1
             errors, level = newton.evaluation.residuals, None
-            loss = loss.sharpened(errors, stage.width)
+            # Where the rows are fitted exactly, the penalty is all that is left of the objective.
+            least = self.weight_decay * penalty.squares(self.parameters) / 2 if penalty else 0.0
+            loss = loss.sharpened(errors, stage.width, least)
             slope = loss.total_slope(self._rows)
             if fresh:
                 # The damping follows the loss's curvature, which is about its slope over its width.
@@ -125,12 +126,12 @@ class Training:
                 error = loss.typical_error(errors)
                 self.weight_decay = penalty.strength(error, self.parameters)
             self._round_corners(loss.width, stage.corner)
-            newton.retarget(loss, self._decay(slope * (self.weight_decay or 0.0)), level)
+            newton.retarget(loss, self._decay(slope * self.weight_decay), level)
             self._run(newton, stage._replace(width=loss.width))
 
     def finish(self, loss: SmoothLoss) -> None:
         """Run the remaining stages. Wide smoothing moves faster, so first let this one settle."""
-        for _ in range(EXTENSIONS):
+        for _ in range(self._effort.extensions):
             if self._next_stage > 1 and not self.settled:
                 self._next_stage -= 1
                 self.sharpen(loss, last=self._next_stage)
