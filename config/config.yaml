@@ -26,6 +26,9 @@ models:
   uniform_hidden_tanh: {kind: uniform, hidden_units: 10, activation: tanh}
   uniform_hidden_sigmoid: {kind: uniform, hidden_units: 10, activation: sigmoid}
   uniform_hidden_softplus: {kind: uniform, hidden_units: 10, activation: softplus}
+  uniform_hidden_relu: {kind: uniform, hidden_units: 10, activation: relu}
+  uniform_deep_tanh: {kind: uniform, hidden_units: [10, 10], activation: tanh}
+  uniform_deep_relu: {kind: uniform, hidden_units: [10, 10], activation: relu}
   manhattan_hidden_tanh: {kind: manhattan, hidden_units: 10, activation: tanh}
   mse_linear: {kind: mse, hidden_units: 0}
 
@@ -78,5 +81,8 @@ extensions:
     - uniform_hidden_tanh
     - uniform_hidden_sigmoid
     - uniform_hidden_softplus
+    - uniform_hidden_relu
+    - uniform_deep_tanh
+    - uniform_deep_relu
     - manhattan_hidden_tanh
     - mse_linear

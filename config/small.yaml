@@ -20,6 +20,9 @@ scenarios:
   small_pruned: {dataset: GunPoint, prune: {count: 10}}
   small_tolerance: {dataset: ItalyPowerDemand, prune: {tolerance: 1e-7}}
   small_three_classes: {dataset: ArrowHead}
+  depths_cusp: &few {sweep: {hidden_units: [2, [2, 2]]}}
+  depths_runge: *few
+  depths_bump: *few
 
 only:
   - small_original

@@ -87,10 +87,13 @@ def test_literal_and_extensions(extended):
     fits = summary.query("scenario == 'small_unbalanced'").groupby("model").first()
     assert fits["confusion"]["manhattan"] == fits["confusion"]["uniform_min_norm"]
     nonsmooth = fits[fits.index.str.match("uniform|manhattan")]
-    assert len(nonsmooth) == 12
+    assert len(nonsmooth) == 15
     assert set(nonsmooth["verdict"]) == {"global optimum"}
     for name in FUNCTIONS:
         errors = extended.table(f"extensions/tables/function_{name}.csv").set_index("model")
         assert errors["train_loss"]["uniform_network"] < errors["max_error"]["manhattan_network"]
         assert f"(figures/function_{name}.svg)" in extended.text("extensions/functions.md")
         assert "<svg" in extended.text(f"extensions/figures/function_{name}.svg")
+    depths = extended.table("extensions/tables/depths_runge.csv")
+    assert sorted(depths["n_weights"]) == [7, 7, 13, 13]
+    assert (depths["max_error_inside"] < 3 * depths["train_loss"]).all()
