@@ -179,6 +179,15 @@ def test_limits_that_leave_one_point(loss, far):
 
 
 @BOTH
+def test_limits_that_leave_only_weights_far_from_the_fit(loss):
+    wedge = LinearConstraint([[1, -1, 0], [-1, 1.0001, 0]], 1)  # Its tip is at 20,000.
+    problem = limited(noisy(normal_rows(40, 3), loss), None, wedge)
+    solution, optimum = solve(problem), problem.loss_of(highs_network(problem))
+    assert solution.loss == pytest.approx(optimum, rel=1e-9)
+    assert optimum * (1 - 1e-6) <= solution.lower_bound <= optimum
+
+
+@BOTH
 def test_a_fit_that_is_cut_short_still_meets_its_limits(loss):
     problem = limited(
         noisy(normal_rows(200, 5), loss), (0, None), LinearConstraint(np.ones(5), 9, 9)

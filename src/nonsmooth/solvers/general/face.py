@@ -25,6 +25,9 @@ _FIRST_ATTEMPT = 1e-7
 _EXACT = 1e-11
 _NEARLY_EXACT = 1e2
 """The error at which a max-norm fit stops. A sum hides single rows, and needs every digit."""
+_NEAR = 1e6
+_PATIENCE = 40
+"""Steps within which the violation of the limits must halve."""
 _VANISHED = 1e-11
 """A share of the first gap, for an objective that falls to zero."""
 _TREND = 30.0
@@ -47,9 +50,16 @@ class Face:
     error: float
     """How far the KKT conditions are from holding. Up to 1 counts as exact."""
 
+    @property
+    def arrived(self) -> bool:
+        """Whether the path got near an optimum at all."""
+        return self.error <= _NEAR
 
-def minimise(programme: Programme, start: Floats, rounding: float, budget: Budget) -> Face:
-    """From `start`, a fair fit. Predictions round by `rounding`.
+
+def minimise(
+    programme: Programme, start: Floats, rounding: float, budget: Budget, reach: float = 1.0
+) -> Face:
+    """From `start`, a fair fit, with slacks of `reach` residuals. Predictions round by `rounding`.
 
     A limit of the budget takes effect only once the constraints hold.
     """
@@ -63,7 +73,9 @@ def minimise(programme: Programme, start: Floats, rounding: float, budget: Budge
                 return face
     n_rows = programme.matrix.n_rows
     for part, rows in parts(programme, point, rounding):
-        face = _by_path(part, start, rounding, budget, None if part is programme else programme)
+        face = _by_path(
+            part, start, rounding, reach, budget, None if part is programme else programme
+        )
         point[:] = face.point
         pinned = np.zeros(n_rows, dtype=bool)
         pinned[rows] = face.pinned
@@ -74,10 +86,16 @@ def minimise(programme: Programme, start: Floats, rounding: float, budget: Budge
 
 
 def _by_path(
-    programme: Programme, start: Floats, rounding: float, budget: Budget, whole: Programme | None
+    programme: Programme,
+    start: Floats,
+    rounding: float,
+    reach: float,
+    budget: Budget,
+    whole: Programme | None,
 ) -> Face:
     """A part of a `whole` is given up as soon as its optimum is seen to violate the rest."""
-    path, unit = _started(programme, start, rounding)
+    unit = _usual_residual(programme, programme.residuals(np.append(start, 0.0)), rounding)
+    path = _started(programme, start, reach * unit, reach)
     judge = _Judge(programme, unit, rounding)
     history = [(path.gap, path.compliance)]
     first_gap = threshold = path.gap
@@ -89,7 +107,12 @@ def _by_path(
         stiffer[programme.n_paired :] = True
         return stiffer
 
-    for _ in range(_MAX_STEPS):
+    missed = np.inf
+    for step in range(_MAX_STEPS):
+        if not step % _PATIENCE:
+            before, missed = missed, programme.violation(path.residuals)
+            if missed > max(before / 2, _FIRST_ATTEMPT * unit):
+                break
         if not budget.spend() and programme.violation(path.residuals) <= _EXACT * unit + rounding:
             break
         if not path.step() or (gap := path.gap) > _DIVERGED * first_gap:
@@ -136,32 +159,34 @@ def _usual_residual(programme: Programme, residuals: Floats, rounding: float) ->
     return float(max(usual, programme.violation(residuals, ~soft), rounding))
 
 
-def _started(programme: Programme, start: Floats, rounding: float) -> tuple[Path, float]:
-    """A start at which the products `s z` are alike, and the size of a usual residual."""
+def _started(programme: Programme, start: Floats, unit: float, reach: float) -> Path:
+    """A start at which the products `s z` are alike, and the least slacks about `unit`.
+
+    The limits' multipliers start at `reach` times the data's.
+    """
     terms, sloped, paired = programme.terms, programme.n_sloped, programme.n_paired
     point = np.append(start, 0.0)
     residuals = programme.residuals(point)
     soft = (terms.high < np.inf) | (terms.speeds > 0)
-    unit = _usual_residual(programme, residuals, rounding)
     size = max(float(np.abs(start).max(initial=0.0)), unit)
     if programme.has_level:
         speed = median_element(terms.speeds[soft])
-        point[-1] = (residuals[soft] / terms.speeds[soft]).max() + unit / speed
+        point[-1] = (residuals[soft] / terms.speeds[soft]).max() + reach * unit / speed
         slack = np.maximum(-programme.residuals(point)[:paired], unit)
         dual = 1 / slack / (terms.speeds[:paired] / slack).sum()
-        return Path(programme, point, slack, dual, 1 / speed, size), unit
+        return Path(programme, point, slack, dual, 1 / speed, size)
     widths, near = terms.high[:sloped] - terms.low[:sloped], residuals[:sloped]
     # A heavy row that least squares fits is like an equation, whose multiplier stays small.
     reached = widths * np.minimum(np.abs(near) / unit, 1)
     usual = max(median_element(widths), float(reached.mean()))
-    margins, ones = np.minimum(1, 10 * usual / widths), np.ones(paired - sloped)
+    margins, ones = reach * np.minimum(1, 10 * usual / widths), np.ones(paired - sloped)
     slack = np.concatenate([-near, -residuals[sloped:paired], near]).clip(0.0)
     slack += unit / 2 * np.concatenate([margins, ones, margins])
     # With u = 0, the sloped terms balance from the start.
     below = np.where(terms.low[:sloped] < 0, -terms.low[:sloped], widths / 2)
-    limits = usual * unit / slack[sloped:paired]
+    limits = reach * usual * unit / slack[sloped:paired]
     dual = np.concatenate([below, limits, widths - below])
-    return Path(programme, point, slack, dual, max(usual, float(reached.max())), size), unit
+    return Path(programme, point, slack, dual, max(usual, float(reached.max())), size)
 
 
 def _projected(path: Path, pinned: Bools) -> tuple[Floats, Floats]:

@@ -10,14 +10,12 @@ from nonsmooth.core.losses import ManhattanLoss
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
-from nonsmooth.errors import InfeasibleError, SolverError
-from nonsmooth.solvers.budget import DEFAULT_MAX_ITER, Budget
+from nonsmooth.errors import SolverError
+from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.general.design import Design
-from nonsmooth.solvers.general.face import minimise
+from nonsmooth.solvers.general.feasibility import meets_limits, refuse_if_infeasible
 from nonsmooth.solvers.general.losses import Optima, manhattan_optima, uniform_optima
 from nonsmooth.solvers.general.min_norm import smallest_weights
-from nonsmooth.solvers.general.programme import Programme, Terms
-from nonsmooth.solvers.general.proof import Multipliers, meets_limits, refutes_limits
 from nonsmooth.solvers.linear.dense import EPS, median_element
 from nonsmooth.solvers.linear.result import (
     RELATIVE_GAP,
@@ -34,7 +32,8 @@ _BOUND_MARGIN = 1e-7
 _SLIGHT_RISE = 5e-9
 """A share of the loss, or of the targets' range, that the tie-break may cost."""
 _SAME_LOSS = 1e-12
-_NAMED_LIMITS = 5
+_REACHES = (1.0, 1e4, 1e7)
+"""Limits may leave only weights far from the data's. Then the path starts again, further out."""
 
 
 def solve(problem: Problem, min_norm: bool, tolerance: float, budget: Budget) -> Solution:
@@ -48,10 +47,7 @@ def solve(problem: Problem, min_norm: bool, tolerance: float, budget: Budget) ->
         design = Design(
             problem, centre if problem.fit_intercept and problem.activation.is_identity else 0.0
         )
-        optima = (manhattan_optima if summed else uniform_optima)(design, tolerance, budget)
-        parameters = _parameters(design, optima.tamed, optima.point)
-        if not meets_limits(design, parameters, optima.point):
-            raise _unmet(design)
+        optima, parameters = _feasible_optimum(design, tolerance, budget)
         loss = problem.loss_of(_network(problem, parameters))
         lower, rounding = optima.lower_bound(parameters, loss), _rounding(optima.tamed, parameters)
         if loss <= rounding and problem.activation.strictly_monotone:
@@ -84,6 +80,25 @@ def solve(problem: Problem, min_norm: bool, tolerance: float, budget: Budget) ->
         bound_multipliers=np.zeros(0) if problem.bounds is None else bound_multipliers,
         constraint_multipliers=limits[len(held) :],
     )
+
+
+def _feasible_optimum(design: Design, tolerance: float, budget: Budget) -> tuple[Optima, Floats]:
+    summed, found = isinstance(design.problem.loss, ManhattanLoss), []
+    for reach in _REACHES if len(design.low) else _REACHES[:1]:
+        optima = (manhattan_optima if summed else uniform_optima)(design, reach, tolerance, budget)
+        parameters = _parameters(design, optima.tamed, optima.point)
+        if meets_limits(design, parameters, optima.point):
+            found.append((optima, parameters))
+            if optima.arrived or budget.exceeded:
+                return optima, parameters
+        elif reach == _REACHES[0]:
+            refuse_if_infeasible(design)
+    if not found:
+        raise SolverError(
+            "The solver found no weights that meet the constraints, and no proof that there are "
+            "none. Loosen constraints that nearly contradict each other, or rescale them."
+        )
+    return min(found, key=lambda each: design.problem.loss_of(_network(design.problem, each[1])))
 
 
 def _network(problem: Problem, parameters: Floats) -> Network:
@@ -139,34 +154,6 @@ def _smallest(
     allowed = loss * (1 + _SLIGHT_RISE) + rounding + loss_tolerance(problem, _SLIGHT_RISE, None)
     kept = problem.loss_of(_network(problem, smaller)) <= allowed
     return (smaller, duals) if kept and meets_limits(design, smaller, point) else (first, None)
-
-
-def _unmet(design: Design) -> Exception:
-    """Minimise the sum of the limits' violations. Its multipliers may prove that it is positive."""
-    rows = np.arange(design.n_data, design.matrix.n_rows)
-    edges = Terms.edges(0, design.low, design.high)
-    terms = replace(edges, low=edges.low.clip(-1.0), high=np.ones(len(edges.rows)))
-    programme = Programme(design.matrix.on_rows(rows), terms)
-    rounding = EPS * float(np.abs(edges.targets).max(initial=0.0)) or EPS
-    face = minimise(
-        programme, np.zeros(design.matrix.width), rounding, Budget(DEFAULT_MAX_ITER, None)
-    )
-    found = np.where(np.abs(face.multipliers) > _ON_LIMIT, face.multipliers, 0.0) / design.norms
-    if not refutes_limits(design, Multipliers(np.zeros(0), found, 0 * found)):
-        return SolverError(
-            "The solver found no weights that meet the constraints, and no proof that there are "
-            "none. Loosen constraints that nearly contradict each other, or rescale them."
-        )
-    held = design.held
-    names = [
-        f"the bound on weight {held[row]}" if row < len(held) else f"constraint {row - len(held)}"
-        for row in np.flatnonzero(found)
-    ]
-    more = f" and {len(names) - _NAMED_LIMITS} more" if len(names) > _NAMED_LIMITS else ""
-    return InfeasibleError(
-        f"The constraints cannot be met: no weights satisfy {', '.join(names[:_NAMED_LIMITS])}"
-        f"{more} (rows counted from 0). Loosen or remove one of them."
-    )
 
 
 def _solve_mirrored(problem: Problem, min_norm: bool, tolerance: float, budget: Budget) -> Solution:

@@ -40,6 +40,7 @@ class Optima:
     """The checked bound, from the parameters of an optimum and their loss."""
     tamed: Problem
     """A problem with the same optima, whose loss no outlier swamps."""
+    arrived: bool
 
 
 def _least_squares(design: Design, y: Floats, weights: Floats) -> Floats:
@@ -54,7 +55,7 @@ def _rounding(y: Floats) -> float:
     return _TARGET_ROUNDING * (median_element(np.abs(y)) or float(np.abs(y).max()) or 1.0)
 
 
-def manhattan_optima(design: Design, tolerance: float, budget: Budget) -> Optima:
+def manhattan_optima(design: Design, reach: float, tolerance: float, budget: Budget) -> Optima:
     problem, matrix, n_data = design.problem, design.matrix, design.n_data
     loss, y = problem.loss, problem.y - design.shift
     assert isinstance(loss, ManhattanLoss)
@@ -68,7 +69,7 @@ def manhattan_optima(design: Design, tolerance: float, budget: Budget) -> Optima
     start = _least_squares(design, y, high - low)
     if loss(-y) < loss(matrix.times(start)[:n_data] - y):  # Outliers have dragged it away.
         start = 0 * start
-    face = minimise(programme, start, _rounding(y), budget)
+    face = minimise(programme, start, _rounding(y), budget, reach)
 
     # At every optimum, a residual that is not pinned keeps its sign.
     predictions = matrix.times(face.point[:-1])
@@ -95,23 +96,29 @@ def manhattan_optima(design: Design, tolerance: float, budget: Budget) -> Optima
     far = _FAR * max(median_element(np.abs(fitted - problem.y)), float(np.ptp(fitted))) or np.inf
     tamed = replace(problem, y=problem.y.clip(fitted - far, fitted + far))
     optimal = OptimalSet(bottom, top, face.pinned)
-    return Optima(face.point[:-1], optimal, multipliers, lower_bound, tamed)
+    return Optima(face.point[:-1], optimal, multipliers, lower_bound, tamed, face.arrived)
 
 
-def uniform_optima(design: Design, tolerance: float, budget: Budget) -> Optima:
-    search = _Levels(design, tolerance, budget)
+def uniform_optima(design: Design, reach: float, tolerance: float, budget: Budget) -> Optima:
+    search = _Levels(design, reach, tolerance, budget)
     search.run()
     return Optima(
-        search.point, search.optimal_set(), search.multipliers, search.lower_bound, design.problem
+        search.point,
+        search.optimal_set(),
+        search.multipliers,
+        search.lower_bound,
+        design.problem,
+        search.arrived,
     )
 
 
 class _Levels:
     """Newton's method on the level, safeguarded by bisection. The identity takes one programme."""
 
-    def __init__(self, design: Design, tolerance: float, budget: Budget) -> None:
+    def __init__(self, design: Design, reach: float, tolerance: float, budget: Budget) -> None:
         problem = design.problem
         self.design, self.tolerance, self.budget = design, tolerance, budget
+        self.reach, self.arrived = reach, False
         self.activation, self.y = problem.activation, problem.y - design.shift
         self.weights = problem.loss.weighted(np.ones(design.n_data))
         self.resolution = _TARGET_ROUNDING * float((self.weights * np.abs(self.y)).max())
@@ -177,7 +184,8 @@ class _Levels:
                 Terms(np.zeros(1, np.intp), 0 * one, step * one, one, 0 * one, np.inf * one) + terms
             )
         programme = Programme(design.matrix, Terms.edges(0, low, high, speeds) + terms)
-        face = minimise(programme, self.point, self._rounding, self.budget)
+        face = minimise(programme, self.point, self._rounding, self.budget, self.reach)
+        self.arrived |= face.arrived
         loss = self._loss(face.point[:-1])
         if not self.loss < np.inf or (loss < self.loss and not self.budget.exceeded):
             self.point, self.loss = face.point[:-1], loss

@@ -21,14 +21,6 @@ _RIDGE = 1e-8
 """Per row of the data, so that `M` is regular whatever the columns."""
 _DEPENDENCY = 3e-9
 """The `κ` that an exact dependency, rounded to double precision, leaves with that ridge."""
-_FEASIBLE = 1e-9
-"""A share of the sizes of a constraint's terms."""
-_VANISHING = 1e-12
-"""A share of the largest coordinate, for a constraint whose terms are all about zero."""
-_MOST_ALLOWED = 1e-8
-"""A share of the limit, or of what would move the predictions by the targets' size."""
-_BALANCED = 1e-12
-_CLEARLY_UNMET = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,25 +114,3 @@ def dual_value(
             break
     value = float(terms.sum())
     return DualValue(value, error + float(np.spacing(abs(value))))
-
-
-def meets_limits(design: Design, parameters: Floats, point: Floats) -> bool:
-    (low, high), values = design.limits, design.extra @ parameters
-    allowed = _FEASIBLE * (abs(design.extra) @ np.abs(parameters))
-    allowed += _VANISHING * np.abs(point).max(initial=0.0) * design.norms
-    # A path that has diverged must not excuse itself by its own size.
-    forced = np.abs(np.clip(0.0, design.low, design.high)).max(initial=0.0)
-    scale = max(forced, np.abs(design.problem.y - design.shift).max()) or 1.0
-    allowed = np.minimum(
-        allowed, _MOST_ALLOWED * (scale * design.norms + np.abs(values.clip(low, high)))
-    )
-    return bool(np.all((values >= low - allowed) & (values <= high + allowed)))
-
-
-def refutes_limits(design: Design, multipliers: Multipliers) -> bool:
-    """Farkas's lemma: the rows combine to `0 · θ ≤` a negative number, up to their own rounding."""
-    limits, edges = multipliers.limits, multipliers.edges(design)
-    used = slice(None if design.problem.fit_intercept else -1)
-    imbalance, sizes = limits @ design.extra, np.abs(limits) @ abs(design.extra)
-    balanced = np.all(np.abs(imbalance[used]) <= _BALANCED * sizes[used])
-    return bool(balanced and limits @ edges < -_CLEARLY_UNMET * (np.abs(limits) @ np.abs(edges)))

@@ -10,6 +10,7 @@ from nonsmooth.solvers.general.programme import Programme
 from nonsmooth.solvers.linear.dense import smallest
 
 _TERMS_PER_COLUMN = 8
+_OPERATIONS_PER_TERM = 10_000
 _LEAST_TERMS = 1000
 _MAX_ROUNDS = 6
 _TIGHTEST_PER_COLUMN = 2
@@ -23,6 +24,8 @@ def parts(programme: Programme, point: Floats, rounding: float) -> Iterator[tupl
     """
     terms, matrix = programme.terms, programme.matrix
     few = len(terms.rows) < max(_TERMS_PER_COLUMN * matrix.width, _LEAST_TERMS)
+    # Where the factorisation costs more than all the terms, rounds only repeat it.
+    few |= (matrix.width - matrix.layout.leading) ** 3 > _OPERATIONS_PER_TERM * len(terms.rows)
     skip = few or programme.n_sloped or _is_smooth(programme, point)
     chosen = (terms.low < 0) | (terms.signs == 0) | (programme.has_level & (terms.speeds == 0))
     chosen[:: len(chosen) // (matrix.width // 2 + _LEAST_BATCH) + 1] = True
