@@ -87,7 +87,8 @@ class Settings:
     tie_break: str = setting(
         one_of(TIE_BREAKS),
         "Which of several optima an exact fit returns: min_norm has the smallest weights, basic "
-        "few nonzero ones, and solver is where the paper's literal procedure ends; by_column and "
+        "few nonzero ones (with sparse inputs, limits or alpha: any), "
+        "and solver is where the paper's literal procedure ends; by_column and "
         "by_row draw an exact fit of wide data at random.",
         "min_norm",
     )
