@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import QuantileRegressor
 
 from nonsmooth import (
@@ -184,3 +185,10 @@ def test_pytorch_cannot_take_an_unknown_activation():
     model = UniformRegressor(Activation("tanh", np.arctan), hidden_units=1, n_starts=1).fit(X, Y)
     with pytest.raises(InputError, match="no module for the activation"):
         model.networks_[0].to_torch()
+
+
+def test_a_fit_too_large_to_check_says_that_it_is_unconfirmed(monkeypatch):
+    monkeypatch.setattr("nonsmooth.models.confirming.LARGEST_CHECKED", 5)
+    with pytest.warns(ConvergenceWarning, match="before it could confirm"):
+        model = UniformRegressor(hidden_units=2, n_starts=1).fit(X, Y)
+    assert not model.multipliers_.any()

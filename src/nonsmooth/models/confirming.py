@@ -11,15 +11,21 @@ from nonsmooth.optimality.conditions import check_network
 from nonsmooth.solvers.budget import DEFAULT_TOL
 
 MATERIAL_GAIN = 1e-4
+LARGEST_CHECKED = 1000
+"""With more weights and more rows than this, the check can take longer than the training."""
 
 
 def confirmed(solution: Solution, problem: Problem, tol: float | None) -> Solution:
     """A fit that the check can still improve has stalled, whatever the trainer says."""
+    unchecked = replace(solution, multipliers=np.zeros(len(problem.y)))
     if solution.status == "time_limit":
-        return replace(solution, multipliers=np.zeros(len(problem.y)))
+        return unchecked
+    asked = (tol or DEFAULT_TOL) * standard_deviation(problem.y) * unit_loss(problem)
+    size = min(len(solution.network.parameters), len(problem.y))
+    if size > LARGEST_CHECKED and solution.loss > asked:
+        return replace(unchecked, status="stalled") if solution.status == "converged" else unchecked
     problem = replace(problem, weight_decay=solution.settings.get("weight_decay", 0.0))
     verdict = check_network(solution.network, problem)
-    asked = (tol or DEFAULT_TOL) * standard_deviation(problem.y) * unit_loss(problem)
     material = max(MATERIAL_GAIN * (verdict.loss + verdict.penalty), asked)
     stalled = solution.status == "converged" and verdict.gain > material
     status = "stalled" if stalled else solution.status

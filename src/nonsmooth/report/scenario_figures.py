@@ -105,7 +105,8 @@ def _curves(table: Table, scores: list[str]) -> Figure:
     ticks = np.array(axis.values if numeric else range(len(axis.values)), dtype=float)
     few = len(ticks) <= MAX_MARKED_VALUES
 
-    legend_columns = 2 if others else 3
+    several = len(lines) > len(table.scenario.models)
+    legend_columns = 2 if several else 3
     figure = Figure(figsize=(WIDTH, 2.8 + 0.22 * -(-len(lines) // legend_columns)))
     panels = figure.subplots(1, len(scores), squeeze=False)[0]
     for axes, score in zip(panels, scores, strict=True):
@@ -115,7 +116,7 @@ def _curves(table: Table, scores: list[str]) -> Figure:
             style = {
                 "color": COLOURS[first % len(COLOURS)],
                 "ls": _LINES[(second + first // len(COLOURS)) % len(_LINES)],
-                "marker": _MARKERS[(second if others else first) % len(_MARKERS)] if few else "",
+                "marker": _MARKERS[(second if several else first) % len(_MARKERS)] if few else "",
                 "label": f"{rows[0].method:.30}{rest:.40}",
             }
             x = np.array([row.mean("n_weights") for row in rows], float) if by_weights else ticks
@@ -144,12 +145,15 @@ def _curves(table: Table, scores: list[str]) -> Figure:
 
 
 def _lines(table: Table, along: str, others: list[str]) -> dict[tuple[str, str], list[Row]]:
-    """The rows of each model, by the values of those `others` that concern it."""
+    """The rows of each model, by the values of those `others` that concern it, and by depth."""
     specs = {model.name: model.spec for model in table.scenario.models}
     lines: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
+    depths = {np.size(row.point[along]) for row in table.rows if along.endswith("hidden_units")}
     for row in table.rows:
         own = [k for k in others if k in SPLIT_KEYS or setting_of(k, row.model, specs[row.model])]
         rest = "".join(f", {key} {value_text(row.point[key])}" for key in own)
+        if len(depths) > 1 and setting_of(along, row.model, specs[row.model]):
+            rest += f", depth {np.size(row.point[along])}"
         lines[row.model, rest][repr(row.point[along])] = row
     return {name: list(rows.values()) for name, rows in lines.items()}
 
