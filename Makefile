@@ -33,7 +33,7 @@ lint: .venv/.installed-lint
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
 
-bench: .venv/.installed-bench
+bench: .venv/.installed-bench .venv/.installed-torch
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
 
 # Pins the newest versions that pyproject.toml allows. Use the oldest Python that it supports.
@@ -41,9 +41,9 @@ bench: .venv/.installed-bench
 pins:
 	rm -rf .venv
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[slurm,test,lint,bench]"
+	$(BIN)/python -m pip install --quiet --editable ".[slurm,test,lint,bench,torch]"
 	{ echo "# The tested versions. Written by 'make pins'."; \
-	  $(BIN)/python -m pip freeze --exclude-editable | sed 's/$$/; python_version < "3.15"/'; \
+	  $(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu//; s/$$/; python_version < "3.15"/'; \
 	} > constraints.txt
 
 .venv/.installed: pyproject.toml constraints.txt
