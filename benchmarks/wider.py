@@ -97,7 +97,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_run_options(parser)
     parser.add_argument("--groups", nargs="+", default=list(GROUPS), choices=list(GROUPS))
-    parser.add_argument("--large", nargs="*", default=list(LARGE), choices=list(LARGE))
+    parser.add_argument(
+        "--large", nargs="*", default=["median"], choices=list(LARGE), help="max-norm takes minutes"
+    )
     options = parser.parse_args()
     use_threads(options.threads)
     PROCESSES.set_forkserver_preload(["benchmarks.linear", "benchmarks.wider_fitters"])
