@@ -16,6 +16,7 @@ from nonsmooth.cli.streams import check_inputs, check_output, is_standard_output
 from nonsmooth.core.precision import dropped_message
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.data.loading import load_files
+from nonsmooth.data.recoding import recoded
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.scoring import overlap
@@ -106,8 +107,9 @@ def _cross_validate(
         for number, fold in enumerate(folds):
             # Seeded as in the pipeline.
             own = replace(settings, seed=settings.seed + number, progress=False)
-            model = _fitted(data, fold.train, own)
-            outcomes.append((data.y[fold.test], model.predict(data.X[fold.test]).ravel()))
+            coded = recoded(data, fold.train)
+            model = _fitted(coded, fold.train, own)
+            outcomes.append((data.y[fold.test], model.predict(coded.X[fold.test]).ravel()))
             collapsed += any(model.collapsed)
             stopped += model.status != "converged"
     for count, what in ((collapsed, "is no better than a constant"), (stopped, "stopped early")):

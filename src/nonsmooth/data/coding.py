@@ -38,7 +38,7 @@ class Coding:
         names, marked = [], set(self.marked)
         for feature, name in enumerate(given):
             if feature in self.categories:
-                names += [f"{name}={text or '?'}" for text in _indicated(self.categories[feature])]
+                names += [f"{name}={text or '?'}" for text in indicated(self.categories[feature])]
             else:
                 names += [name, f"{name}=?"] if feature in marked else [name]
         return names
@@ -54,7 +54,7 @@ class Coding:
             position, gaps = table.columns.features[feature], np.isnan(values)
             if known := self.categories.get(feature):
                 texts, codes = _with_gap(table, feature)
-                indicators = np.equal.outer(texts, _indicated(known)).astype(float)
+                indicators = np.equal.outer(texts, indicated(known)).astype(float)
                 # An unseen category is the mean of the known ones. All zeros would lie outside
                 # their affine hull, where a fit's output is arbitrary.
                 unseen = ~np.isin(texts, known)
@@ -80,7 +80,8 @@ class Coding:
         return np.column_stack(blocks), notes
 
 
-def _indicated(categories: list[str]) -> list[str]:
+def indicated(categories: list[str]) -> list[str]:
+    """Those that get a feature."""
     return categories[1:] if len(categories) == 2 else categories
 
 

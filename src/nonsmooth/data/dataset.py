@@ -40,6 +40,11 @@ class Dataset:
         """`classification` or `regression`."""
         return str(self.inputs.get("task", "classification"))
 
+    @property
+    def is_coded(self) -> bool:
+        """Whether some features stand for categories or gaps."""
+        return any(self.inputs.get("coding", {}).values())
+
     def save(self, path: str | Path) -> None:
         about = {
             "version": VERSION,

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -22,6 +23,8 @@ ZERO_ERROR = 1e-9
 
 Fits = Iterator[tuple[Fit, Model | None]]
 """Each fit with its model, which is None for an imported estimator."""
+Features = Floats | Callable[[Draw], Floats]
+"""Of all rows: the same for every draw, or each draw's own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +36,29 @@ class _TrainingRows:
 
 
 def run_task(data: Dataset, draws: list[Draw], spec: ModelSpec, seed: int) -> Fits:
+    """Each model recalls how its own training rows were coded."""
+
+    @lru_cache(maxsize=1)
+    def coded(draw: Draw) -> Dataset:
+        if not data.is_coded:
+            return data
+        # Imported here, since it brings the whole reader along.
+        from nonsmooth.data.recoding import recoded
+
+        return recoded(data, draw.train)
+
     if data.task == "regression":
-        return run_regressions(data.X, data.y, draws, spec, seed, data.weights)
-    return run_fits(data.X, np.unique(data.y), draws, spec, seed)
+        fits = run_regressions(lambda draw: coded(draw).X, data.y, draws, spec, seed, data.weights)
+    else:
+        fits = run_fits(lambda draw: coded(draw).X, np.unique(data.y), draws, spec, seed)
+    for fit, model in fits:
+        yield fit, model and replace(model, inputs=coded(draws[fit.record["draw"]]).inputs)
 
 
-def run_fits(X: Floats, classes: Labels, draws: list[Draw], spec: ModelSpec, seed: int) -> Fits:
+def run_fits(X: Features, classes: Labels, draws: list[Draw], spec: ModelSpec, seed: int) -> Fits:
     """Of a classifier."""
 
-    def rows(draw: Draw) -> _TrainingRows:
+    def rows(X: Floats, draw: Draw) -> _TrainingRows:
         return _TrainingRows(X[draw.train], classes[draw.train_classes], classifier=True)
 
     for fit, model in _run(X, rows, draws, spec, seed):
@@ -51,14 +68,14 @@ def run_fits(X: Floats, classes: Labels, draws: list[Draw], spec: ModelSpec, see
 
 
 def run_regressions(
-    X: Floats,
+    X: Features,
     y: Floats,
     draws: list[Draw],
     spec: ModelSpec,
     seed: int,
     weights: Floats | None = None,
 ) -> Fits:
-    def rows(draw: Draw) -> _TrainingRows:
+    def rows(X: Floats, draw: Draw) -> _TrainingRows:
         own = weights[draw.train] if spec.weighted and weights is not None else None
         return _TrainingRows(X[draw.train], y[draw.train], classifier=False, weights=own)
 
@@ -69,16 +86,18 @@ def run_regressions(
 
 
 def _run(
-    X: Floats,
-    rows_of: Callable[[Draw], _TrainingRows],
+    features: Features,
+    rows_of: Callable[[Floats, Draw], _TrainingRows],
     draws: list[Draw],
     spec: ModelSpec,
     seed: int,
 ) -> Fits:
+    X = None
     for number, draw in enumerate(draws):
-        if not number or not np.array_equal(draw.test, draws[number - 1].test):
+        previous, X = X, features(draw) if callable(features) else features
+        if X is not previous or not np.array_equal(draw.test, draws[number - 1].test):
             X_test = X[draw.test]
-        rows = rows_of(draw)
+        rows = rows_of(X, draw)
         for fit_seed in spec.seeds_for(seed, number, len(draws)):
             if spec.rival:
                 model = None

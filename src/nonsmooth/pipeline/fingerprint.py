@@ -14,7 +14,8 @@ from nonsmooth.project import PACKAGE
 _NUMERIC_LIBRARIES = ("numpy", "scipy", "scikit-learn")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _RUNNER = ("errors.py", "files.py", "pipeline/job.py")
-TRAINING = ("core", "solvers", "optimality", "models", "experiment", "data/dataset.py", *_RUNNER)
+_ROWS = ("data/dataset.py", "data/coding.py", "data/inputs.py", "data/recoding.py")
+TRAINING = ("core", "solvers", "optimality", "models", "experiment", *_ROWS, *_RUNNER)
 """The parts of the package that splits and fits run."""
 READING = ("data", *_RUNNER)
 EVERYTHING = (".",)
