@@ -77,3 +77,13 @@ class Comparison(Record, frozen=True):
     """By the name of the score."""
     difference: Estimate | None = None
     """In the scenario's score, less the reference's."""
+
+    def of_one_split(self) -> "Comparison":
+        """Repeats of one result on the same rows are no evidence: they get no interval or test."""
+
+        def counted_once(found: Estimate) -> Estimate:
+            repeated = found.low is not None and found.low == found.high
+            return Estimate(found.mean) if repeated else found
+
+        means = {name: counted_once(each) for name, each in self.means.items()}
+        return Comparison(means, self.difference and counted_once(self.difference))

@@ -21,6 +21,16 @@ class Draw:
     """
 
 
+def all_alike(draws: list[Draw]) -> bool:
+    """As when a sample takes every row, or a share of wrong labels rounds to no row."""
+    names = [field.name for field in fields(Draw)]
+    return all(
+        np.array_equal(getattr(draw, name), getattr(draws[0], name))
+        for draw in draws[1:]
+        for name in names
+    )
+
+
 def save_draws(draws: list[Draw], path: str | Path) -> None:
     arrays = {}
     for field in fields(Draw):

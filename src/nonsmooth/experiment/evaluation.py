@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from nonsmooth.data.dataset import Dataset
-from nonsmooth.experiment.draws import Draw
+from nonsmooth.experiment.draws import Draw, all_alike
 from nonsmooth.experiment.fits import Fit
 from nonsmooth.experiment.scoring import (
     Provenance,
@@ -54,7 +54,10 @@ def evaluate(
             actual = np.sort(codes[own[0].test]) if sort_test_labels else codes[own[0].test]
             right = {model: [fit.predictions == actual for fit in stored[model]] for model in fits}
         shared = overlap(split_at(split, point), own)
-        comparisons.append(compare(found, reference or next(iter(fits)), score, shared, right))
+        compared = compare(found, reference or next(iter(fits)), score, shared, right)
+        if all_alike(own):
+            compared = {model: each.of_one_split() for model, each in compared.items()}
+        comparisons.append(compared)
         for model in fits:
             scores[model] += found[model]
     of_folds = (note for each in sweep.splits(split) for note in fold_warnings(data, each))
