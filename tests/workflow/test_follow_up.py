@@ -1,6 +1,7 @@
 """Regression, folds and sweeps, as the README has a reader run them."""
 
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from nonsmooth import RegularizedUniformClassifier
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.draws import load_draws
 from nonsmooth.models.store import load_model
+from tests.workflow.projects import Project
 
 
 def stored(project, dataset, scenario):
@@ -75,3 +77,12 @@ def test_folds_compare_with_the_chosen_reference(follow_up):
     assert "Nadeau and Bengio" in follow_up.text("tables/crossed.md")
     assert "Test errors" in follow_up.printed
     assert "\\caption{Gauges. gauge:" in follow_up.text("tables/crossed.tex")
+
+
+def test_a_scenario_that_loses_its_sweep_loses_its_curve(follow_up, tmp_path):
+    project = Project(shutil.copytree(follow_up.folder, tmp_path / "copy", symlinks=True))
+    project.edit("config.yaml", lambda config: config["scenarios"]["tails"].pop("sweep"))
+    project.run()
+    assert not list(project.folder.glob("results/figures/tails.*"))
+    assert (project.folder / "results/figures/growing.pdf").exists()
+    assert not project.pending()

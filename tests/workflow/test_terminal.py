@@ -39,3 +39,11 @@ def test_a_long_overview_is_cut(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert len(printed.splitlines()) <= 52
     assert "152 more in" in printed
+
+
+def test_warnings_outlast_the_cut(tmp_path, capsys):
+    (tmp_path / "overview.md").write_text("| row |\n" * 200 + "\n    Warning: rows repeat.\n")
+    print_overview(tmp_path / "overview.md")
+    printed = capsys.readouterr().out
+    assert len(printed.splitlines()) <= 52
+    assert "rows repeat" in printed

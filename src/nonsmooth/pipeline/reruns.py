@@ -54,6 +54,14 @@ def withdraw_outdated(workflow: Any) -> None:
                     shutil.rmtree(path)
                 else:
                     path.unlink(missing_ok=True)
+        if job.output.get("tables") and (scores := job.output.get("scores")):
+            # The run may not ask for this figure, as after its scenario has lost its sweep.
+            for figure in _figures(Path(scores)):
+                figure.unlink(missing_ok=True)
+
+
+def _figures(scores: Path) -> list[Path]:
+    return [scores.parent.with_name("figures") / f"{scores.stem}.{end}" for end in ("pdf", "svg")]
 
 
 def _changed(job: Any, workflow: Any) -> bool:
@@ -89,6 +97,5 @@ def set_aside_removed(folder: Path, scenarios: Collection[str]) -> None:
         if scores.stem not in scenarios:
             (folder / "removed").mkdir(exist_ok=True)
             tables = (folder / "tables" / f"{scores.stem}.{end}" for end in ("md", "csv", "tex"))
-            figures = (folder / "figures" / f"{scores.stem}.{end}" for end in ("pdf", "svg"))
-            for file in filter(Path.exists, (*tables, *figures, scores)):
+            for file in filter(Path.exists, (*tables, *_figures(scores), scores)):
                 file.replace(folder / "removed" / file.name)

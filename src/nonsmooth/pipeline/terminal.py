@@ -13,8 +13,10 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from tqdm import tqdm
 
 from nonsmooth.pipeline.job import FAILURE
+from nonsmooth.report.summary import WARNING
 
 MAX_OVERVIEW_LINES = 48
+MAX_WARNINGS = 10
 MAX_CAUSES = 10
 PIPED_STEPS = 4
 """Where there is no terminal to draw a bar on, progress is this many lines."""
@@ -95,5 +97,9 @@ class Terminal(logging.Filter):
 def print_overview(path: Path) -> None:
     lines = path.read_text("utf-8").splitlines()
     if len(lines) > MAX_OVERVIEW_LINES:
-        lines[MAX_OVERVIEW_LINES:] = [f"... and {len(lines) - MAX_OVERVIEW_LINES} more in {path}"]
+        # Warnings end an overview, and matter more than the rows that give way to them.
+        warnings = [line for line in lines if line.startswith(WARNING)][:MAX_WARNINGS]
+        rest = [line for line in lines if line not in warnings]
+        shown = rest[: MAX_OVERVIEW_LINES - len(warnings)]
+        lines = [*shown, f"... and {len(rest) - len(shown)} more in {path}", *warnings]
     print("", *lines, "", f"All of it: {path.with_name('report.html')}", sep="\n")

@@ -27,6 +27,8 @@ FIT_COLUMNS = (
     "n_weights",
 )
 ROLE_NAMES = {"mse": "baseline", "uniform": "uniform"}
+WARNING = "    Warning: "
+"""Indented, so that Markdown leaves it as text and a terminal shows no escapes."""
 
 Grid = tuple[list[str], list[list[str]]]
 
@@ -86,7 +88,7 @@ def _errors(tables: list[Table]) -> Grid:
 
 def overview_grids(tables: list[Table]) -> dict[str, Grid]:
     """One for classes and one for regression, if the run has them, by their leading sentence."""
-    how = "the median over seeds, or the mean over random draws."
+    how = "the median over seeds, or the mean over draws or folds."
     grids = {
         f"Test accuracy (%): {how}": _accuracies([table for table in tables if table.classes]),
         f"Test errors: {how}": _errors([table for table in tables if not table.classes]),
@@ -97,6 +99,5 @@ def overview_grids(tables: list[Table]) -> dict[str, Grid]:
 def overview_markdown(tables: list[Table]) -> str:
     grids = (f"{lead}\n\n{markdown_grid(*grid)}" for lead, grid in overview_grids(tables).items())
     warnings = dict.fromkeys(warning for table in tables for warning in table.warnings)
-    # Indented, so that Markdown leaves them as text and a terminal shows no escapes.
-    below = "".join(f"\n    Warning: {' '.join(warning.split())}\n" for warning in warnings)
+    below = "".join(f"\n{WARNING}{' '.join(warning.split())}\n" for warning in warnings)
     return "\n".join(grids) + below
