@@ -7,7 +7,7 @@ from nonsmooth.experiment.scoring import Provenance, Scores
 from nonsmooth.experiment.splits import Split
 from nonsmooth.experiment.training import run_fits
 from nonsmooth.paper.published import published_for
-from nonsmooth.report.escape import csv_text
+from nonsmooth.report.escape import csv_text, latex_text
 from nonsmooth.report.scenario import NamedModel, Scenario
 from nonsmooth.report.table import build_table
 
@@ -57,3 +57,7 @@ def test_an_untrained_fit_is_noted():
 )
 def test_formulas_stay_text_and_numbers_stay_numbers(text, written):
     assert csv_text(text) == written
+
+
+def test_latex_sets_a_minus_sign_and_keeps_a_hyphen():
+    assert latex_text("-1.5 to -2e-05, 5-fold") == "$-$1.5 to $-$2e-05, 5-fold"

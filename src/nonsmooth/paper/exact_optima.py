@@ -3,18 +3,28 @@
 This is a construction, not a model: it fits the test labels on purpose, and nothing else reads it.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy.linalg import lstsq
 
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.draws import Draw
+from nonsmooth.experiment.records import Record
 
 WANTED_ACCURACIES = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
-def construct_exact_optima(dataset: Dataset, draw: Draw) -> dict[str, Any]:
+class Optimum(Record, frozen=True):
+    train_loss: float
+    accuracy: float
+
+
+class Construction(Record, frozen=True):
+    rows: int
+    rank: int
+    optima: list[Optimum]
+
+
+def construct_exact_optima(dataset: Dataset, draw: Draw) -> Construction:
     """Weights that fit the training rows exactly and get a chosen share of the test rows right."""
     targets = np.unique(dataset.y, return_inverse=True)[1] + 1.0
     wanted = np.repeat(targets[:, None], len(WANTED_ACCURACIES), axis=1)
@@ -27,11 +37,5 @@ def construct_exact_optima(dataset: Dataset, draw: Draw) -> dict[str, Any]:
     outputs = design @ weights
     losses = np.abs(outputs - targets[:, None])[draw.train].max(axis=0)
     accuracies = ((outputs >= 1.5) == (targets[:, None] == 2))[draw.test].mean(axis=0)
-    return {
-        "rows": len(targets),
-        "rank": int(rank),
-        "optima": [
-            {"train_loss": loss, "accuracy": accuracy}
-            for loss, accuracy in zip(losses.tolist(), accuracies.tolist(), strict=True)
-        ],
-    }
+    optima = list(map(Optimum, losses.tolist(), accuracies.tolist()))
+    return Construction(len(targets), int(rank), optima)

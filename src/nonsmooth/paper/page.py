@@ -1,9 +1,9 @@
 """The replication report: one page that needs no other file."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from nonsmooth.data.dataset import Dataset
+from nonsmooth.paper.exact_optima import Construction
 from nonsmooth.paper.findings import findings
 from nonsmooth.report.columns import table_grid, table_notes
 from nonsmooth.report.provenance import software
@@ -15,7 +15,7 @@ from nonsmooth.report.templating import render
 def replication_page(
     tables: list[Table],
     datasets: Iterable[tuple[str, Dataset]],
-    constructions: list[dict[str, Any]],
+    constructions: list[Construction],
     seed: int,
     config: str,
     images: dict[str, str],

@@ -28,6 +28,7 @@ _LATEX = str.maketrans(
         "*": "{*}",
     }
 )
+_MINUS = re.compile(r"(?<!\S)-(?=\d)")
 _MARKDOWN = re.compile(r"[\\`*\[\]|~#$!]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -36,7 +37,7 @@ def _one_line(text: str) -> str:
 
 
 def latex_text(text: str) -> str:
-    return _one_line(text).translate(_LATEX)
+    return _MINUS.sub("−", _one_line(text)).translate(_LATEX)
 
 
 def markdown_text(text: str) -> str:

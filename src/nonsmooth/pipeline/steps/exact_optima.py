@@ -7,4 +7,4 @@ from nonsmooth.paper.exact_optima import construct_exact_optima
 
 
 def construct(dataset: str, split: str, optima: str) -> None:
-    write_json(optima, construct_exact_optima(Dataset.load(dataset), load_draws(split)[0]))
+    write_json(optima, construct_exact_optima(Dataset.load(dataset), load_draws(split)[0]).plain())

@@ -7,6 +7,7 @@ import yaml
 
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.files import read_json, write_text
+from nonsmooth.paper.exact_optima import Construction
 from nonsmooth.paper.page import replication_page
 from nonsmooth.pipeline.steps.tables import load_scores
 from nonsmooth.report.table import build_table
@@ -31,7 +32,7 @@ def replication(
     text = replication_page(
         tables=[build_table(*each) for each in stored],
         datasets=((Path(path).stem, Dataset.load(path)) for path in datasets),
-        constructions=list(map(read_json, optima)),
+        constructions=[Construction.of(read_json(path)) for path in optima],
         seed=excerpts[0]["seed"],
         config=yaml.safe_dump(config, default_flow_style=None, allow_unicode=True, sort_keys=False),
         images=_images(map(Path, figures)),
