@@ -19,7 +19,7 @@ from nonsmooth.experiment.fits import load_fits, save_fits
 from nonsmooth.experiment.model_specs import ModelSpec, Rival
 from nonsmooth.experiment.scoring import score_regressions
 from nonsmooth.experiment.splits import Prune, Split, make_draws
-from nonsmooth.experiment.sweeps import Axis, Sweep
+from nonsmooth.experiment.sweeps import Axis, Sweep, spec_at
 from nonsmooth.experiment.training import run_task
 
 RNG = np.random.default_rng(0)
@@ -198,3 +198,9 @@ def test_a_fold_is_coded_as_its_training_rows_alone_would_be(tmp_path, sites):
         assert model.inputs == alone.inputs
         [expected] = fits_of(alone, make_draws(alone, "s", Split()), spec)
         assert fit.predictions == pytest.approx(expected.predictions)
+
+
+@pytest.mark.parametrize("point", [{"quantile": 0.9}, {"alpha": 0.1}])
+def test_a_swept_setting_of_the_manhattan_loss_leaves_a_uniform_model_alone(point):
+    assert spec_at(ModelSpec("manhattan"), "m", point).options == point
+    assert spec_at(ModelSpec("uniform"), "m", point).options == {}

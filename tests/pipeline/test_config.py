@@ -74,6 +74,8 @@ def regression(settings, reading=""):
         (scenario("random: 9, sweep: {first_per_class: [[2, 2]]}"), "has both first_per_class"),
         (scenario("folds: 100, repeats: 2000"), "past the limit of 100,000"),
         (scenario("reference: manhattan"), "no model in this scenario called 'manhattan'"),
+        (scenario("columns: [rmse, p]"), "s.columns: its table would show no score"),
+        (scenario("models: [logistic], sweep: {C: [1]}"), "write logistic.C."),
         (scenario("score: rmse"), "does not suit its task. Use one of: accuracy,"),
         (scenario("columns: [acuracy]"), "Did you mean 'accuracy'?"),
         (regression(""), "its data set has no test rows. Add `test_share`"),
@@ -277,3 +279,9 @@ def test_default_models_need_to_suit_only_the_scenarios_that_run():
     assert planned.models("", "s") == ["q"]
     with pytest.raises(InputError, match="setting of regressors"):
         planned.models("", "table_01")
+
+
+def test_columns_meant_for_classes_leave_a_regression_its_own():
+    planned = plan(regression("folds: 3") + "columns: [accuracy, p]")
+    assert planned.config.columns_of("table_01") == ["accuracy", "p"]
+    assert planned.config.columns_of("s") is None

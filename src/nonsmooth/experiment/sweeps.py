@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.records import Record
 from nonsmooth.experiment.splits import SELECTIONS, Prune, Split, split_schema
+from nonsmooth.models.settings import MANHATTAN_SETTINGS
 from nonsmooth.solvers.table import KINDS
 
 Point = dict[str, Any]
@@ -73,6 +74,8 @@ def setting_of(key: str, model: str, spec: ModelSpec) -> str | None:
         return None
     if setting:
         return setting if owner == model or (owner == RIVALS and spec.rival) else None
+    if key in MANHATTAN_SETTINGS and spec.kind != "manhattan":
+        return None
     heeded = not spec.rival and any(solver.heeds(key) for solver in KINDS[spec.kind].solvers)
     return key if heeded else None
 

@@ -25,6 +25,7 @@ COARSEST_CLASS_TOLERANCE = 0.1
 NONSMOOTH_KINDS = tuple(name for name, kind in KINDS.items() if kind.checkable)
 RUN_SETTINGS = ("seed", "progress")
 """They belong to a run, not to a model: every solver accepts them."""
+MANHATTAN_SETTINGS = ("quantile", "alpha")
 REGRESSION_SETTINGS = ("fit_intercept", "quantile", "alpha", "bounds", "constraints")
 """They shape a regressor's problem. Every model is as their defaults say."""
 
@@ -251,7 +252,7 @@ def checked_settings(
                 continue
             if classifier:
                 refuse(name, "is a setting of regressors. Remove it, or set `task: regression`.")
-            if name in ("quantile", "alpha") and settings.kind != "manhattan":
+            if name in MANHATTAN_SETTINGS and settings.kind != "manhattan":
                 refuse(name, f"needs the Manhattan loss. Set {spell('kind')} to manhattan.")
             if not solver.heeds(name):
                 refuse(name, f"{settings.unsupported(classifier=False)}. Remove one of them.")

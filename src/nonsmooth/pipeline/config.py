@@ -6,7 +6,7 @@ from typing import Any
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.records import Record
-from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES
+from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES, SCORES
 from nonsmooth.experiment.splits import Split
 from nonsmooth.experiment.sweeps import Axis, Sweep
 from nonsmooth.models.settings import REGRESSION_SETTINGS
@@ -60,6 +60,11 @@ class Config(Record, frozen=True, kw_only=True):
         data = self.datasets[self.scenarios[scenario].dataset]
         return "function" not in data and data.get("task") != "regression"
 
+    def columns_of(self, scenario: str) -> list[str] | None:
+        """The top-level ones may be meant for the other task."""
+        suitable = _shows_a_score(self.columns or [], self.has_classes(scenario))
+        return self.scenarios[scenario].columns or (self.columns if suitable else None)
+
     def sweep(self, scenario: str) -> Sweep:
         return Sweep([Axis(*each) for each in self.scenarios[scenario].sweep.items()])
 
@@ -74,6 +79,12 @@ class Config(Record, frozen=True, kw_only=True):
             return self.default_models
         check_known("own_data_models", self.own_data_models, self.models, "model")
         return list(dict.fromkeys(self.default_models + self.own_data_models))
+
+
+def _shows_a_score(columns: list[str], classifier: bool) -> bool:
+    """False if the only scores among these columns are those of the other task."""
+    listed = set(columns).intersection(SCORES)
+    return not listed or any((name in CLASS_SCORES) == classifier for name in listed)
 
 
 def checked(written: Mapping[str, Any]) -> Config:
@@ -203,6 +214,10 @@ def _check_scenario(name: str, config: Config) -> None:
     scores = CLASS_SCORES if classifier else ERROR_SCORES
     if scenario.score not in (None, *scores):
         raise InputError(f"{key}.score: does not suit its task. Use one of: {', '.join(scores)}.")
+    if not _shows_a_score(scenario.columns or [], classifier):
+        raise InputError(
+            f"{key}.columns: its table would show no score. List one of: {', '.join(scores)}."
+        )
     models = config.models_of(name)
     if scenario.reference:
         check_known(

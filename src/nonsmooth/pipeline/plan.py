@@ -165,7 +165,7 @@ class Plan:
             score=entry.score
             or (CLASS_SCORES if self.config.has_classes(name) else ERROR_SCORES)[0],
             reference=entry.reference if entry.reference in models else None,
-            columns=entry.columns or self.config.columns,
+            columns=self.config.columns_of(name),
             suite=suite,
             models=list(map(self._named, models)),
             config=self.excerpt(datasets=[entry.dataset], models=models, scenarios=[name]),

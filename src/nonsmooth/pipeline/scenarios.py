@@ -68,6 +68,8 @@ def check_models(key: str, sweep: Sweep, specs: Mapping[str, ModelSpec], classif
             raise InputError(f"{key}.sweep.{swept}: {owner!r} is not among its models. {known}")
         if not (dot and of_rival) and (name := setting if dot else swept) not in settings:
             known = suggestion(name, settings if dot else [*SPLIT_KEYS, *settings])
+            if not dot and (rivals := [model for model, spec in specs.items() if spec.rival]):
+                known += f" For an argument of {rivals[0]}, write {rivals[0]}.{swept}."
             raise InputError(f"{key}.sweep.{swept}: cannot be swept. {known}")
         if not any(setting_of(swept, *each) for each in specs.items()):
             raise InputError(

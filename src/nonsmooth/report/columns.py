@@ -129,7 +129,9 @@ def _inference_notes(table: Table, columns: set[str]) -> list[str]:
         unadjusted = "; p is not adjusted for the number of tests" * several
         notes.append(f"Each model's {score} is compared with that of {reference}{unadjusted}.")
     tested = bool(columns & {"p", "p_holm"}) and any(row.p_value is not None for row in table.rows)
-    shown = ["Intervals"] * bool(columns & {"interval", "paired_interval"}) + ["tests"] * tested
+    spread = any(row.interval(scenario.score) for row in table.rows)
+    shown = ["Intervals"] * bool(spread and columns & {"interval", "paired_interval"})
+    shown += ["tests"] * tested
     by_t = f"{' and '.join(shown).capitalize()} are of the {score}, by Student's t"
     for split in scenario.sweep.splits(scenario.split):
         draws = f"{split.n_draws} {'folds' if split.folds else 'draws'}"
