@@ -264,3 +264,36 @@ def test_nothing_to_fit(loss, X):
 def test_malformed_limits_are_named(bounds, constraints, message):
     with pytest.raises(InputError, match=message):
         limited(noisy(normal_rows(9, 3), UNIFORM), bounds, constraints)
+
+
+def slopes_on_timestamps(loss, offset):
+    """A line for each of 20 groups, and its optimum: without the offset, it is the same model."""
+    rng = np.random.default_rng(1)
+    groups, times = np.eye(20)[rng.integers(20, size=400)], rng.integers(64, size=(400, 1)) / 64
+    y = groups @ rng.normal(size=20) + 3 * times[:, 0] + rng.normal(size=400) / 10
+    plain = Problem(np.c_[groups, groups * times], y, loss)
+    stamped = replace(plain, X=sparse.csr_array(np.c_[groups, groups * (times + offset)]))
+    return stamped, plain.loss_of(highs_network(plain))
+
+
+@BOTH
+@pytest.mark.parametrize("offset", [2.0**30, 2.0**36, 2.0**43])
+def test_nearly_dependent_sparse_columns_give_no_false_bound(loss, offset):
+    problem, optimum = slopes_on_timestamps(loss, offset)
+    assert solve(problem).lower_bound <= optimum * (1 + 1e-6)
+
+
+@BOTH
+def test_slopes_on_timestamps_reach_the_optimum(loss):
+    problem, optimum = slopes_on_timestamps(loss, 2.0**30)
+    assert solve(problem).loss == pytest.approx(optimum, rel=1e-5)
+
+
+@BOTH
+def test_a_bound_that_is_not_reached_does_not_hide_a_weak_direction(loss):
+    rng = np.random.default_rng(0)
+    start, duration = rng.integers(9, size=200), rng.integers(64, size=200) / 64
+    plain = Problem(np.c_[start, duration], 3 * duration + rng.normal(size=200), loss)
+    bounds = Limits.of(([-np.inf, 0], None), 2)
+    solution = solve(replace(plain, X=np.c_[start, start + duration / 2**24], bounds=bounds))
+    assert solution.loss == pytest.approx(plain.loss_of(highs_network(plain)), rel=1e-6)

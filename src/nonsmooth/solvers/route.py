@@ -1,12 +1,15 @@
 """Which of the two exact methods fits a linear problem: pivots on a dense basis, or `general`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
+from nonsmooth.errors import InfeasibleError, SolverError
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.linear.row_span import fit_in_row_span, is_wide
 from nonsmooth.solvers.linear.weighting import fit_weighty_rows
@@ -19,6 +22,8 @@ _INDICATOR_SHARE = 0.1
 _SAMPLED_ROWS = 32
 _SLOW_WHEN_DENSE = 2e7
 _CLEAR_RCOND = 1e-5
+_QUICK_WHEN_DENSE = 2e9
+"""Rows × columns²."""
 
 
 def fit_exactly(
@@ -34,6 +39,18 @@ def fit_exactly(
 
         return solve(problem, min_norm, tolerance, budget)
 
+    def sparse_or_else_dense(problem: Problem, dense: Callable[[Problem], Solution]) -> Solution:
+        """Only dense columns are made orthogonal, which nearly dependent ones need."""
+        from nonsmooth.solvers.general.fit import better
+
+        X: Any = problem.X
+        solution = by_path(problem)
+        if solution.status != "stalled" or X.shape[0] * X.shape[1] ** 2 > _QUICK_WHEN_DENSE:
+            return solution
+        with suppress(InfeasibleError, SolverError):
+            return better(solution, dense(replace(problem, X=X.toarray())))
+        return solution
+
     def fit(problem: Problem) -> Solution:
         X = problem.X
         limited = problem.alpha or problem.bounds or problem.constraints
@@ -41,7 +58,7 @@ def fit_exactly(
             if X.shape[0] * X.shape[1] > _DENSE_IS_SMALL * X.size + _FEW_CELLS:
                 if min_norm and is_wide(problem):
                     return fit_in_row_span(problem, by_pivots, tolerance) or by_path(problem)
-                return by_path(problem)
+                return sparse_or_else_dense(problem, by_path if limited else by_pivots)
             problem = replace(problem, X=X.toarray())  # type: ignore[attr-defined]
         elif (limited or min_norm) and (thin := _one_hot_as_sparse(problem)) is not None:
             if limited:

@@ -19,14 +19,17 @@ from nonsmooth.solvers.linear.rank import EXACT_GAP, Cutoff
 
 _DENSE_SHARE = 0.5
 _FEW_COLUMNS = 500
-_LIMIT_WEIGHT = 0.1
-"""Of a limit's row in the whitening, beside all the data's. It counts where they say nothing."""
+LIMIT_WEIGHT = 0.1
 
 
 class Design:
-    """`shift` is taken off the intercept, so that a large offset of the targets costs no digits."""
+    """`shift` is taken off the intercept, so that a large offset of the targets costs no digits.
 
-    def __init__(self, problem: Problem, shift: float) -> None:
+    `limit_weight` is that of a limit's row in the whitening, beside all the data's. It counts where
+    they say nothing.
+    """
+
+    def __init__(self, problem: Problem, shift: float, limit_weight: float = LIMIT_WEIGHT) -> None:
         X, self.problem, self.shift = problem.X, problem, shift
         self.n_data, n_features = X.shape
         self.held, self.extra, low, high = _limit_rows(problem)
@@ -54,7 +57,8 @@ class Design:
             np.arange(len(low)).repeat(lengths), rows.data[start:] ** 2, len(low)
         )
         block: Any = X[:, dense] if len(thin) else X
-        columns = self._whiten(block.toarray() if problem.is_sparse else block, squares)
+        block = block.toarray() if problem.is_sparse else block
+        columns = self._whiten(block, squares, limit_weight)
         norms = np.sqrt(squares + np.square(columns[self.n_data :]).sum(axis=1))
         self.norms = np.where(norms > 0, norms, 1.0)
         """The rows of the limits are divided by these."""
@@ -66,7 +70,7 @@ class Design:
         """As given."""
         self.low, self.high = (low - moved) / self.norms, (high - moved) / self.norms
 
-    def _whiten(self, block: Floats, thin_squares: Floats) -> Floats:
+    def _whiten(self, block: Floats, thin_squares: Floats, limit_weight: float) -> Floats:
         """Orthogonal columns for `block` and the intercept. Exact dependencies get zero columns."""
         problem, (n_rows, count) = self.problem, block.shape
         cutoff = Cutoff(replace(problem, precision=EXACT))
@@ -90,7 +94,7 @@ class Design:
 
         limits = self.extra[:, np.append(self._dense_columns, -1)] @ mapping
         norms = np.sqrt(thin_squares + np.square(limits).sum(axis=1))
-        shares = _LIMIT_WEIGHT * np.sqrt(n_rows) / np.where(norms > 0, norms, 1.0)
+        shares = limit_weight * np.sqrt(n_rows) / np.where(norms > 0, norms, 1.0)
         columns[n_rows:] = limits * shares[:, None]
         machine = Cutoff(replace(problem, precision=EXACT, rcond=None)).rcond
         whitener, null, self.n_dropped = _whitener(columns, cutoff.rcond, machine)

@@ -1,5 +1,6 @@
 """The exact fit of either loss with sparse inputs, bounds, constraints or a penalty."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +11,9 @@ from nonsmooth.core.losses import ManhattanLoss
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
-from nonsmooth.errors import SolverError
+from nonsmooth.errors import InfeasibleError, SolverError
 from nonsmooth.solvers.budget import Budget
-from nonsmooth.solvers.general.design import Design
+from nonsmooth.solvers.general.design import LIMIT_WEIGHT, Design
 from nonsmooth.solvers.general.feasibility import meets_limits, refuse_if_infeasible
 from nonsmooth.solvers.general.losses import Optima, manhattan_optima, uniform_optima
 from nonsmooth.solvers.general.min_norm import smallest_weights
@@ -34,29 +35,49 @@ _SLIGHT_RISE = 5e-9
 _SAME_LOSS = 1e-12
 _REACHES = (1.0, 1e4, 1e7)
 """Limits may leave only weights far from the data's. Then the path starts again, further out."""
+_LIGHT_LIMIT_WEIGHT = 1e-8
 
 
 def solve(problem: Problem, min_norm: bool, tolerance: float, budget: Budget) -> Solution:
     """All rows must have positive weights."""
     if not problem.activation.increasing:
         return _solve_mirrored(problem, min_norm, tolerance, budget)
+    first = _solve(problem, LIMIT_WEIGHT, min_norm, tolerance, budget)
+    if first.status == "stalled" and (problem.alpha or problem.bounds or problem.constraints):
+        # A limit that is not reached can keep a weak direction of the data from being whitened.
+        with suppress(InfeasibleError, SolverError):
+            return better(first, _solve(problem, _LIGHT_LIMIT_WEIGHT, min_norm, tolerance, budget))
+    return first
+
+
+def better(stalled: Solution, second: Solution) -> Solution:
+    """The second attempt if its loss is lower, or if it has converged on the same."""
+    slack = RELATIVE_GAP * stalled.loss * (second.status == "converged")
+    return second if second.loss <= stalled.loss + slack else stalled
+
+
+def _solve(
+    problem: Problem, limit_weight: float, min_norm: bool, tolerance: float, budget: Budget
+) -> Solution:
     # Infinite edges meet in sums, and a path overflows if the limits cannot be met.
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         summed = isinstance(problem.loss, ManhattanLoss)
         centre = median_element(problem.y) if summed else target_centre(problem)
-        design = Design(
-            problem, centre if problem.fit_intercept and problem.activation.is_identity else 0.0
-        )
+        shift = centre if problem.fit_intercept and problem.activation.is_identity else 0.0
+        design = Design(problem, shift, limit_weight)
         optima, parameters = _feasible_optimum(design, tolerance, budget)
         loss = problem.loss_of(_network(problem, parameters))
-        lower, rounding = optima.lower_bound(parameters, loss), _rounding(optima.tamed, parameters)
+        lower, rounding = (
+            optima.lower_bound(parameters, loss),
+            _rounding(optima.clipped, parameters),
+        )
         if loss <= rounding and problem.activation.strictly_monotone:
             optima.optimal_set.pinned[: design.n_data] = True
         norm_duals = None
         if min_norm and not budget.exceeded:
             parameters, norm_duals = _smallest(design, optima, parameters, rounding, budget)
             loss = problem.loss_of(_network(problem, parameters))
-        margin = _BOUND_MARGIN * optima.tamed.loss_of(_network(problem, parameters))
+        margin = _BOUND_MARGIN * optima.clipped.loss_of(_network(problem, parameters))
         closed = loss - lower <= tolerance + rounding + margin + RELATIVE_GAP * loss
         proving = lower > 0 or not closed  # A bound of zero needs no multipliers.
         lower, held = float(min(max(lower, 0.0), loss)), design.held
@@ -86,7 +107,7 @@ def _feasible_optimum(design: Design, tolerance: float, budget: Budget) -> tuple
     summed, found = isinstance(design.problem.loss, ManhattanLoss), []
     for reach in _REACHES if len(design.low) else _REACHES[:1]:
         optima = (manhattan_optima if summed else uniform_optima)(design, reach, tolerance, budget)
-        parameters = _parameters(design, optima.tamed, optima.point)
+        parameters = _parameters(design, optima.clipped, optima.point)
         if meets_limits(design, parameters, optima.point):
             found.append((optima, parameters))
             if optima.arrived or budget.exceeded:
@@ -140,7 +161,7 @@ def _smallest(
     design: Design, optima: Optima, first: Floats, rounding: float, budget: Budget
 ) -> tuple[Floats, Floats | None]:
     """The parameters of least norm and their multipliers, or else `first` and None."""
-    problem, optimal = optima.tamed, optima.optimal_set
+    problem, optimal = optima.clipped, optima.optimal_set
     loss = problem.loss_of(_network(problem, first))
     bottom, top = optimal.low[: design.n_data].max(), optimal.high[: design.n_data].min()
     middle = (bottom + top) / 2 if np.isfinite(top - bottom) else np.clip(0.0, bottom, top)

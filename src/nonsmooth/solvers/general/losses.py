@@ -38,13 +38,13 @@ class Optima:
     multipliers: Multipliers
     lower_bound: Callable[[Floats, float], float]
     """The checked bound, from the parameters of an optimum and their loss."""
-    tamed: Problem
+    clipped: Problem
     """A problem with the same optima, whose loss no outlier swamps."""
     arrived: bool
 
 
 def _least_squares(design: Design, y: Floats, weights: Floats) -> Floats:
-    """A start. Each limit pulls a little towards its nearest point to zero."""
+    """A start. Each limit is drawn a little towards its nearest point to zero."""
     shares = np.minimum(weights / median_element(weights), _START_WEIGHT) ** 2
     shares = np.append(shares, np.full(len(design.low), _LIMIT_PULL))
     wanted = np.append(y, np.clip(0.0, design.low, design.high))
@@ -94,9 +94,9 @@ def manhattan_optima(design: Design, reach: float, tolerance: float, budget: Bud
     # Moving a target nearer, on the same side, changes no optimum.
     fitted = predictions[:n_data] + design.shift
     far = _FAR * max(median_element(np.abs(fitted - problem.y)), float(np.ptp(fitted))) or np.inf
-    tamed = replace(problem, y=problem.y.clip(fitted - far, fitted + far))
+    clipped = replace(problem, y=problem.y.clip(fitted - far, fitted + far))
     optimal = OptimalSet(bottom, top, face.pinned)
-    return Optima(face.point[:-1], optimal, multipliers, lower_bound, tamed, face.arrived)
+    return Optima(face.point[:-1], optimal, multipliers, lower_bound, clipped, face.arrived)
 
 
 def uniform_optima(design: Design, reach: float, tolerance: float, budget: Budget) -> Optima:

@@ -11,8 +11,9 @@ import numpy as np
 
 from nonsmooth.arrays import Floats
 from nonsmooth.solvers.general.design import Design
+from nonsmooth.solvers.general.normal import Matrix, Solve
 from nonsmooth.solvers.linear.bound import PRECISIONS, SUMMATION_ROUNDINGS, DualValue
-from nonsmooth.solvers.linear.dense import median_element, norm
+from nonsmooth.solvers.linear.dense import EPS, median_element, norm
 
 _NOISE = 1e-9
 """A share of the median multiplier."""
@@ -21,6 +22,9 @@ _RIDGE = 1e-8
 """Per row of the data, so that `M` is regular whatever the columns."""
 _DEPENDENCY = 3e-9
 """The `κ` that an exact dependency, rounded to double precision, leaves with that ridge."""
+_INVERSE_ITERATIONS = 3
+_EXACT_DEPENDENCY = 64 * EPS
+"""A direction that moves the rows by no more than this share of its terms moves none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,13 +104,15 @@ def dual_value(
                 multipliers.limits * (values - edges) + multipliers.penalty * values,
             ]
         )
-        pulls = multipliers.limits.astype(precision) + multipliers.penalty
-        imbalance = design.pull_back(np.append(u @ inputs, u.sum()) + pulls @ extra)
+        of_extra = multipliers.limits.astype(precision) + multipliers.penalty
+        imbalance = design.pull_back(np.append(u @ inputs, u.sum()) + of_extra @ extra)
         direction = solve(imbalance)
         kappa = np.sqrt(abs(imbalance @ direction)) / usual
         if kappa > _DEPENDENCY:  # More than rounding, so the ridge may not hide any of it.
             moves = norm(scales * design.matrix.times(direction))
             kappa = max(kappa, kappa**2 * usual / np.float64(moves))
+        largest = float(np.abs(multipliers.data).max())
+        kappa = max(kappa, _hidden(design.matrix, solve, scales, imbalance, largest) / usual)
         roundings = (longest + 2) * size + SUMMATION_ROUNDINGS * np.abs(terms).sum()
         error = float(roundings * np.finfo(precision).eps / 2)
         error += float(2 * reach * kappa / (1 - kappa)) if kappa < 1 else np.inf
@@ -114,3 +120,21 @@ def dual_value(
             break
     value = float(terms.sum())
     return DualValue(value, error + float(np.spacing(abs(value))))
+
+
+def _hidden(
+    matrix: Matrix, solve: Solve, scales: Floats, imbalance: Floats, largest: float
+) -> float:
+    """`|g · d| / ‖scales ∘ A d‖` for the weakest direction `d` in `g`, which the ridge hides.
+
+    Nearly dependent columns leave a tiny imbalance, and yet huge weights on them can do better.
+    `largest` is the largest multiplier of a row.
+    """
+    weak = imbalance
+    for _ in range(_INVERSE_ITERATIONS):
+        weak = solve(weak / (norm(weak) or 1.0))
+    rounding = _EXACT_DEPENDENCY * norm(weak * matrix.lengths)
+    slope, moves = abs(float(imbalance @ weak)), matrix.times(weak)
+    if slope <= largest * rounding or norm(moves) <= rounding:
+        return 0.0
+    return float(slope / np.float64(norm(scales * moves)))
