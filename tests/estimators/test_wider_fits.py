@@ -158,6 +158,13 @@ def test_what_a_solver_cannot_take_is_refused_by_name():
         UniformRegressor().fit(sparse.csc_array([[1, 0, 0], [0, 0, np.nan]]), [0, 1])
 
 
+def test_two_pairs_are_not_taken_for_the_lower_and_the_upper_limits():
+    with pytest.raises(InputError, match="has a pair for each weight"):
+        UniformRegressor(bounds=((0, None), (0, None))).fit(X[:, :2], Y)
+    fixed = UniformRegressor(bounds=[(1, 2, 3), (1, 2, 3)]).fit(X, Y)
+    assert fixed.coef_.tolist() == [1, 2, 3]
+
+
 def saved(model, folder):
     model.save(folder / "m.json")
     return json.loads((folder / "m.json").read_text()), load_model(folder / "m.json")

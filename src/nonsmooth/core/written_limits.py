@@ -34,10 +34,11 @@ def read_bounds(bounds: Any, n_features: int | None, name: str = "bounds") -> Li
     """Without `n_features`, a pair's limits need only agree with each other."""
     if bounds is None:
         return None
-    if isinstance(bounds, list) and bounds and all(isinstance(each, tuple) for each in bounds):
+    if isinstance(bounds, list | tuple) and bounds and all(map(_is_pair, bounds)):
+        # This is how SciPy's `minimize` takes them. With two weights, it would pass for our form.
         raise InputError(
-            f"{name} has a pair for each weight. Give all lower limits and then all upper ones: "
-            "tuple(zip(*bounds))."
+            f"{name} has a pair for each weight, or looks so. Give a list of all lower limits and "
+            "then one of all upper limits, as in ([0, 0], [1, None])."
         )
     if isinstance(bounds, list | tuple) and len(bounds) == 2:
         bounds = _infinite(bounds[0], -np.inf), _infinite(bounds[1], np.inf)
@@ -95,6 +96,10 @@ def written_constraints(constraints: Any) -> list[dict[str, Any]]:
 def listed(constraints: Any) -> list[Any]:
     objects = as_objects(constraints)
     return objects if isinstance(objects, list) else [objects]
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, tuple) and len(value) == 2
 
 
 def _infinite(side: Any, absent: float) -> Any:
