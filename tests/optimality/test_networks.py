@@ -129,3 +129,12 @@ def test_other_modules_are_refused_by_name(torch):
     ]:
         with pytest.raises(InputError, match=message):
             check_optimality(nn.Sequential(*modules), X, Y)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_the_rounding_of_units_that_cancel_does_not_make_a_loss_zero(loss):
+    x = np.linspace(-1, 1, 41)[:, None]
+    weights, biases = np.array([[2.0], [2.0], [1.0]]), np.zeros(3)
+    network = Network(ACTIVATIONS["tanh"], weights, biases, np.array([1e10, -1e10, 1]), 3e-6)
+    verdict = check_optimality(network, x, np.tanh(x[:, 0]), loss=loss)
+    assert verdict.proves != "global optimum"

@@ -133,7 +133,12 @@ class Deviations:
         rounding = ZERO_ROUNDINGS * self.criterion.typical(self.excused_rounding)
         rounding = min(rounding, ROUNDING_LIMIT * self._spread)
         asymptote = self._asymptote_tol if self.asked_tol is None else 0.0
-        return max(self.tol, rounding, asymptote) * self.unit_loss
+        near = max(self.tol, rounding, asymptote)
+        if self.network.hidden_units:
+            # Units that cancel make rounding of their own, which other weights need not have.
+            targets = ZERO_ROUNDINGS * SUM_ROUNDING * float(np.abs(self.problem.y).max())
+            near = min(near, max(self.asked_tol or 0.0, self._usual_tol, targets))
+        return near * self.unit_loss
 
     @cached_property
     def _typical(self) -> float:

@@ -26,7 +26,6 @@ from nonsmooth.core.solution import Solution
 from nonsmooth.optimality import quasiconvex
 from nonsmooth.optimality.criteria import lower_median
 from nonsmooth.optimality.deviations import EPS, Deviations
-from nonsmooth.solvers.linear.row_span import is_wide
 from nonsmooth.solvers.table import KINDS
 
 FEASIBILITY = 1e-7
@@ -107,6 +106,8 @@ class Programme:
         return ""
 
     def solved(self) -> Solution:
+        from nonsmooth.solvers.linear.row_span import is_wide  # It loads SciPy.
+
         exact = KINDS[self.problem.loss.name].solvers[0]
         tolerance = _SEARCH_SHARE * self.deviations.loss_tol
         problem = replace(self.problem, activation=self.deviations.network.activation)
