@@ -25,6 +25,8 @@ _DEPENDENCY = 3e-9
 _INVERSE_ITERATIONS = 3
 _EXACT_DEPENDENCY = 64 * EPS
 """A direction that moves the rows by no more than this share of its terms moves none."""
+_MULTIPLIER_ERROR = 1e-10
+"""A share of the largest. It tilts a dependency of the data that moves a limit's row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +137,6 @@ def _hidden(
         weak = solve(weak / (norm(weak) or 1.0))
     rounding = _EXACT_DEPENDENCY * norm(weak * matrix.lengths)
     slope, moves = abs(float(imbalance @ weak)), matrix.times(weak)
-    if slope <= largest * rounding or norm(moves) <= rounding:
+    if slope <= largest * (rounding + _MULTIPLIER_ERROR * norm(moves)) or norm(moves) <= rounding:
         return 0.0
     return float(slope / np.float64(norm(scales * moves)))
