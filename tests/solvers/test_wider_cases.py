@@ -297,3 +297,13 @@ def test_a_bound_that_is_not_reached_does_not_hide_a_weak_direction(loss):
     bounds = Limits.of(([-np.inf, 0], None), 2)
     solution = solve(replace(plain, X=np.c_[start, start + duration / 2**24], bounds=bounds))
     assert solution.loss == pytest.approx(plain.loss_of(highs_network(plain)), rel=1e-6)
+
+
+def test_a_second_attempt_does_not_gain_by_breaking_a_constraint(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    free = Problem(X, X @ [1.0, 1.0], MANHATTAN)
+    held = replace(free, constraints=Constraints.of(LinearConstraint([1, 1], ub=1), 2, True))
+    attempts = iter([replace(solve(held), status="stalled"), solve(free)])
+    monkeypatch.setattr("nonsmooth.solvers.general.fit._solve", lambda *_: next(attempts))
+    assert violation(held, solve(held).network) <= 1e-9
+    assert next(attempts, None) is None

@@ -40,6 +40,16 @@ def meets_limits(design: Design, parameters: Floats, point: Floats) -> bool:
     return bool(np.all(np.abs(values - values.clip(low, high)) <= np.minimum(allowed, most)))
 
 
+def meets_constraints(problem: Problem, parameters: Floats) -> bool:
+    """Judged by the size of their terms alone, whatever coordinates the solver used."""
+    if problem.constraints is None:
+        return True
+    matrix, limits = problem.constraints.matrix, problem.constraints.limits
+    values = matrix @ parameters
+    missed = np.abs(values - values.clip(limits.low, limits.high))
+    return bool(np.all(missed <= _FEASIBLE * (abs(matrix) @ np.abs(parameters))))
+
+
 def refuse_if_infeasible(design: Design) -> None:
     """Minimise the sum of the limits' violations, and check whether its multipliers refute them.
 

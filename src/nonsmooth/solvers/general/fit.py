@@ -14,7 +14,11 @@ from nonsmooth.core.solution import Solution
 from nonsmooth.errors import InfeasibleError, SolverError
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.general.design import LIMIT_WEIGHT, Design
-from nonsmooth.solvers.general.feasibility import meets_limits, refuse_if_infeasible
+from nonsmooth.solvers.general.feasibility import (
+    meets_constraints,
+    meets_limits,
+    refuse_if_infeasible,
+)
 from nonsmooth.solvers.general.losses import Optima, manhattan_optima, uniform_optima
 from nonsmooth.solvers.general.min_norm import smallest_weights
 from nonsmooth.solvers.linear.dense import EPS, median_element
@@ -46,7 +50,9 @@ def solve(problem: Problem, min_norm: bool, tolerance: float, budget: Budget) ->
     if first.status == "stalled" and (problem.alpha or problem.bounds or problem.constraints):
         # A limit that is not reached can keep a weak direction of the data from being whitened.
         with suppress(InfeasibleError, SolverError):
-            return better(first, _solve(problem, _LIGHT_LIMIT_WEIGHT, min_norm, tolerance, budget))
+            second = _solve(problem, _LIGHT_LIMIT_WEIGHT, min_norm, tolerance, budget)
+            if meets_constraints(problem, second.network.parameters):
+                return better(first, second)
     return first
 
 
