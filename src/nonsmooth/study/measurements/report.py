@@ -83,7 +83,9 @@ class MeasurementsReport:
         def cell(found: Ratio) -> str:
             shown = intervals and not np.isnan(found.low)
             bounds = f" ({found.low:.2f}, {found.high:.2f})" if shown else ""
-            return f"{found.mean:.2f}{bounds} {found.verdict}"
+            text = f"{found.mean:.2f}{bounds} {found.verdict}"
+            # A page would wrap its last column, and make every row tall on a phone.
+            return text.replace(" ", "\N{NO-BREAK SPACE}") if intervals else text
 
         return ["Source", "Case", *self._sizes], [
             [title, label, *map(cell, curve.values())]
