@@ -101,7 +101,7 @@ class Design:
         self._mapping = mapping @ np.column_stack([whitener, null])
         self._n_null = null.shape[1]
         whitened = np.zeros((len(columns), self._mapping.shape[1]), order="F")
-        whitened[:, : whitener.shape[1]] = (whitener.T @ columns.T).T
+        np.matmul(whitener.T, columns.T, out=whitened.T[: whitener.shape[1]])
         whitened[n_rows:] /= shares[:, None]
         return whitened
 

@@ -9,15 +9,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nonsmooth.arrays import Bools, Floats
+from nonsmooth.arrays import Bools, Floats, Ints
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.general.path import Path
 from nonsmooth.solvers.general.pivots import best_vertex, suits_pivots
 from nonsmooth.solvers.general.programme import NormalEquations, Programme
+from nonsmooth.solvers.general.screening import Screened, screened
 from nonsmooth.solvers.general.working_set import parts
 from nonsmooth.solvers.linear.dense import EPS, median_element, scatter
 
 _MAX_STEPS = 250
+_MAX_SCREENED_STEPS = 20
 _MAX_ATTEMPTS = 6
 # Shares of the objective:
 _ROUGH = 0.2
@@ -55,6 +57,12 @@ class Face:
         """Whether the path got near an optimum at all."""
         return self.error <= _NEAR
 
+    def among(self, n_rows: int, rows: Ints) -> "Face":
+        """The same in a larger matrix, of which it has those `rows`."""
+        pinned = np.zeros(n_rows, dtype=bool)
+        pinned[rows] = self.pinned
+        return replace(self, multipliers=scatter(self.multipliers, rows, n_rows), pinned=pinned)
+
 
 def minimise(
     programme: Programme, start: Floats, rounding: float, budget: Budget, reach: float = 1.0
@@ -73,30 +81,21 @@ def minimise(
                 return face
     n_rows = programme.matrix.n_rows
     for part, rows in parts(programme, point, rounding):
-        face = _by_path(
-            part, start, rounding, reach, budget, None if part is programme else programme
-        )
+        unit = _usual_residual(part, part.residuals(np.append(start, 0.0)), rounding)
+        path, judge = _started(part, start, reach * unit, reach), _Judge(part, unit, rounding)
+        face = _by_path(path, judge, budget, None if part is programme else programme)
+        face = face.among(n_rows, rows)
         point[:] = face.point
-        pinned = np.zeros(n_rows, dtype=bool)
-        pinned[rows] = face.pinned
-        face = replace(face, multipliers=scatter(face.multipliers, rows, n_rows), pinned=pinned)
         if budget.exceeded:
             break
     return face
 
 
 def _by_path(
-    programme: Programme,
-    start: Floats,
-    rounding: float,
-    reach: float,
-    budget: Budget,
-    whole: Programme | None,
+    path: Path, judge: "_Judge", budget: Budget, whole: Programme | None, screen: bool = True
 ) -> Face:
     """A part of a `whole` is given up as soon as its optimum is seen to violate the rest."""
-    unit = _usual_residual(programme, programme.residuals(np.append(start, 0.0)), rounding)
-    path = _started(programme, start, reach * unit, reach)
-    judge = _Judge(programme, unit, rounding)
+    programme, unit, rounding = path.programme, judge.unit, judge.rounding
     history = [(path.gap, path.compliance)]
     first_gap = threshold = path.gap
     abandoned = False
@@ -108,7 +107,7 @@ def _by_path(
         return stiffer
 
     missed = np.inf
-    for step in range(_MAX_STEPS):
+    for step in range(_MAX_STEPS if screen else _MAX_SCREENED_STEPS):
         if not step % _PATIENCE:
             before, missed = missed, programme.violation(path.residuals)
             if missed > max(before / 2, _FIRST_ATTEMPT * unit):
@@ -117,6 +116,10 @@ def _by_path(
             break
         if not path.step() or (gap := path.gap) > _DIVERGED * first_gap:
             break
+        if screen and gap < _ROUGH * first_gap and (rest := screened(path)):
+            if face := _by_screening(rest, judge, budget):
+                return face
+            screen = False
         while len(history) > 1 and history[1][0] >= _TREND * gap:
             del history[0]
         if history[-1][0] >= 3 * gap:
@@ -146,6 +149,24 @@ def _by_path(
         if best and not (budget.exceeded or abandoned)
         else judge(path.point, path.multipliers, pinned())
     )
+
+
+def _by_screening(rest: Screened, judge: "_Judge", budget: Budget) -> Face | None:
+    """The optimum of the whole, unless a settled term changes its sign after all."""
+    whole = judge.programme
+    point = rest.path.point
+    settled = judge.objective(point, whole.residuals(point), rest.slopes)
+    face = _by_path(
+        rest.path,
+        replace(judge, programme=rest.path.programme, settled=settled),
+        budget,
+        None,
+        False,
+    )
+    if not (face.error <= 1 and np.all(rest.slopes * whole.residuals(face.point) >= 0)):
+        return None
+    face = face.among(whole.matrix.n_rows, rest.rows)
+    return replace(face, multipliers=face.multipliers + whole.by_row(rest.slopes))
 
 
 def _usual_residual(programme: Programme, residuals: Floats, rounding: float) -> float:
@@ -207,12 +228,14 @@ class _Judge:
     programme: Programme
     unit: float
     rounding: float
+    settled: float = 0.0
+    """The part of the objective that screening has taken out of the programme."""
 
     def objective(self, point: Floats, residuals: Floats, multipliers: Floats) -> float:
         """Its size, to which gaps are compared."""
         sloped = self.programme.n_sloped
         sizes = np.minimum(np.abs(residuals[:sloped]), _FAR * self.unit)
-        return abs(float(point[-1])) + float(np.abs(multipliers[:sloped]) @ sizes)
+        return self.settled + abs(float(point[-1])) + float(np.abs(multipliers[:sloped]) @ sizes)
 
     def __call__(self, point: Floats, multipliers: Floats, pinned: Bools) -> Face:
         programme, terms, sloped = self.programme, self.programme.terms, self.programme.n_sloped

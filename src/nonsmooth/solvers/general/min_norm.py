@@ -7,6 +7,7 @@ import numpy as np
 from nonsmooth.arrays import Floats
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.general.design import Design
+from nonsmooth.solvers.general.least_distance import least_distance
 from nonsmooth.solvers.general.normal import Curvature, Matrix
 from nonsmooth.solvers.general.path import Path
 from nonsmooth.solvers.general.programme import Programme, Terms
@@ -24,6 +25,8 @@ _DAMPING = 1e-13
 _HEAVIEST, _HEAVIEST_FOR_LU = 1e13, 1e7
 """The cap on a term's Newton weight, in units of the norm's curvature."""
 _PROJECTIONS = 3
+_MAX_PROBES = 30
+_SHRINKING = 0.7
 _LEAST_ROOM = 1e-3
 """A share of the usual room."""
 _SLOPE_SHARE = 1e-3
@@ -54,9 +57,14 @@ def smallest_weights(
 
     duals = np.zeros(matrix.n_rows)
     # A direction that the pinned rows leave free. The rows that it does not move play no part.
-    probe = onto(np.sin(1e3 * jitter(matrix.width)), 0.0)
+    probe, size = np.sin(1e3 * jitter(matrix.width)), np.inf
+    for _ in range(_MAX_PROBES):  # The ridge leaves some of a weakly held direction each time.
+        probe = onto(probe, 0.0)
+        before, size = size, np.abs(probe).max(initial=0.0)
+        if not _NO_MOVE < size < _SHRINKING * before:
+            break
     first = start @ curvature.times(start)
-    if np.abs(probe).max(initial=0.0) <= _NO_MOVE or not first:
+    if size <= _NO_MOVE or not first:
         duals[pinned] = fixed.times(solve(curvature.times(start)))
         return start, duals
     moving = np.abs(matrix.times(probe)) > _UNMOVED_ROW
@@ -83,6 +91,9 @@ def _descend(
 ) -> tuple[Floats, Floats | None]:
     """Minimise `½ xᵀ H x` subject to `low ≤ A x ≤ high`, which `start` meets."""
     size = float(np.abs(start).max())
+    found = least_distance(matrix, low, high, curvature, start, budget)
+    if found and (confirmed := _confirmed(matrix, low, high, curvature, *found)) is not None:
+        return found[0], confirmed
     terms = Terms.edges(0, low, high)
     # A path needs an inequality. This one, of no row, always holds.
     idle = replace(Terms.edges(0, np.full(1, -np.inf), np.full(1, size)), signs=np.zeros(1))
@@ -92,6 +103,31 @@ def _descend(
             return start, None
         point[:], multipliers[rows] = found
     return point[:-1], multipliers
+
+
+def _confirmed(
+    matrix: Matrix,
+    low: Floats,
+    high: Floats,
+    curvature: Curvature,
+    point: Floats,
+    multipliers: Floats,
+) -> Floats | None:
+    """The inequalities' multipliers joined by the equations', if the KKT conditions then hold."""
+    equal, gradient, values = (
+        np.flatnonzero(low == high),
+        curvature.times(point),
+        matrix.times(point),
+    )
+    imbalance = gradient + matrix.combine(multipliers)
+    multipliers = multipliers.astype(float)
+    multipliers[equal] = np.linalg.lstsq(matrix.dense_rows(equal).T, -imbalance)[0]
+    active, size = np.flatnonzero(multipliers), np.abs(point).max()
+    room = np.where(multipliers > 0, high, low)[active] - values[active]
+    slope = np.abs(gradient + matrix.combine(multipliers)).max() * size
+    balanced = max(np.abs(multipliers[active] * room).sum(), slope) <= _CONFIRMED * gradient @ point
+    feasible = np.maximum(low - values, values - high).max() <= _GAP * size
+    return multipliers if balanced and feasible else None
 
 
 def _follow(

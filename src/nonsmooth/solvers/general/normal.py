@@ -2,12 +2,13 @@
 
 The matrix is `[[P, B], [Bᵀ, Q]]`. Its leading block `P` is cheap to solve with: diagonal for the
 levels of one factor, and banded for splines. The border `Q − Bᵀ P⁻¹ B` is factorised densely.
+A `P` of no simple shape is solved over the rows if they are fewer, and by SuperLU otherwise.
 """
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -17,7 +18,7 @@ from scipy.linalg import block_diag
 from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dpbtrf, dtbtrs
 
-from nonsmooth.arrays import Floats, Ints
+from nonsmooth.arrays import Bools, Floats, Ints
 from nonsmooth.solvers.linear.dense import Cholesky, scatter
 
 Solve = Callable[[Floats], Floats]
@@ -34,6 +35,10 @@ _MAX_PAIRS = 30_000_000
 _LU_RIDGE = 1e-10
 _DENSE_ENTRIES = 40_000_000
 _SMALL_BORDER = 500
+_NARROW_BAND = 5
+_FILLING_PAIRS = 10
+"""With this many products a row, a sparse factor fills in."""
+_FULL_SHARE = 0.1
 _INDEPENDENT_ROUNDS = 3
 _DEPENDENT_PIVOT = 1e-9
 
@@ -45,7 +50,7 @@ class Layout:
     order: Ints
     leading: int
     bandwidth: int | None
-    """None for a `P` of no simple shape, which goes to SuperLU."""
+    """None for a `P` of no simple shape."""
 
     @classmethod
     def of(cls, matrix: Any, n_data_rows: int) -> "Layout":
@@ -56,6 +61,8 @@ class Layout:
         bandwidth = int(spans.max(initial=0))
         if not bandwidth:
             return cls(natural, count, 0)
+        if bandwidth <= _NARROW_BAND and count > 4 * bandwidth:
+            return cls(natural, count, bandwidth)
         apart = _independent_columns(matrix, starts)
         border = count - int(np.count_nonzero(apart))
         # The operations of a banded factorisation, and of the border's.
@@ -116,6 +123,8 @@ class Matrix:
     def _slots(self, earlier: Ints, later: Ints) -> Ints:
         """Where the product of two sparse columns is stored."""
         leading, bandwidth = self.layout.leading, self.layout.bandwidth or 0
+        if leading == self.split:
+            return earlier * bandwidth + later
         in_border = self._band_size - leading + earlier * (self.width - leading)
         return np.where(later < leading, earlier * bandwidth, in_border) + later
 
@@ -131,13 +140,14 @@ class Matrix:
         slots, products = np.empty(ends[-1], dtype=np.int32), np.empty(ends[-1])
         cuts = np.union1d(np.flatnonzero(np.diff(counts)) + 1, np.arange(0, len(rows), _CHUNK))
         for start, stop in pairwise([*cuts, len(rows)]):
-            entries = self.thin.indptr[rows[start:stop], None] + np.arange(lengths[rows[start]])
-            first, second = np.triu_indices(entries.shape[1])
+            # A table with a column for each row: long lines are the quicker to compute.
+            places = np.arange(lengths[rows[start]])
+            entries = self.thin.indptr[rows[start:stop]] + places[:, None]
+            first, second = np.nonzero(places[:, None] <= places)
             columns, values = self.thin.indices[entries], self.thin.data[entries]
-            slots[ends[start] : ends[stop]] = self._slots(
-                columns[:, first], columns[:, second]
-            ).ravel()
-            products[ends[start] : ends[stop]] = (values[:, first] * values[:, second]).ravel()
+            part, shape = slice(ends[start], ends[stop]), (stop - start, len(first))
+            slots[part].reshape(shape).T[:] = self._slots(columns[first], columns[second])
+            products[part].reshape(shape).T[:] = values[first] * values[second]
         return sparse.csc_array((products, slots, ends), (self._store_size, len(rows))), rows
 
     def _products(self, weights: Floats) -> Floats:
@@ -146,12 +156,28 @@ class Matrix:
         gram = sparse.triu(self._transposed @ sparse.diags_array(weights) @ self.thin)
         return scatter(gram.data, self._slots(gram.row, gram.col), self._store_size)
 
+    @cached_property
+    def _wide(self) -> "_WideRows | None":
+        """The rows of several entries, if a dense factor over them is the cheapest."""
+        coupling = np.diff(self.thin.indptr) > 1
+        count = int(np.count_nonzero(coupling))
+        if not 0 < count < self.split or count**2 > _DENSE_ENTRIES:
+            return None
+        by_column = np.bincount(self.thin[coupling].indices).astype(float)
+        filling = count <= _SMALL_BORDER or by_column @ by_column >= _FILLING_PAIRS * count
+        return _WideRows(self.thin, coupling) if filling else None
+
     def dense_rows(self, rows: Ints) -> Floats:
-        return (
-            np.column_stack([self.thin[rows].toarray(), self.dense[rows]])
-            if self.split
-            else self.dense[rows]
-        )
+        if not self.split:
+            return self.dense[rows]
+        # Indexing the sparse matrix would cost more than a few rows do.
+        starts, stops = self.thin.indptr[rows], self.thin.indptr[rows + 1]
+        owners = np.arange(len(rows)).repeat(stops - starts)
+        entries = np.arange(len(owners)) + (stops - np.cumsum(stops - starts))[owners]
+        block = np.zeros((len(rows), self.width))
+        block[owners, self.thin.indices[entries]] = self.thin.data[entries]
+        block[:, self.split :] = self.dense[rows]
+        return block
 
     def peak_rows(self, values: Floats) -> Ints:
         """For each sparse column, the first of its rows with the largest value."""
@@ -170,7 +196,8 @@ class Matrix:
         return np.sqrt(np.maximum(squares, 1.0))
 
     def on_rows(self, rows: Ints) -> "Matrix":
-        return Matrix(self.thin[rows] if self.split else self.thin, self.dense[rows], self.layout)
+        thin = self.thin[rows] if self.split else self.thin
+        return Matrix(thin, self.dense.T.take(rows, axis=1).T, self.layout)
 
     def times(self, point: Floats) -> Floats:
         values: Floats = self.dense @ point[self.split :]
@@ -214,7 +241,7 @@ class Matrix:
         return lambda rhs: dtrsv(upper, dtrsv(upper, rhs, trans=1))
 
     def rank(self, weights: Floats) -> int | None:
-        """The number of pivots that are more than their ridge. None if SuperLU is needed."""
+        """The number of pivots that are more than their ridge. None without a band."""
         if self.layout.bandwidth is None:
             return None
         shares = self._factorised(weights, None, 0.0, _RANK_RIDGE)[1]
@@ -255,7 +282,8 @@ class Matrix:
 
         backward: Solve
         if not banded:
-            forward, backward = _by_superlu(self.thin, weights, added, max(ridge, _LU_RIDGE)), _same
+            factorise = self._wide.solver if self._wide else partial(_by_superlu, self.thin)
+            forward, backward = factorise(weights, added, max(ridge, _LU_RIDGE)), _same
             half, other, shares = forward(coupling), coupling, np.zeros(0)
         else:
             forward, backward, shares = _by_band(
@@ -273,6 +301,51 @@ class Matrix:
             return np.concatenate([backward(first - half @ tail), tail])
 
         return solve, np.concatenate([shares, factor.upper.diagonal() ** 2 * sizes])
+
+
+class _WideRows:
+    """`P = Rᵀ R + D`, where rows of one entry, such as bounds and penalties, only add to `D`.
+
+    By Woodbury's identity, `P⁻¹ = D⁻¹ − D⁻¹ Rᵀ (I + R D⁻¹ Rᵀ)⁻¹ R D⁻¹`.
+    """
+
+    def __init__(self, thin: Any, coupling: Bools) -> None:
+        self._coupling, self._squares = coupling, thin.power(2).T.tocsr()
+        rows = thin[coupling]
+        count, width = rows.shape
+        layout = Layout(np.arange(count), 0, 0)
+        if rows.nnz > _FULL_SHARE * count * width:
+            self._columns = Matrix(sparse.csr_array((width, 0)), rows.toarray().T, layout)
+        else:
+            self._columns = Matrix(rows.T.tocsr(), np.zeros((width, 0)), layout)
+
+    def solver(self, weights: Floats, added: Floats, ridge: float) -> Solve:
+        columns, roots = self._columns, np.sqrt(weights[self._coupling])
+        coupled = self._squares @ (weights * self._coupling)
+        diagonal = self._squares @ (weights * ~self._coupling) + added + ridge * coupled
+        diagonal[diagonal == 0] = (diagonal + coupled).max() or 1.0
+        if columns.split:
+            gram = columns._products(1 / diagonal).reshape(len(roots), -1)
+        else:
+            scaled = columns.dense.T / np.sqrt(diagonal)
+            gram = scaled @ scaled.T
+        gram *= roots
+        gram *= roots[:, None]
+        np.einsum("ii->i", gram)[:] += 1
+        factor = Cholesky(gram.T, ridge=0.0)
+
+        def once(rhs: Floats) -> Floats:
+            pulls = roots * factor.solve(roots * columns.combine(rhs / diagonal))
+            return np.asarray((rhs - columns.times(pulls)) / diagonal)
+
+        def solve(rhs: Floats) -> Floats:
+            if rhs.ndim > 1:
+                return np.reshape([solve(each) for each in rhs.T], rhs.T.shape).T
+            first = once(rhs)
+            left = rhs - columns.times(roots**2 * columns.combine(first)) - diagonal * first
+            return first + once(left)
+
+        return solve
 
 
 def _same(values: Floats) -> Floats:

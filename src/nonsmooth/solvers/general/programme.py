@@ -1,6 +1,6 @@
 """A sum of convex, piecewise linear terms: one form for both losses and all limits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -60,9 +60,9 @@ class Terms:
 
 
 class Programme:
-    """Minimise `t + Σ terms + ½ xᵀ H x`. A point is `(x, t)`; without speeds, `t` stays 0.
+    """Minimise `t + linear · x + Σ terms + ½ xᵀ H x`. A point is `(x, t)`.
 
-    The terms must come in this order: sloped ones, inequalities, equations.
+    Without speeds, `t` stays 0. The terms must come in order: sloped, inequalities, equations.
     """
 
     def __init__(self, matrix: Matrix, terms: Terms, curvature: Curvature | None = None) -> None:
@@ -71,6 +71,8 @@ class Programme:
         self.n_paired = int(np.count_nonzero(terms.low > -np.inf))
         """Sloped terms and inequalities."""
         self.has_level = bool(terms.speeds.any())
+        self.linear = np.append(np.zeros(matrix.width), self.has_level)
+        """The gradient of the linear part, `t` included."""
         # Mostly the terms are a few runs of consecutive rows, and slices beat indices.
         cuts = np.flatnonzero((np.diff(terms.rows) != 1) | (np.diff(terms.signs) != 0)) + 1
         self._runs = [
@@ -83,6 +85,13 @@ class Programme:
                 [0, *cuts, len(terms.rows)] if len(cuts) < _FEW_RUNS else []
             )
         ]
+
+    def on_terms(self, which: Ints) -> tuple["Programme", Ints]:
+        """The programme of those terms alone, and the rows that it keeps."""
+        part = self.terms.chosen(which)
+        used = np.bincount(part.rows, minlength=self.matrix.n_rows) > 0
+        part, rows = replace(part, rows=used.cumsum()[part.rows] - 1), np.flatnonzero(used)
+        return Programme(self.matrix.on_rows(rows), part, self.curvature), rows
 
     def times(self, point: Floats) -> Floats:
         """`G (x, t)`: the part of `r` that moves."""
@@ -128,11 +137,10 @@ class Programme:
         return total
 
     def gradient(self, point: Floats) -> Floats:
-        """Of `t + ½ xᵀ H x`."""
-        gradient = np.zeros(len(point))
-        gradient[-1] = self.has_level
+        """Of `t + linear · x + ½ xᵀ H x`."""
+        gradient = self.linear.copy()
         if self.curvature is not None:
-            gradient[:-1] = self.curvature.times(point[:-1])
+            gradient[:-1] += self.curvature.times(point[:-1])
         return gradient
 
 

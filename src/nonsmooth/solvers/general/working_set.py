@@ -1,7 +1,6 @@
 """Row generation: a programme of many inequalities is solved on those that may be active."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -36,11 +35,7 @@ def parts(programme: Programme, point: Floats, rounding: float) -> Iterator[tupl
         _add_tightest(
             programme, residuals / terms.speeds if programme.has_level else residuals, chosen
         )
-        part = terms.chosen(np.flatnonzero(chosen))
-        used = np.bincount(part.rows, minlength=matrix.n_rows) > 0
-        part = replace(part, rows=used.cumsum()[part.rows] - 1)
-        rows = np.flatnonzero(used)
-        yield Programme(matrix.on_rows(rows), part, programme.curvature), rows
+        yield programme.on_terms(np.flatnonzero(chosen))
     if skip or programme.residuals(point)[~chosen].max(initial=0.0) > rounding:
         yield programme, np.arange(matrix.n_rows)
 

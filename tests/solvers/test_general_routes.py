@@ -1,0 +1,90 @@
+"""Each of the general method's ways to an optimum, against independent answers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.interpolate import BSpline
+from scipy.optimize import LinearConstraint
+from statsmodels import datasets
+
+from nonsmooth.core.losses import MANHATTAN, UNIFORM, ManhattanLoss
+from nonsmooth.core.problem import Problem
+from nonsmooth.solvers.general import face, min_norm, normal, screening
+from tests.solvers.mixed_problems import solve
+from tests.solvers.test_wider_cases import assert_optimal, limited, noisy
+
+
+@pytest.mark.parametrize(
+    ("quantile", "expected"),
+    [
+        (0.1, [0.4017657593, 110.1415742049]),
+        (0.25, [0.4741032082, 95.4835396346]),
+        (0.75, [0.6440141394, 62.3965855290]),
+        (0.9, [0.6862994804, 67.3508720801]),
+    ],
+)
+@pytest.mark.parametrize("bounds", [None, (-10, 10)])
+def test_engels_quantiles_are_those_of_quantreg(quantile, expected, bounds):
+    """Computed with `rq(foodexp ~ income, tau, engel)` of quantreg 5.94."""
+    data = datasets.engel.load_pandas().data
+    loss = ManhattanLoss(quantile=quantile)
+    solution = solve(limited(Problem(data[["income"]].values, data.foodexp.values, loss), bounds))
+    assert solution.status == "converged"
+    assert solution.network.parameters == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize("density", [0.02, 1.0])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize(
+    ("loss", "alpha", "bounds"),
+    [(MANHATTAN, 0.01, None), (MANHATTAN, 0.0, (0, 0.05)), (UNIFORM, 0.0, (-0.02, 0.02))],
+)
+def test_wide_fits_are_solved_over_the_rows(
+    density, fit_intercept, loss, alpha, bounds, monkeypatch
+):
+    monkeypatch.delattr(normal, "_by_superlu")
+    X = sparse.random_array((40, 3000 if density < 1 else 600), density=density, random_state=0)
+    problem = limited(noisy(X.tocsr(), loss, alpha=alpha, fit_intercept=fit_intercept), bounds)
+    assert_optimal(problem, solve(problem))
+
+
+def rising_splines(loss, n_rows=2000, count=20):
+    x = np.linspace(0, 1, n_rows)
+    knots = np.concatenate([[0, 0, 0], np.linspace(0, 1, count - 2), [1, 1, 1]])
+    y = np.sqrt(x) + np.random.default_rng(0).normal(0, 0.1, n_rows)
+    problem = Problem(sparse.csr_array(BSpline.design_matrix(x, knots, 3)), y, loss)
+    return limited(problem, None, [LinearConstraint(np.diff(np.eye(count), axis=0), 0)])
+
+
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_least_distance_gives_the_tie_break_of_the_path(fit_intercept, monkeypatch):
+    problem = replace(rising_splines(UNIFORM), fit_intercept=fit_intercept)
+    with monkeypatch.context() as patch:
+        patch.delattr(min_norm, "_follow")
+        solution = solve(problem)
+    assert_optimal(problem, solution)
+    monkeypatch.setattr(min_norm, "least_distance", lambda *_: None)
+    assert solution.network.weights == pytest.approx(solve(problem).network.weights, abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["splines", "ties", "penalty"])
+@pytest.mark.parametrize("hasty", [False, True])
+def test_screening_changes_no_fit(kind, hasty, monkeypatch):
+    loss, rng = ManhattanLoss(quantile=0.3), np.random.default_rng(0)
+    X = rng.integers(4, size=(2000, 4)).astype(float)
+    problem = {
+        "splines": rising_splines(loss),
+        "ties": limited(Problem(X, X[:, 0] + rng.integers(30, size=2000), loss), (0, 0.5)),
+        "penalty": noisy(X + 1e4, loss, alpha=0.1),
+    }[kind]
+    if hasty:  # Signs are then fixed too early, and some prove wrong.
+        monkeypatch.setattr(screening, "_SETTLED", 0.3)
+    faces, original = [], face._by_screening
+    monkeypatch.setattr(face, "_by_screening", lambda *a: faces.append(original(*a)) or faces[-1])
+    solution = solve(problem)
+    assert [each is None for each in faces] == [hasty]
+    assert_optimal(problem, solution)
+    monkeypatch.setattr(face, "screened", lambda _: None)
+    assert solution.network.weights == pytest.approx(solve(problem).network.weights, abs=1e-5)
