@@ -6,7 +6,7 @@ from scipy.linalg import block_diag
 from nonsmooth.arrays import Floats
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.general.normal import Curvature, Matrix
-from nonsmooth.solvers.linear.dense import norm, null_space, scatter, smallest
+from nonsmooth.solvers.linear.dense import norm, null_space, smallest
 
 _MAX_WIDTH = 80
 _MAX_ROUNDS = 40
@@ -45,7 +45,9 @@ def least_distance(
         values = matrix.times(point)
         excess = np.where(equal, 0.0, np.maximum(values - high, low - values))
         if excess.max() <= allowed:
-            return point, scatter(signs * shares, rows, matrix.n_rows)
+            multipliers = np.zeros(matrix.n_rows)
+            np.add.at(multipliers, rows, signs * shares)
+            return point, multipliers
         # On a grid, the peaks of the violation stand for their neighbours.
         peaks = (excess >= np.roll(excess, 1)) & (excess >= np.roll(excess, -1))
         new = np.flatnonzero(peaks & (excess > allowed))

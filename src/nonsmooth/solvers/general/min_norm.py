@@ -120,7 +120,7 @@ def _confirmed(
         matrix.times(point),
     )
     imbalance = gradient + matrix.combine(multipliers)
-    multipliers = multipliers.astype(float)
+    multipliers = multipliers.copy()
     multipliers[equal] = np.linalg.lstsq(matrix.dense_rows(equal).T, -imbalance)[0]
     active, size = np.flatnonzero(multipliers), np.abs(point).max()
     room = np.where(multipliers > 0, high, low)[active] - values[active]
