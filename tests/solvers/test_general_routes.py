@@ -88,3 +88,16 @@ def test_screening_changes_no_fit(kind, hasty, monkeypatch):
     assert_optimal(problem, solution)
     monkeypatch.setattr(face, "screened", lambda _: None)
     assert solution.network.weights == pytest.approx(solve(problem).network.weights, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("loss", "alpha", "bounds"), [(MANHATTAN, 0.05, None), (UNIFORM, 0.0, (-0.01, 0.01))]
+)
+def test_an_offset_changes_no_weight_of_a_wide_array(loss, alpha, bounds):
+    X = np.random.default_rng(1).normal(size=(30, 600))
+    problem = limited(noisy(X, loss, alpha=alpha), bounds)
+    plain, moved = solve(problem), solve(replace(problem, X=X + 1e5))
+    assert_optimal(problem, plain)
+    assert moved.status == "converged"
+    assert moved.lower_bound <= plain.loss * (1 + 1e-9)
+    assert moved.network.weights == pytest.approx(plain.network.weights, abs=1e-6)

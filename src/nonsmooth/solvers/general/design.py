@@ -39,8 +39,14 @@ class Design:
         # Sparse columns are only scaled, to a largest entry of 1.
         rows = sparse.csr_array((self.n_data + len(low), 0))
         self._scales = np.ones(len(thin))
+        self._means = np.zeros(len(thin))
         if len(thin):
-            rows = sparse.csr_array(X[:, thin] if len(dense) else X)
+            inputs: Any = X[:, thin] if len(dense) else X
+            # The columns of a wide array have no zeros to keep, so they can be centred.
+            if problem.fit_intercept and not (problem.is_sparse or self.extra[:, [-1]].nnz):
+                self._means = np.where(np.ptp(inputs, axis=0), inputs.mean(axis=0), inputs[0])
+                inputs = inputs - self._means
+            rows = sparse.csr_array(inputs)
             peaks = np.zeros(len(thin))
             np.maximum.at(peaks, rows.indices, np.abs(rows.data))
             self._scales = 1 / np.where(peaks > 0, peaks, 1.0)
@@ -49,6 +55,7 @@ class Design:
             rows.sum_duplicates()
         layout = Layout.of(rows, self.n_data)
         self._thin_columns, self._scales = thin[layout.order], self._scales[layout.order]
+        self._means = self._means[layout.order]
         rows = rows[:, layout.order].sorted_indices() if layout.leading < len(thin) else rows
 
         start = rows.indptr[self.n_data]
@@ -111,14 +118,15 @@ class Design:
         parameters = np.zeros(self.problem.X.shape[1] + 1)
         parameters[self._thin_columns] = self._scales * point[:split]
         parameters[np.append(self._dense_columns, -1)] = self._mapping @ point[split:]
-        parameters[-1] += self.shift
+        parameters[-1] += self.shift - self._means @ parameters[self._thin_columns]
         return parameters
 
     def pull_back(self, gradient: Any) -> Floats:
         """A gradient in `(w, b)` as one in the coordinates, without the exact dependencies."""
         dense = gradient[np.append(self._dense_columns, -1)] @ self._mapping
         dense[len(dense) - self._n_null :] = 0.0
-        return np.append(gradient[self._thin_columns] * self._scales, dense).astype(np.float64)
+        thin = gradient[self._thin_columns] - self._means * gradient[-1]
+        return np.append(thin * self._scales, dense).astype(np.float64)
 
     def squared_norm(self) -> Curvature:
         """`H` with `xᵀ H x = ‖w‖²`."""
