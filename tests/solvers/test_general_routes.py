@@ -44,7 +44,7 @@ def test_engels_quantiles_are_those_of_quantreg(quantile, expected, bounds):
 def test_wide_fits_are_solved_over_the_rows(
     density, fit_intercept, loss, alpha, bounds, monkeypatch
 ):
-    monkeypatch.delattr(normal, "_by_superlu")
+    monkeypatch.delattr(normal, "by_superlu")
     X = sparse.random_array((40, 3000 if density < 1 else 600), density=density, random_state=0)
     problem = limited(noisy(X.tocsr(), loss, alpha=alpha, fit_intercept=fit_intercept), bounds)
     assert_optimal(problem, solve(problem))

@@ -15,7 +15,7 @@ from nonsmooth.core.limits import Constraints, Limits
 from nonsmooth.core.losses import MANHATTAN, UNIFORM, ManhattanLoss, UniformLoss
 from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InfeasibleError, InputError
-from nonsmooth.solvers.general import normal
+from nonsmooth.solvers.general import layout, normal
 from tests.solvers.mixed_problems import highs_network, one_hot, solve, sparse_inputs, violation
 
 BOTH = pytest.mark.parametrize("loss", [UNIFORM, ManhattanLoss(quantile=0.3)], ids=["max", "sum"])
@@ -108,10 +108,11 @@ def test_a_dense_one_hot_design_gives_the_fit_of_the_sparse_one(loss):
 
 
 @BOTH
-@pytest.mark.parametrize("limit", ["_DENSE_ENTRIES", "_MAX_PAIRS"])
+@pytest.mark.parametrize("limit", ["DENSE_ENTRIES", "_MAX_PAIRS"])
 @pytest.mark.parametrize("family", ["factors", "scattered", "sparse_wide"])
 def test_the_factorisations_for_large_designs(loss, limit, family, monkeypatch):
     monkeypatch.setattr(normal, limit, 0)
+    monkeypatch.setattr(layout, limit, 0, raising=False)
     problem = noisy(sparse_inputs(family, np.random.default_rng(1)), loss)
     assert_optimal(problem, solve(problem))
 

@@ -13,7 +13,8 @@ from scipy import sparse
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.precision import EXACT
 from nonsmooth.core.problem import Problem
-from nonsmooth.solvers.general.normal import Curvature, Layout, Matrix
+from nonsmooth.solvers.general.layout import Layout
+from nonsmooth.solvers.general.normal import Curvature, Matrix
 from nonsmooth.solvers.linear.dense import SAFE_CONDITION, inverse_cholesky
 from nonsmooth.solvers.linear.rank import EXACT_GAP, Cutoff
 

@@ -5,7 +5,6 @@ levels of one factor, and banded for splines. The border `Q − Bᵀ P⁻¹ B` i
 A `P` of no simple shape is solved over the rows if they are fewer, and by SuperLU otherwise.
 """
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -16,12 +15,11 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import block_diag
 from scipy.linalg.blas import dtrsv
-from scipy.linalg.lapack import dpbtrf, dtbtrs
 
 from nonsmooth.arrays import Bools, Floats, Ints
+from nonsmooth.solvers.general.factors import Solve, add_ridge, by_band, by_superlu
+from nonsmooth.solvers.general.layout import DENSE_ENTRIES, SMALL_BORDER, Layout, nonempty_starts
 from nonsmooth.solvers.linear.dense import Cholesky, scatter
-
-Solve = Callable[[Floats], Floats]
 
 _RIDGES = (1e-14, 3e-13, 1e-11, 1e-9, 1e-6)
 """Shares of the diagonal. They make dependent columns harmless."""
@@ -33,66 +31,10 @@ _CHUNK = 16_384
 _FEW_DENSE = 4
 _MAX_PAIRS = 30_000_000
 _LU_RIDGE = 1e-10
-_DENSE_ENTRIES = 40_000_000
-_SMALL_BORDER = 500
-_NARROW_BAND = 5
 _FILLING_PAIRS = 10
 """With this many products a row, a sparse factor fills in."""
 _FULL_SHARE = 0.1
-_INDEPENDENT_ROUNDS = 3
 _DEPENDENT_PIVOT = 1e-9
-
-
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """An order of the sparse columns, of which the first `leading` make up `P`."""
-
-    order: Ints
-    leading: int
-    bandwidth: int | None
-    """None for a `P` of no simple shape."""
-
-    @classmethod
-    def of(cls, matrix: Any, n_data_rows: int) -> "Layout":
-        """The cheapest for a `csr_array` with sorted indices."""
-        count, starts = matrix.shape[1], _distinct(matrix.indptr)
-        natural = np.arange(count)
-        spans = matrix.indices[starts[1:] - 1] - matrix.indices[starts[:-1]]
-        bandwidth = int(spans.max(initial=0))
-        if not bandwidth:
-            return cls(natural, count, 0)
-        if bandwidth <= _NARROW_BAND and count > 4 * bandwidth:
-            return cls(natural, count, bandwidth)
-        apart = _independent_columns(matrix, starts)
-        border = count - int(np.count_nonzero(apart))
-        # The operations of a banded factorisation, and of the border's.
-        if count * bandwidth**2 < (count - border) * border**2 + border**3 / 3:
-            layout, width = cls(natural, count, bandwidth), bandwidth
-        else:
-            layout, width = cls(np.argsort(~apart, kind="stable"), count - border, 0), border
-        if count * width > _DENSE_ENTRIES or width > max(2 * n_data_rows, _SMALL_BORDER):
-            return cls(natural, count, None)
-        return layout
-
-
-def _distinct(ends: Ints) -> Ints:
-    """Of a compressed matrix's `indptr`: without its empty rows."""
-    return ends[np.diff(ends, prepend=-1) > 0]
-
-
-def _independent_columns(matrix: Any, starts: Ints) -> Any:
-    """Columns of which no two share a row. In each round, the sparsest of all its rows wins."""
-    count, columns, lengths = matrix.shape[1], matrix.indices, np.diff(starts)
-    ranks = np.bincount(columns, minlength=count).argsort(kind="stable").argsort()
-    chosen = np.zeros(count, dtype=bool)
-    for _ in range(_INDEPENDENT_ROUNDS):
-        entries = ranks[columns]
-        least = np.minimum.reduceat(entries, starts[:-1]).repeat(lengths)
-        chosen = ranks < count
-        chosen[columns[entries > least]] = False
-        taken = np.logical_or.reduceat(chosen[columns], starts[:-1]).repeat(lengths)
-        ranks[columns[taken & ~chosen[columns]]] = count
-    return chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,10 +103,10 @@ class Matrix:
         """The rows of several entries, if a dense factor over them is the cheapest."""
         coupling = np.diff(self.thin.indptr) > 1
         count = int(np.count_nonzero(coupling))
-        if not 0 < count < self.split or count**2 > _DENSE_ENTRIES:
+        if not 0 < count < self.split or count**2 > DENSE_ENTRIES:
             return None
         by_column = np.bincount(self.thin[coupling].indices).astype(float)
-        filling = count <= _SMALL_BORDER or by_column @ by_column >= _FILLING_PAIRS * count
+        filling = count <= SMALL_BORDER or by_column @ by_column >= _FILLING_PAIRS * count
         return _WideRows(self.thin, coupling) if filling else None
 
     def dense_rows(self, rows: Ints) -> Floats:
@@ -181,7 +123,7 @@ class Matrix:
 
     def peak_rows(self, values: Floats) -> Ints:
         """For each sparse column, the first of its rows with the largest value."""
-        rows, ends = self._transposed.indices, _distinct(self._transposed.indptr)
+        rows, ends = self._transposed.indices, nonempty_starts(self._transposed.indptr)
         entries = values[rows]
         peaks = np.flatnonzero(
             entries == np.maximum.reduceat(entries, ends[:-1]).repeat(np.diff(ends))
@@ -275,18 +217,18 @@ class Matrix:
         diagonal = np.einsum("ii->i", border)
         diagonal[:inner] += added[leading:]
         diagonal[inner:] += damping
-        sizes = _raise(diagonal, ridge)
+        sizes = add_ridge(diagonal, ridge)
         if not leading:
             factor = Cholesky(border.T, ridge=0.0)
             return factor.solve, factor.upper.diagonal() ** 2 * sizes
 
         backward: Solve
         if not banded:
-            factorise = self._wide.solver if self._wide else partial(_by_superlu, self.thin)
+            factorise = self._wide.solver if self._wide else partial(by_superlu, self.thin)
             forward, backward = factorise(weights, added, max(ridge, _LU_RIDGE)), _same
             half, other, shares = forward(coupling), coupling, np.zeros(0)
         else:
-            forward, backward, shares = _by_band(
+            forward, backward, shares = by_band(
                 store[: self._band_size].reshape(leading, -1).T, added, ridge
             )
             half = other = forward(coupling)
@@ -335,8 +277,8 @@ class _WideRows:
         factor = Cholesky(gram.T, ridge=0.0)
 
         def once(rhs: Floats) -> Floats:
-            pulls = roots * factor.solve(roots * columns.combine(rhs / diagonal))
-            return np.asarray((rhs - columns.times(pulls)) / diagonal)
+            multipliers = roots * factor.solve(roots * columns.combine(rhs / diagonal))
+            return np.asarray((rhs - columns.times(multipliers)) / diagonal)
 
         def solve(rhs: Floats) -> Floats:
             if rhs.ndim > 1:
@@ -350,65 +292,3 @@ class _WideRows:
 
 def _same(values: Floats) -> Floats:
     return values
-
-
-def _raise(diagonal: Floats, ridge: float) -> Floats:
-    """Add the ridge in place, and return the entries' inverses. An empty column gets 0."""
-    empty = diagonal == 0
-    diagonal *= 1 + ridge
-    diagonal[empty] = diagonal.max(initial=0.0) or 1.0
-    return np.asarray(~empty / diagonal)
-
-
-def _by_band(band: Floats, added: Floats, ridge: float) -> tuple[Solve, Solve, Floats]:
-    """Solvers with `L` and with `Lᵀ` for `P = L Lᵀ`, and the pivots' shares."""
-    diagonal = band[0]
-    diagonal += added[: len(diagonal)]
-    sizes = _raise(diagonal, ridge)
-    if len(band) == 1:
-        scales = diagonal**-0.5
-
-        def divide(values: Floats) -> Floats:
-            return np.asarray((values.T * scales).T)
-
-        return divide, divide, diagonal * sizes
-    factor, failed = dpbtrf(band, lower=1, overwrite_ab=1)
-    if failed:
-        raise np.linalg.LinAlgError("The band is not positive definite.")
-
-    def solving(trans: str) -> Solve:
-        return lambda rhs: dtbtrs(factor, rhs, "L", trans)[0] if rhs.size else rhs
-
-    return solving("N"), solving("T"), factor[0] ** 2 * sizes
-
-
-def _by_superlu(thin: Any, weights: Floats, added: Floats, ridge: float) -> Solve:
-    """A solver with `P = Sᵀ W S + H`, which is formed only if it is sparser than `S Sᵀ`."""
-    from scipy.sparse.linalg import splu
-
-    rows = sparse.diags_array(np.sqrt(weights)) @ thin
-    count = rows.shape[1]
-    squares = np.bincount(rows.indices, rows.data**2, count)
-    diagonal = squares + added
-    _raise(diagonal, ridge)
-    extra = sparse.diags_array(added + np.maximum(diagonal - squares - added, ridge * squares))
-    by_row, by_column = np.diff(rows.indptr).astype(float), np.bincount(rows.indices).astype(float)
-    if by_row @ by_row <= by_column @ by_column:
-        system = rows.T @ rows + extra
-    else:
-        system = sparse.block_array([[extra, rows.T], [rows, -sparse.eye_array(len(weights))]])
-    try:
-        factor = splu(system.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-    except RuntimeError as error:
-        raise np.linalg.LinAlgError(str(error)) from None
-
-    def once(rhs: Floats) -> Floats:
-        padded = np.zeros((system.shape[0], *rhs.shape[1:]))
-        padded[:count] = rhs
-        return np.asarray(factor.solve(padded)[:count])
-
-    def solve(rhs: Floats) -> Floats:
-        first = once(rhs)
-        return first + once(rhs - rows.T @ (rows @ first) - extra @ first)
-
-    return solve

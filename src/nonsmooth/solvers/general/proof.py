@@ -11,7 +11,8 @@ import numpy as np
 
 from nonsmooth.arrays import Floats
 from nonsmooth.solvers.general.design import Design
-from nonsmooth.solvers.general.normal import Matrix, Solve
+from nonsmooth.solvers.general.factors import Solve
+from nonsmooth.solvers.general.normal import Matrix
 from nonsmooth.solvers.linear.bound import PRECISIONS, SUMMATION_ROUNDINGS, DualValue
 from nonsmooth.solvers.linear.dense import EPS, median_element, norm
 
