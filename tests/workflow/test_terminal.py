@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from nonsmooth.pipeline.terminal import print_overview
+from nonsmooth.pipeline.terminal import print_overviews
 
 
 @pytest.mark.parametrize("name", ["small", "own"])
@@ -35,15 +35,25 @@ def test_a_terminal_gets_one_bar(own_copy):
 
 def test_a_long_overview_is_cut(tmp_path, capsys):
     (tmp_path / "overview.md").write_text("| row |\n" * 200)
-    print_overview(tmp_path / "overview.md")
+    print_overviews([tmp_path / "overview.md"])
     printed = capsys.readouterr().out
     assert len(printed.splitlines()) <= 52
     assert "152 more in" in printed
 
 
+def test_several_overviews_share_the_lines_and_keep_whole_tables(tmp_path, capsys):
+    paths = [tmp_path / f"{name}.md" for name in "abc"]
+    for path in paths:
+        path.write_text(("Title:\n\n" + f"| {path.stem} |\n" * 9 + "\n") * 4)
+    print_overviews(paths)
+    printed = capsys.readouterr().out
+    assert len(printed.splitlines()) <= 52
+    assert [printed.count(f"| {name} |") for name in "abc"] == [9, 9, 9]
+
+
 def test_warnings_outlast_the_cut(tmp_path, capsys):
     (tmp_path / "overview.md").write_text("| row |\n" * 200 + "\n    Warning: rows repeat.\n")
-    print_overview(tmp_path / "overview.md")
+    print_overviews([tmp_path / "overview.md"])
     printed = capsys.readouterr().out
     assert len(printed.splitlines()) <= 52
     assert "rows repeat" in printed

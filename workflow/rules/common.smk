@@ -10,7 +10,7 @@ from nonsmooth.pipeline.config_files import module_config, project_config
 from nonsmooth.pipeline.fingerprint import EVERYTHING, READING, TRAINING, fingerprint
 from nonsmooth.pipeline.plan import Plan
 from nonsmooth.pipeline.reruns import after_run, before_run, fresh_input
-from nonsmooth.pipeline.terminal import Terminal, print_overview
+from nonsmooth.pipeline.terminal import Terminal, print_overviews
 
 ENVIRONMENT = "../envs/nonsmooth.yaml"
 IS_MODULE = not workflow.modifier.is_main_snakefile()
@@ -102,11 +102,10 @@ def suite_label(wildcards):
     return wildcards.suite[:-1].capitalize() or "Replication"
 
 
-def print_overviews():
+def overviews():
     asked_for = (file for job in workflow.dag.targetjobs for file in job.input)
-    for path in sorted(set(map(Path, asked_for))):
-        if path.name == "overview.md" and path.exists():
-            print_overview(path)
+    paths = sorted(set(map(Path, asked_for)))
+    return [path for path in paths if path.name == "overview.md" and path.exists()]
 
 
 plan = read_plan()
@@ -135,7 +134,7 @@ onstart:
 
 onsuccess:
     after_run(workflow)
-    print_overviews()
+    print_overviews(overviews())
 
 
 onerror:

@@ -15,7 +15,9 @@ from tqdm import tqdm
 from nonsmooth.pipeline.job import FAILURE
 from nonsmooth.report.summary import WARNING
 
-MAX_OVERVIEW_LINES = 48
+MAX_OVERVIEW_LINES = 52
+"""For all of a run's results together."""
+FRAME_LINES = 4
 MAX_WARNINGS = 10
 MAX_CAUSES = 10
 PIPED_STEPS = 4
@@ -94,12 +96,23 @@ class Terminal(logging.Filter):
             print(heading, *list(self.causes.values())[:MAX_CAUSES], sep="\n", file=sys.stderr)
 
 
-def print_overview(path: Path) -> None:
-    lines = path.read_text("utf-8").splitlines()
-    if len(lines) > MAX_OVERVIEW_LINES:
-        # Warnings end an overview, and matter more than the rows that give way to them.
-        warnings = [line for line in lines if line.startswith(WARNING)][:MAX_WARNINGS]
-        rest = [line for line in lines if line not in warnings]
-        shown = rest[: MAX_OVERVIEW_LINES - len(warnings)]
-        lines = [*shown, f"... and {len(rest) - len(shown)} more in {path}", *warnings]
-    print("", *lines, "", f"All of it: {path.with_name('report.html')}", sep="\n")
+def print_overviews(paths: list[Path]) -> None:
+    """The shortest come first, and leave what they do not use of their share to the others."""
+    overviews = [(path.read_text("utf-8").splitlines(), path) for path in paths]
+    left = MAX_OVERVIEW_LINES
+    for done, (lines, path) in enumerate(sorted(overviews, key=lambda each: len(each[0]))):
+        shown = _shortened(lines, path, max(left // (len(paths) - done) - FRAME_LINES, 0))
+        print("", *shown, "", f"All of it: {path.with_name('report.html')}", sep="\n")
+        left -= len(shown) + FRAME_LINES - 1
+
+
+def _shortened(lines: list[str], path: Path, limit: int) -> list[str]:
+    if len(lines) <= limit:
+        return lines
+    # Warnings end an overview, and matter more than the rows that give way to them.
+    warnings = [line for line in lines if line.startswith(WARNING)][: min(MAX_WARNINGS, limit)]
+    rest = [line for line in lines if line not in warnings]
+    room = limit - len(warnings)
+    table_ends = (n for n in range(room, room // 2, -1) if not rest[n] and rest[n - 1][:1] == "|")
+    end = next(table_ends, room)
+    return [*rest[:end], f"... and {len(rest) - end} more in {path}", *warnings]

@@ -12,12 +12,12 @@ MAX_CLASSES_SHOWN = 6
 MAX_POINTS_SHOWN = 600
 
 
-@styled
 def data_figure(dataset: Dataset) -> Figure:
-    return _targets(dataset) if dataset.task == "regression" else _series(dataset)
+    return targets_figure(dataset) if dataset.task == "regression" else series_figure(dataset)
 
 
-def _targets(dataset: Dataset) -> Figure:
+@styled
+def targets_figure(dataset: Dataset) -> Figure:
     """Of the training rows: against their only input, or else as a histogram."""
     figure = Figure(figsize=(6.4, 2.0))
     axes = figure.subplots()
@@ -32,7 +32,9 @@ def _targets(dataset: Dataset) -> Figure:
     return figure
 
 
-def _series(dataset: Dataset) -> Figure:
+@styled
+def series_figure(dataset: Dataset) -> Figure:
+    """A few rows of each class."""
     classes = np.unique(dataset.y)[:MAX_CLASSES_SHOWN]
     figure = Figure(figsize=(6.4, 0.6 + 1.3 * len(classes)))
     panels = figure.subplots(len(classes), sharex=True, sharey=True)
