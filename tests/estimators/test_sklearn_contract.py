@@ -39,6 +39,8 @@ def inapplicable(estimator):
     return {
         "check_regressors_train": "It sets alpha, which a hidden layer refuses.",
         "check_sample_weight_equivalence_on_dense_data": "Random starts depend on the rows.",
+        # scikit-learn 1.6.0 runs it whatever the tags say.
+        "check_sample_weight_equivalence_on_sparse_data": "A hidden layer takes dense rows.",
     }
 
 

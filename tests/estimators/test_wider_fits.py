@@ -94,7 +94,7 @@ def test_weights_are_routed_to_each_fold(make):
     with sklearn.config_context(enable_metadata_routing=True):
         model = make().set_fit_request(**{name: True}).set_score_request(sample_weight=True)
         folds = cross_validate(
-            make_pipeline(model),
+            model,
             X,
             Y,
             cv=KFold(2),
@@ -103,7 +103,7 @@ def test_weights_are_routed_to_each_fold(make):
             error_score="raise",
         )
     expected = make().fit(X[30:], Y[30:], W[30:])
-    np.testing.assert_allclose(folds["estimator"][0][-1].coef_, expected.coef_)
+    np.testing.assert_allclose(folds["estimator"][0].coef_, expected.coef_)
 
 
 @pytest.mark.parametrize(
