@@ -1,7 +1,10 @@
 """Degenerate fits converge without a warning, and then pass the optimality check."""
 
+import warnings
+
 import numpy as np
 import pytest
+from sklearn.exceptions import ConvergenceWarning
 
 from nonsmooth import UniformRegressor, check_optimality
 from tests.solvers.shapes import grid, low_pass
@@ -34,12 +37,12 @@ def test_the_literal_procedure_may_end_within_the_tolerance_of_highs(seed):
     assert check_optimality(model, X, y).proves == "global optimum"
 
 
-# How near HiGHS gets on targets of 2e9 depends on its version.
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_steep_trend_does_not_stop_the_literal_procedure_early():
     x = np.arange(200.0)
     y = 1e7 * x + 0.1 * (-1) ** x
-    model = UniformRegressor(tie_break="solver").fit(x[:, None], y)
+    # How near HiGHS gets on targets of 2e9 depends on its version.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model = UniformRegressor(tie_break="solver").fit(x[:, None], y)
     assert model.loss_ == pytest.approx(0.1, abs=1e-3)
 
 
