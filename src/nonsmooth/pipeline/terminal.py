@@ -101,7 +101,9 @@ def print_overviews(paths: list[Path]) -> None:
     overviews = [(path.read_text("utf-8").splitlines(), path) for path in paths]
     left = MAX_OVERVIEW_LINES
     for done, (lines, path) in enumerate(sorted(overviews, key=lambda each: len(each[0]))):
-        shown = _shortened(lines, path, max(left // (len(paths) - done) - FRAME_LINES, 0))
+        share = max(left // (len(paths) - done) - FRAME_LINES, 0)
+        short = len(lines) + FRAME_LINES <= left // 3
+        shown = lines if short else _shortened(lines, path, share)
         print("", *shown, "", f"All of it: {path.with_name('report.html')}", sep="\n")
         left -= len(shown) + FRAME_LINES - 1
 
