@@ -14,21 +14,24 @@ from nonsmooth.solvers.general.face import Face, minimise
 from nonsmooth.solvers.general.programme import Programme, Terms
 from nonsmooth.solvers.general.proof import Multipliers, dual_value
 from nonsmooth.solvers.linear.bound import negligible_error
-from nonsmooth.solvers.linear.dense import EPS, median_element
+from nonsmooth.solvers.linear.dense import median_element
 from nonsmooth.solvers.linear.min_norm import OptimalSet
-from nonsmooth.solvers.uniform.bisection import Bracket, Proof
+from nonsmooth.solvers.uniform.bisection import (
+    ASYMPTOTE_INSET,
+    LEAST_DIFFERENCE_STEP,
+    LEAST_PROGRESS,
+    SAME_LEVEL,
+    SPEED_RATIO,
+    TARGET_ROUNDING,
+    Bracket,
+    Proof,
+)
 
-_TARGET_ROUNDING = 16 * EPS
 _START_WEIGHT = 1e3
 """In the least-squares start, no row weighs more than this many times the median."""
 _LIMIT_PULL = 1e-2
-_ASYMPTOTE_INSET = 0.01
-_LEAST_PROGRESS = 0.75
 _FAR = 100.0
 _MAX_LEVELS = 60
-_SAME_LEVEL = 1e-11
-_SPEED_RATIO = 1e4
-_LEAST_DIFFERENCE_STEP = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +55,7 @@ def _least_squares(design: Design, y: Floats, weights: Floats) -> Floats:
 
 
 def _rounding(y: Floats) -> float:
-    return _TARGET_ROUNDING * (median_element(np.abs(y)) or float(np.abs(y).max()) or 1.0)
+    return TARGET_ROUNDING * (median_element(np.abs(y)) or float(np.abs(y).max()) or 1.0)
 
 
 def manhattan_optima(design: Design, reach: float, tolerance: float, budget: Budget) -> Optima:
@@ -121,7 +124,7 @@ class _Levels:
         self.reach, self.arrived = reach, False
         self.activation, self.y = problem.activation, problem.y - design.shift
         self.weights = problem.loss.weighted(np.ones(design.n_data))
-        self.resolution = _TARGET_ROUNDING * float((self.weights * np.abs(self.y)).max())
+        self.resolution = TARGET_ROUNDING * float((self.weights * np.abs(self.y)).max())
         bottom, top = self.activation.range
         forced = self.weights * np.maximum(bottom - self.y, self.y - top)
         self.floor = max(float(forced.max()), 0.0)
@@ -137,7 +140,7 @@ class _Levels:
             row = forced.argmax()
             by_row[row] = np.sign(bottom - self.y[row]) * self.weights[row]
         self.multipliers, self._proven = Multipliers.of(design, by_row), False
-        inset = _ASYMPTOTE_INSET * min(float(np.ptp(self.y)) or 1.0, top - bottom)
+        inset = ASYMPTOTE_INSET * min(float(np.ptp(self.y)) or 1.0, top - bottom)
         wanted = self.activation.inverse(self.y.clip(bottom + inset, top - inset))
         self.point = _least_squares(design, wanted, self.weights)
         self._rounding = _rounding(wanted)
@@ -156,11 +159,11 @@ class _Levels:
             self._test(self.level)
             if self.activation.is_identity or self.budget.exceeded or not self.loss < np.inf:
                 return
-            if self.loss <= self.level * (1 + _SAME_LEVEL) + self.resolution:
+            if self.loss <= self.level * (1 + SAME_LEVEL) + self.resolution:
                 return
             if self.loss - self.level > width / 2:
                 self._test((self.level + self.loss) / 2)
-            if self.loss - self.level > _LEAST_PROGRESS * width:
+            if self.loss - self.level > LEAST_PROGRESS * width:
                 return
 
     def _test(self, level: float) -> None:
@@ -172,12 +175,12 @@ class _Levels:
         )
         if not self.activation.is_identity:
             loss = self.loss if self.loss < np.inf else max(self._loss(self.point), self.tolerance)
-            step = max((loss - level) / 3, _LEAST_DIFFERENCE_STEP * loss, 16 * self.resolution)
+            step = max((loss - level) / 3, LEAST_DIFFERENCE_STEP * loss, 16 * self.resolution)
             wider_low, wider_high = self._edges(level + step)
             slopes = np.append(wider_high - high, low - wider_low) / step / speeds
             slowest = float(slopes.min(where=slopes > 0, initial=np.inf))
             slowest = slowest if slowest < np.inf else 1.0
-            speeds *= np.nan_to_num(slopes, nan=slowest).clip(slowest, _SPEED_RATIO * slowest)
+            speeds *= np.nan_to_num(slopes, nan=slowest).clip(slowest, SPEED_RATIO * slowest)
             # A band that is open on one side has no least t, so a term of no row holds it.
             one = np.ones(1)
             terms = (

@@ -9,8 +9,17 @@ from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import Activation
 from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.budget import Budget
+from nonsmooth.solvers.linear.dense import EPS
 
-_LEAST_PROGRESS = 0.75
+# Shared by the dense and the general search for the level:
+TARGET_ROUNDING = 16 * EPS
+ASYMPTOTE_INSET = 0.01
+SPEED_RATIO = 1e4
+"""The most by which the scales of two constraints may differ."""
+SAME_LEVEL = 1e-11
+LEAST_DIFFERENCE_STEP = 1e-7
+LEAST_PROGRESS = 0.75
+
 _DESCENTS = 6
 _WIDE = 0.01
 """A bracket, as a share of its upper end."""
@@ -100,7 +109,7 @@ def bisect(
             test_level(bracket.lower + bracket.width / 2)
         if bracket.width < width:
             trace.append((bracket.lower, bracket.upper))
-        if bracket.width > _LEAST_PROGRESS * width:
+        if bracket.width > LEAST_PROGRESS * width:
             break  # Rounding or a failed solve; neither is a verdict on the level.
     return np.array(trace)
 

@@ -15,19 +15,22 @@ from nonsmooth.solvers.linear.basis import Basis
 from nonsmooth.solvers.linear.dense import EPS, norm
 from nonsmooth.solvers.linear.result import target_centre
 from nonsmooth.solvers.linear.weighting import weighted_basis
-from nonsmooth.solvers.uniform.bisection import Bracket, Proof, first_bracket
+from nonsmooth.solvers.uniform.bisection import (
+    ASYMPTOTE_INSET,
+    LEAST_DIFFERENCE_STEP,
+    SAME_LEVEL,
+    SPEED_RATIO,
+    TARGET_ROUNDING,
+    Bracket,
+    Proof,
+    first_bracket,
+)
 from nonsmooth.solvers.uniform.exchange import least_violation
 
-_TARGET_ROUNDING = 16 * EPS
 _ZERO_MULTIPLIER = 1e-14
 _LARGEST_IMBALANCE = 1e-10
 """Multipliers with a larger `‖Aᵀu‖` prove nothing."""
-_ASYMPTOTE_INSET = 0.01
-_SPEED_RATIO = 1e4
-"""The most by which the scales of two constraints may differ."""
 # Shares of a level:
-_SAME_LEVEL = 1e-11
-_LEAST_DIFFERENCE_STEP = 1e-7
 
 
 class LevelSearch:
@@ -52,7 +55,7 @@ class LevelSearch:
         self.loss = self._loss(self.predictions)
         self.rows: Ints = np.zeros(0, dtype=np.intp)
         self.multipliers: Floats = np.zeros(0)
-        self.resolution = _TARGET_ROUNDING * float(self._weigh(np.abs(y)).max())
+        self.resolution = TARGET_ROUNDING * float(self._weigh(np.abs(y)).max())
         self.next_level = 0.0
         """The lowest level that is worth a test."""
         self.floor = 0.0
@@ -77,7 +80,7 @@ class LevelSearch:
     @property
     def finished(self) -> bool:
         """Whether no further test can improve the point."""
-        return self.loss <= self.next_level * (1 + _SAME_LEVEL) + self.resolution
+        return self.loss <= self.next_level * (1 + SAME_LEVEL) + self.resolution
 
     def _start(self) -> None:
         """Try least squares on the targets' preimages, and the best constant."""
@@ -97,7 +100,7 @@ class LevelSearch:
                 self.next_level += self.margin
             if inset and not self.basis.interpolates:
                 # Preimages of targets on an asymptote would swamp the others.
-                inset = max(inset, _ASYMPTOTE_INSET * min(most - least, top - bottom))
+                inset = max(inset, ASYMPTOTE_INSET * min(most - least, top - bottom))
         values = np.concatenate([y, [least / 2 + most / 2]])
         if outside >= 0:
             values = values.clip(bottom + inset, top - inset)
@@ -120,12 +123,12 @@ class LevelSearch:
         scales = np.ones(2 * n_rows)
         if not self.linear:
             # Divided by how fast its edge moves, a violation is about a change of level.
-            least_step = max(_LEAST_DIFFERENCE_STEP * self.loss, 16 * self.resolution)
+            least_step = max(LEAST_DIFFERENCE_STEP * self.loss, 16 * self.resolution)
             step = max((self.loss - level) / 3, least_step)
             speeds = self._room(level + step)[finite] - bounds[finite]
             slowest = float(speeds.min(where=speeds > 0, initial=np.inf))
             if slowest < np.inf:
-                scales[finite] = slowest / np.clip(speeds, slowest, _SPEED_RATIO * slowest)
+                scales[finite] = slowest / np.clip(speeds, slowest, SPEED_RATIO * slowest)
             bounds *= scales
         unit = max(-float(bounds.min()), float(np.abs(bounds[finite]).sum()) / n_finite) or 1.0
         scales[n_rows:] *= -1
