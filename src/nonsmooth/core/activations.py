@@ -117,6 +117,11 @@ class Activation:
             return slopes, (1 - slopes) * slopes
         return self.derivative(z), self.second_derivative(z)
 
+    @property
+    def orientation(self) -> int:
+        """1 if it rises. −1 if it falls: the weights of `rising()` then have the other sign."""
+        return 1 if self.increasing else -1
+
     def rising(self) -> "Activation":
         """This function if it rises, else `z ↦ σ(−z)`."""
         if self.increasing:

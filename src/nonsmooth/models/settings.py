@@ -22,7 +22,6 @@ from nonsmooth.solvers.table import KINDS, TIE_BREAKS, Solver
 
 COARSEST_CLASS_TOLERANCE = 0.1
 """Class targets are at most 1 apart, so a fit with more slack than this tells little."""
-NONSMOOTH_KINDS = tuple(name for name, kind in KINDS.items() if kind.checkable)
 RUN_SETTINGS = ("seed", "progress")
 """They belong to a run, not to a model: every solver accepts them."""
 MANHATTAN_SETTINGS = ("quantile", "alpha")

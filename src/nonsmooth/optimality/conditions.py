@@ -132,7 +132,7 @@ class _Check:
         in_z = shallow and criterion.quasiconvex and not deviations.problem.weight_decay
         self.deviations = deviations
         self.sufficient = in_z or (shallow and network.activation.is_identity)
-        self.orientation = quasiconvex.orientation(deviations) if in_z else 1
+        self.orientation = network.activation.orientation if in_z else 1
         places = find_places(deviations)
         if in_z:
             network, places = Network(IDENTITY, network.weights, network.biases), places[:0]

@@ -141,7 +141,7 @@ class Programme:
         lam = lam[: 0 if given is None else given.matrix.shape[0]]
         mu = mu[:0] if problem.bounds is None else mu
         proves_something = u.any() or mu.any() or lam.any()
-        rows = quasiconvex.orientation(self.deviations) * u
+        rows = self.deviations.network.activation.orientation * u
         return Duals(rows, mu, lam, residual, bool(proves_something and gap <= 0))
 
     def _of_manhattan(self, proposed: Floats) -> tuple[Floats, float]:
@@ -159,7 +159,7 @@ class Programme:
         room = quasiconvex.room(self.deviations, rows, np.sign(proposed[rows]))
         rows, room = rows[room < np.inf], room[room < np.inf]
         u = np.zeros_like(proposed)
-        u[rows] = quasiconvex.orientation(self.deviations) * proposed[rows]
+        u[rows] = self.deviations.network.activation.orientation * proposed[rows]
         return u, float(np.abs(u[rows]) @ room)
 
     @cached_property

@@ -12,10 +12,6 @@ from nonsmooth.optimality.deviations import Deviations
 from nonsmooth.optimality.pieces import Pieces
 
 
-def orientation(deviations: Deviations) -> int:
-    return 1 if deviations.network.activation.increasing else -1
-
-
 def edges(deviations: Deviations) -> Pieces:
     """Every row's upper and lower edge, with the slack measured in `z`.
 
@@ -27,7 +23,7 @@ def edges(deviations: Deviations) -> Pieces:
     slack: Floats = 1 + rooms / max(-rooms.min(), np.finfo(float).tiny)
     extreme = sides * deviations.values[rows] >= deviations.loss - deviations.tol
     slack[extreme] = np.minimum(slack[extreme], 1.0)
-    return Pieces.of(rows, orientation(deviations) * sides, slack)
+    return Pieces.of(rows, deviations.network.activation.orientation * sides, slack)
 
 
 def room(deviations: Deviations, rows: Ints, sides: Floats) -> Floats:
@@ -38,5 +34,5 @@ def room(deviations: Deviations, rows: Ints, sides: Floats) -> Floats:
     reachable = (activation.range[0] < limits) & (limits < activation.range[1])
     moves = activation.inverse(limits[reachable]) - deviations.z[rows[reachable], 0]
     rooms = np.full(len(rows), np.inf)
-    rooms[reachable] = orientation(deviations) * sides[reachable] * moves
+    rooms[reachable] = deviations.network.activation.orientation * sides[reachable] * moves
     return rooms

@@ -120,7 +120,7 @@ def _fit(
 
     norm_duals, multipliers = np.zeros(0), search.row_multipliers
     if min_norm:
-        sign = _orientation(activation)
+        sign = activation.orientation
         norm_duals = norm_multipliers(basis, sign * network.weights[0], optimum.active)
         norm_duals = sign * _with_kkt_signs(norm_duals, search.rows, multipliers)
     return Solution(
@@ -137,13 +137,8 @@ def _fit(
     )
 
 
-def _orientation(activation: Activation) -> float:
-    """The search sees a falling activation mirrored, so its weights have the other sign."""
-    return 1.0 if activation.increasing else -1.0
-
-
 def _network(problem: Problem, search: LevelSearch, optimum: Optimum) -> Network:
-    shift, sign = search.shift + optimum.constant, _orientation(problem.activation)
+    shift, sign = search.shift + optimum.constant, problem.activation.orientation
     weights, bias = search.basis.model(problem.X, optimum.coordinates, shift)
     return linear_network(problem.activation, sign * weights, sign * bias)
 
@@ -152,7 +147,7 @@ def _bounds(
     problem: Problem, search: LevelSearch, network: Network, tolerance: float
 ) -> tuple[float, float, float]:
     """The loss and the lower bound on the data as given, and the rounding in their gap."""
-    activation, basis, sign = problem.activation, search.weighted, _orientation(problem.activation)
+    activation, basis, sign = problem.activation, search.weighted, problem.activation.orientation
     weights, bias = sign * network.weights[0], sign * float(network.biases[0])
     preactivations = network.preactivations(problem.X)[:, 0]
     loss = problem.loss(activation.value(preactivations) - problem.y)
