@@ -13,6 +13,7 @@ MAY_IMPORT = {
     **{name: {"errors"} for name in BASE},
     **{name: {*BASE, *LIBRARY[:depth]} for depth, name in enumerate(LIBRARY)},
     "estimators": {*BASE, *LIBRARY},
+    "approximation": {*BASE, *LIBRARY, "estimators"},
     "data": {*BASE, "core"},
     "project": BASE,
     "experiment": {*BASE, *EXPERIMENT},
