@@ -1,0 +1,1 @@
+"""Approximations of a function over its whole domain, rather than fits to given rows."""
