@@ -1,6 +1,8 @@
-"""Twelve functions for networks to stand in for: six to tune the trainer on, and six held apart.
+"""Functions for networks to stand in for.
 
-The simulators are standard test functions for computer experiments, on their usual boxes.
+The trainer was tuned on `TUNING`, with `HELD_APART` to test it. `fit_function` was tuned on those
+twelve, with `NEW` to test it. The simulators among the twelve are standard test functions for
+computer experiments, on their usual boxes.
 """
 
 from collections.abc import Callable
@@ -8,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import Delaunay
+from scipy.special import ndtr
 from scipy.stats import qmc
 
 from benchmarks.hidden_problems import BOREHOLE_BOX, borehole, franke
@@ -95,6 +98,46 @@ def wing_weight(area, aspect, sweep, taper, thickness, load, gross, paint):
     return fixed * area**0.758 * shape * (load * gross) ** 0.49 + area * paint
 
 
+def planck(frequency):
+    """A black body's radiance, against frequency in units of `kT / h`."""
+    return frequency**3 / np.expm1(frequency)
+
+
+def kepler(mean_anomaly, eccentricity):
+    """The root `E` of `E − e sin E = M`, by Newton's method."""
+    anomaly = np.full_like(mean_anomaly, np.pi)
+    for _ in range(20):
+        excess = anomaly - eccentricity * np.sin(anomaly) - mean_anomaly
+        anomaly = anomaly - excess / (1 - eccentricity * np.cos(anomaly))
+    return anomaly
+
+
+def call_option(spot, volatility, years):
+    """Its Black–Scholes price, for a strike of 1 and no interest."""
+    spread = volatility * np.sqrt(years)
+    upper = np.log(spot) / spread + spread / 2
+    return spot * ndtr(upper) - ndtr(upper - spread)
+
+
+def cantilever(width, height, side_load, down_load):
+    """The larger of a beam's stress and its deflection, each as a share of its limit."""
+    stress = 600 * (down_load / (width * height**2) + side_load / (width**2 * height))
+    bending = np.hypot(down_load / height**2, side_load / width**2)
+    return np.maximum(stress / 40_000, 4e6 / (2.9e7 * width * height) * bending / 2.25)
+
+
+def oscillator(mass, spring_1, spring_2, limit, force, duration):
+    """The margin to its limit of a mass on two springs, after a rectangular pulse."""
+    stiffness = spring_1 + spring_2
+    return 3 * limit - 2 * force / stiffness * np.sin(np.sqrt(stiffness / mass) * duration / 2)
+
+
+def robot_arm(*lengths_and_angles):
+    """The height of the tip of a planar arm of four segments."""
+    lengths, angles = np.split(np.array(lengths_and_angles), 2)
+    return (lengths * np.sin(angles.cumsum(axis=0))).sum(axis=0)
+
+
 OTL_BOX = [(50, 150), (25, 70), (0.5, 3), (1.2, 2.5), (0.25, 1.2), (50, 300)]
 PISTON_BOX = [(30, 60), (0.005, 0.02), (0.002, 0.01), (1000, 5000), (9e4, 11e4)]
 PISTON_BOX += [(290, 296), (340, 360)]
@@ -116,4 +159,14 @@ HELD_APART = (
     Case("Saturated controller (kinked)", saturated_controller, [(-2, 2)] * 2, 512, (7, 7)),
     Case("Piston", piston, PISTON_BOX, 1024, (5, 5, 5)),
     Case("Wing weight", wing_weight, WING_BOX, 1024, (8,)),
+)
+CANTILEVER_BOX = [(2, 4), (2, 4), (300, 700), (800, 1200)]
+OSCILLATOR_BOX = [(0.8, 1.2), (0.7, 1.3), (0.07, 0.13), (0.35, 0.65), (0.4, 1.6), (0.4, 1.6)]
+NEW = (
+    Case("Planck's law", planck, [(0.1, 12)], 256, (4, 4)),
+    Case("Kepler's equation", kepler, [(0, np.pi), (0, 0.9)], 512, (7, 7)),
+    Case("Call option", call_option, [(0.7, 1.3), (0.1, 0.5), (0.1, 2)], 1024, (12,)),
+    Case("Cantilever (kinked)", cantilever, CANTILEVER_BOX, 1024, (5, 5, 5)),
+    Case("Oscillator", oscillator, OSCILLATOR_BOX, 1024, (8,)),
+    Case("Robot arm", robot_arm, [(0.5, 1)] * 4 + [(0, np.pi / 4)] * 4, 1024, (6, 6)),
 )
