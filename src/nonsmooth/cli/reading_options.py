@@ -10,7 +10,7 @@ from nonsmooth.data.settings import READING, DataSpec
 from nonsmooth.errors import InputError
 
 _RECALLED_BY_A_MODEL = ("task", "keep", "categories", "labels_as_text", "length")
-FOR_FITTING = [*READING, "weight", "unseen_labels"]
+FOR_FITTING = [*READING, "weight", "group", "ordered", "unseen_labels"]
 FOR_PREDICTING = [name for name in READING if name not in _RECALLED_BY_A_MODEL]
 
 _DEFINITIONS = definitions(DataSpec)

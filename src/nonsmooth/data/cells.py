@@ -40,6 +40,19 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip()
 
 
+def code_texts(cells: list[str], decimal: str) -> list[str]:
+    """Codes as tidy text, with one spelling for a whole number: 7.0 becomes 7, while 007 stays.
+
+    pandas and spreadsheets write 7.0 for 7 as soon as a column has a gap.
+    """
+    # One look at all the text spares most columns of identifiers the work on each cell.
+    joined = "".join(cells)
+    if joined.isascii() and joined.isprintable() and " " not in joined and decimal not in joined:
+        return cells
+    whole = re.compile(rf"([+-]?[0-9]+)[{decimal}]0*")
+    return [found[1] if (found := whole.fullmatch(text)) else text for text in map(tidy, cells)]
+
+
 def fold(text: str) -> str:
     """A key under which names that differ only in case or letter width are equal."""
     return unicodedata.normalize("NFKC", text).casefold().strip()

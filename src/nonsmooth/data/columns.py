@@ -1,19 +1,17 @@
 """Choosing the label and the features of a training file, and finding them again in another."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from nonsmooth.data.cells import is_number, name_key
 from nonsmooth.data.roles import LABEL_NAMES, find_label, is_identifier
 from nonsmooth.data.settings import Reading
-from nonsmooth.data.sheet import Sheet, listed, positions_named, quoted
+from nonsmooth.data.sheet import Sheet, describe_column, listed, positions_named, quoted
 from nonsmooth.errors import InputError
 
 LABEL = -1
 """Stands for the label where features are counted."""
-
-Match = tuple[int | None, list[int], list[str]]
-"""The positions of the label and of the features, and notes."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,9 @@ class Columns:
     """Those of them in which every spelling, even NA, is a category."""
     units: dict[int, str] = field(default_factory=dict)
     """The unit or currency sign that stood throughout a feature."""
+    weight: int | None = None
+    subjects: dict[str, int] = field(default_factory=dict)
+    """The positions of the columns that `Table.subjects` holds, under its keys."""
 
     @property
     def feature_names(self) -> list[str] | None:
@@ -47,7 +48,7 @@ def choose_columns(sheet: Sheet, settings: Reading) -> tuple[Columns, list[str]]
     identifiers = {p for p in others if p not in kept and is_identifier(sheet, p)}
     notes = [
         f"{sheet.path}: left out {sheet.describe(position)}, an identifier. List it in `keep` if "
-        "it is a feature, or in `ignore` to confirm."
+        "it is a feature, or set `identifier` to confirm."
         for position in sorted(identifiers)
         if any(sheet.sample[position])
     ]
@@ -61,7 +62,31 @@ def choose_columns(sheet: Sheet, settings: Reading) -> tuple[Columns, list[str]]
     # Two numbers need no coding, and nor do true and false.
     categories |= {p for p, all_ in sheet.nominal.items() if all_[2:] or any(map(_is_name, all_))}
     declared = [feature for feature, position in enumerate(features) if position in categories]
-    return Columns(sheet.names, sheet.width, label, features, None, declared, declared), notes
+    named = sheet.find_all([settings.identifier], "identifier")
+    named -= kept | sheet.find_all(settings.ignore, "ignore") | {label}
+    subjects = sheet.find_all([settings.group_column], "group") or named | {
+        position for position in identifiers if any(sheet.sample[position])
+    }
+    columns = Columns(
+        sheet.names,
+        sheet.width,
+        label,
+        features,
+        categorical=declared,
+        as_written=declared,
+        weight=min(sheet.find_all([settings.weight_column], "weight"), default=None),
+        subjects=_described(sheet, subjects),
+    )
+    return columns, notes
+
+
+def _described(sheet: Sheet, positions: set[int]) -> dict[str, int]:
+    """Each position under its column's description. A name that recurs gives way to a number."""
+    described: dict[str, int] = {}
+    for position in sorted(positions):
+        shown = sheet.describe(position)
+        described[describe_column(None, position) if shown in described else shown] = position
+    return described
 
 
 def _is_name(value: str) -> bool:
@@ -71,28 +96,43 @@ def _is_name(value: str) -> bool:
 def _unused(sheet: Sheet, settings: Reading) -> set[int]:
     ignored = sheet.find_all(settings.ignore, "ignore")
     ignored |= sheet.find_all([settings.weight_column], "weight")
+    if groups := sheet.find_all([settings.group_column], "group"):
+        ignored |= groups - sheet.find_all([*settings.keep, *settings.categories], "keep")
     return ignored | sheet.find_all([settings.identifier], "identifier")
 
 
 def match_columns(
     sheet: Sheet, settings: Reading, training: Columns, labelled: bool | None
-) -> Match:
+) -> tuple[Columns, list[str]]:
     """The columns of `sheet` that correspond to those of the training file.
 
     `labelled` says whether the file holds labels; None means that it may or may not.
     """
     if labelled and sheet.declares_label and sheet.usual_label is None:
         raise _unlabelled(sheet)
+    if not labelled:
+        training = replace(training, weight=None, subjects={})
     if sheet.names and training.names:
-        return _match_names(sheet, settings, training, labelled)
-    label, features = _match_positions(sheet, settings, training, labelled)
-    notes = []
-    if training.names:
-        notes.append(f"{sheet.path}: has no header, so its columns are taken in training order.")
-    elif sheet.names:
-        _refuse_misplaced(sheet, sheet.names, features)
-        notes.append(f"{sheet.path}: training had no header, so columns are taken by position.")
-    return label, features, notes
+        columns, notes = _match_names(sheet, settings, training, labelled)
+    else:
+        columns, notes = _match_positions(sheet, settings, training, labelled), []
+        if training.names:
+            notes = [f"{sheet.path}: has no header, so its columns are taken in training order."]
+        elif sheet.names:
+            _refuse_misplaced(sheet, sheet.names, columns.features)
+            notes = [f"{sheet.path}: training had no header, so columns are taken by position."]
+    return replace(columns, names=sheet.names, label=columns.label if labelled else None), notes
+
+
+def _moved(training: Columns, moves: Mapping[int | None, int]) -> Columns:
+    """The roles of `training` at new positions. Weights and subjects may have none."""
+    return replace(
+        training,
+        label=moves.get(training.label),
+        features=[moves[position] for position in training.features],
+        weight=moves.get(training.weight),
+        subjects={key: moves[old] for key, old in training.subjects.items() if old in moves},
+    )
 
 
 def _refuse_misplaced(sheet: Sheet, names: list[str], features: list[int]) -> None:
@@ -120,20 +160,24 @@ def _stated_label(sheet: Sheet, settings: Reading) -> int | None:
 
 def _match_names(
     sheet: Sheet, settings: Reading, training: Columns, labelled: bool | None
-) -> Match:
+) -> tuple[Columns, list[str]]:
     assert sheet.names and training.names
     names, old_names = sheet.names, training.names
     if names == old_names:
-        return training.label, training.features, []
+        return training, []
     alike = defaultdict(list)
     for position, name in enumerate(names):
         alike[name_key(name)].append(position)
     found: dict[int, int] = {}
     wanted = [training.label] if labelled and training.label is not None else []
-    for old in wanted + training.features:
+    wanted += training.features
+    optional = {training.weight, *training.subjects.values()} - {*wanted}
+    for old in wanted + [old for old in optional if old is not None]:
         name = old_names[old]
         close = alike[name_key(name)]
         matches = [close[i] for i in positions_named([names[p] for p in close], name)]
+        if old in optional and (not matches or (len(matches) > 1 and old != training.weight)):
+            continue
         if not matches:
             raise InputError(
                 f"{sheet.path}: has no column {quoted(name)}, which the training file has. Its "
@@ -149,33 +193,46 @@ def _match_names(
     known |= {name_key(str(name)) for name in (settings.identifier, *settings.ignore) if name}
     extra = [name for name in names if name and name_key(name) not in known]
     notes = [f"{sheet.path}: left out {listed(extra)}, not in the training file."] if extra else []
-    features = list(found)
-    label = features.pop(0) if wanted else None
-    return label, features, notes
+    return _moved(training, {old: new for new, old in found.items()}), notes
 
 
 def _match_positions(
     sheet: Sheet, settings: Reading, training: Columns, labelled: bool | None
-) -> tuple[int | None, list[int]]:
-    def without(label: int | None) -> tuple[int | None, list[int]]:
+) -> Columns:
+    def without(label: int | None) -> Columns:
         unused = _unused(sheet, settings) | {label}
-        return label, [position for position in range(sheet.width) if position not in unused]
+        features = [position for position in range(sheet.width) if position not in unused]
+        # Series of other lengths move the columns that are counted from the end.
+        stated = sheet.find_all([settings.group_column], "group")
+        stated = stated or sheet.find_all([settings.identifier], "identifier")
+        return replace(
+            training,
+            label=label,
+            features=features,
+            weight=min(sheet.find_all([settings.weight_column], "weight"), default=None),
+            subjects=dict(zip(training.subjects, stated, strict=False)),
+        )
 
     if sheet.declares_label:
         return without(sheet.usual_label)
     if labelled is False:
         return without(None)
     if labelled and sheet.width == training.width:
-        return training.label, training.features
+        return training
+    if labelled and settings.length is None:
+        optional = {training.weight, *training.subjects.values()} - {*training.features}
+        left = [old for old in range(training.width) if old not in optional - {training.label}]
+        if sheet.width == len(left):
+            return _moved(training, {old: new for new, old in enumerate(left)})
     if settings.label is not None:
         return without(sheet.find(settings.label, "label"))
     if settings.length is None:
         if not labelled and settings.identifier is not None:
-            label, features = without(None)
-            if len(features) == len(training.features):
-                return label, features
+            columns = without(None)
+            if len(columns.features) == len(training.features):
+                return columns
         if sheet.width == training.width and training.label is not None:
-            return training.label, training.features
+            return training
         if not labelled and sheet.width - len(settings.ignore) == len(training.features):
             return without(None)
     if sheet.usual_label is not None:

@@ -13,6 +13,7 @@ from nonsmooth.arrays import Floats, Labels
 from nonsmooth.data.cells import (
     EMPTY,
     MISSING,
+    code_texts,
     find_decimal,
     is_missing_number,
     is_number,
@@ -85,12 +86,12 @@ def read_matching(
     Labels are read only if `labelled` is true; None means that the file may hold some.
     """
     sheet = open_sheet(path, settings, training.feature_names or [])
-    label, features, notes = match_columns(sheet, settings, training, labelled)
-    if settings.length is None and len(features) != len(training.features):
-        raise _other_width(sheet, len(features), training)
-    columns = replace(
-        training, names=sheet.names, label=label if labelled else None, features=features
-    )
+    columns, notes = match_columns(sheet, settings, training, labelled)
+    if settings.length is None and len(columns.features) != len(training.features):
+        raise _other_width(sheet, len(columns.features), training)
+    if labelled:
+        # A test file need not name its rows. If it does, `columns.subjects` has found them.
+        settings = replace(settings, identifier=None)
     table = _read(sheet, settings, columns, notes, training)
     if settings.length is None and table.X.shape[1] != len(training.features):
         raise _other_width(sheet, table.X.shape[1], training)
@@ -122,11 +123,11 @@ def _read(
     identifier = sheet.find_all([settings.identifier], "identifier")
     as_text = {columns.features[feature] for feature in columns.categorical} | identifier
     as_text |= {label} if label is not None and not measured else set()
-    weight = sheet.find_all([settings.weight_column], "weight")
+    weight = [] if columns.weight is None else [columns.weight]
     numeric = [p for p in (*columns.features, *measured, *weight) if p not in as_text]
     decimal = sheet.decimal or settings.decimal
     decimal = decimal or decimal_of(cell for p in numeric for cell in sheet.sample[p])
-    frame = sheet.read(as_text, decimal)
+    frame = sheet.read(as_text | {*columns.subjects.values()}, decimal)
     # A file without a header may have longer rows than its first ones.
     more = range(sheet.width, frame.shape[1])
     kinds = [dtype.kind for dtype in frame.dtypes]
@@ -135,14 +136,15 @@ def _read(
     columns = replace(
         columns, width=frame.shape[1], features=[*columns.features, *more], decimal=decimal
     )
+    subjects = {key: _subjects(frame[p], decimal or ".") for key, p in columns.subjects.items()}
     table = _converted(sheet, frame, columns, unread, measured, is_training=training is None)
-    table = replace(table, notes=[*sheet.notes, *notes, *table.notes])
+    table = replace(table, notes=[*sheet.notes, *notes, *table.notes], subjects=subjects)
     for position in weight:
         values = frame[position]
         if position in unread:
             values = values.map(lambda cell: to_number(str(cell).strip(), decimal or "."))
         table = replace(table, weights=values.to_numpy(np.float64, na_value=np.nan))
-    if identifier:
+    if identifier and training:
         cells = frame[min(identifier)].astype(object).fillna("")
         table = replace(table, identifiers=np.array([tidy(str(c)) for c in cells], dtype=object))
     if label is not None and not measured:
@@ -157,6 +159,11 @@ def _read(
         table = _with_missing_labels_explained(table, frame[label], settings)
     refuse_summary_row(table)
     return table
+
+
+def _subjects(cells: pd.Series, decimal: str) -> Labels:
+    texts = cells.to_numpy(object, na_value="").tolist()
+    return np.array(code_texts(list(map(str, texts)), decimal), dtype=object)
 
 
 def _converted(

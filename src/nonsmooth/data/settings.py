@@ -87,6 +87,11 @@ class Reading(_Record):
         """Only a data set keeps weights."""
         return None
 
+    @property
+    def group_column(self) -> Column | None:
+        """Only a data set is divided into training and test rows."""
+        return None
+
     def __post_init__(self) -> None:
         try:
             "a".encode(self.encoding or "utf-8")
@@ -118,6 +123,12 @@ class DataSpec(Reading):
     )
     seed: int = setting(whole(ge=0), "The seed of the division by `test_share`.", 0)
     weight: Column | None = setting(Column, "The column of a regression's row weights; no feature.")
+    group: Column | None = setting(
+        Column,
+        "The column that names each row's subject, whose rows stay on one side of every split; "
+        "no feature.",
+    )
+    ordered: bool = setting(bool, "The rows are in time order, so train on the past alone.", False)
     unseen_labels: str = setting(
         one_of(["refuse", "drop"]),
         "For a test row whose label no training row has: refuse the file, or drop the row.",
@@ -132,6 +143,10 @@ class DataSpec(Reading):
     @property
     def weight_column(self) -> Column | None:
         return self.weight
+
+    @property
+    def group_column(self) -> Column | None:
+        return self.group
 
     @classmethod
     def schema(cls) -> dict[str, Any]:

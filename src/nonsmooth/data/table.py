@@ -34,9 +34,14 @@ class Table:
     categories: dict[int, list[str]] = field(default_factory=dict)
     """For each feature of categories, the texts that its values in `X` count, until coding."""
     identifiers: Labels | None = None
-    """Each row's text in the column that the setting `identifier` names."""
+    """In rows to predict, each row's text in the column that the setting `identifier` names."""
     weights: Floats | None = None
     """NaN where a cell holds no number."""
+    subjects: dict[str, Labels] = field(default_factory=dict)
+    """Each row's text, or "", in the `group` column, or else in each column of identifiers.
+
+    A key is the training file's column as a message shows it, such as "column 'patient'".
+    """
 
     @property
     def unlabelled(self) -> NDArray[np.bool_]:
@@ -49,8 +54,15 @@ class Table:
             labels = labels.remove_unused_categories()
         names = None if self.identifiers is None else self.identifiers[keep]
         weights = None if self.weights is None else self.weights[keep]
-        X, rows = self.X[keep], self.rows[keep]
-        return replace(self, X=X, labels=labels, rows=rows, identifiers=names, weights=weights)
+        return replace(
+            self,
+            X=self.X[keep],
+            labels=labels,
+            rows=self.rows[keep],
+            identifiers=names,
+            weights=weights,
+            subjects={column: texts[keep] for column, texts in self.subjects.items()},
+        )
 
     def place(self, row: int, position: int | None) -> str:
         assert position is not None
