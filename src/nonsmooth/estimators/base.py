@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -57,13 +57,15 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         """Fit the rows of `X` to `y`, and return the estimator."""
         return self._fit(X, y, None)
 
-    def _fit(self, X: Any, y: Any, weights: Any) -> Self:
+    def _fit(self, X: Any, y: Any, weights: Any, **options: Any) -> Self:
         # A failed refit must not leave the old weights beside the new columns.
         self.__dict__.pop("model_", None)
         settings = settings_of(self, self._kind)
         inputs, y = checked_rows(self, X, y, reset=True)
         self._n_rows = len(y)
-        model = self.model_ = self._fit_model(inputs, y, settings, Precision.of(X), weights)
+        model = self.model_ = self._fit_model(
+            inputs, y, settings, Precision.of(X), weights, **options
+        )
         if model.status != "converged":
             warnings.warn(
                 f"{type(self).__name__} {_WHY_STOPPED[model.status]}. It keeps the best weights "
@@ -168,10 +170,20 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
 class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
     def _fit_model(
-        self, X: Floats, y: Labels, settings: Settings, precision: Precision, weights: Any
+        self,
+        X: Floats,
+        y: Labels,
+        settings: Settings,
+        precision: Precision,
+        weights: Any,
+        starts: Sequence[Network] = (),
     ) -> Model:
         self._flat_targets = y.ndim == 1
-        return fit_regressor(X, y, settings, precision, weights)
+        return fit_regressor(X, y, settings, precision, weights, starts)
+
+    def _refit(self, X: Any, y: Any, weights: Any, starts: Sequence[Network]) -> Self:
+        """`fit` from the weights `starts`, which have the right shape. `fit_function` uses it."""
+        return self._fit(X, y, weights, starts=starts)
 
     def predict(self, X: Any) -> Floats:
         """One value for each row, or one row of values if `y` had columns."""

@@ -1,7 +1,7 @@
 """Fitting a model: choose the solver, and run it on each output."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from nonsmooth.arrays import Floats, Labels
+from nonsmooth.core.network import Network
 from nonsmooth.core.precision import EXACT, Precision
 from nonsmooth.core.solution import Solution
 from nonsmooth.core.weights import WEIGHT_NAMES, checked_weights
@@ -27,11 +28,17 @@ MAX_WEIGHTS_OF_PAIRS = 250_000_000
 
 
 def fit_regressor(
-    X: Floats, y: Floats, settings: Settings, precision: Precision = EXACT, weights: Any = None
+    X: Floats,
+    y: Floats,
+    settings: Settings,
+    precision: Precision = EXACT,
+    weights: Any = None,
+    starts: Sequence[Network] = (),
 ) -> Model:
     """Fit finite `X`, dense or a `csr_array`, to one value or one row of values for each row.
 
     `weights` are the rows' `error_weight` or `sample_weight`, whichever the loss has.
+    Given `starts`, one for each output, a local solver goes on from them, not from random ones.
     """
     columns = y.reshape(len(y), -1).T
     targets = ((ALL_ROWS, np.ascontiguousarray(column)) for column in columns)
@@ -45,7 +52,14 @@ def fit_regressor(
         weights = checked_weights(weights, name, *columns.T.shape)
         withheld.append(name)
     solutions = _fit_outputs(
-        X, targets, len(columns), settings, precision, classifier=False, weights=weights
+        X,
+        targets,
+        len(columns),
+        settings,
+        precision,
+        classifier=False,
+        weights=weights,
+        starts=starts,
     )
     if settings.bounds is not None or settings.constraints is not None:
         # The caller may go on to change these arrays.
@@ -111,6 +125,7 @@ def _fit_outputs(
     *,
     classifier: bool,
     weights: Floats | None = None,
+    starts: Sequence[Network] = (),
 ) -> tuple[Solution, ...]:
     solver = settings.solver(classifier=classifier)
     if not isinstance(X, np.ndarray) and not solver.heeds("sparse"):
@@ -137,6 +152,8 @@ def _fit_outputs(
         if settings.time_limit is not None and "time_limit" in arguments:
             left = max(settings.time_limit - (time.monotonic() - start), 0.0)
             arguments["time_limit"] = left / (count - done)
+        if starts and solver.local:
+            arguments["start"] = starts[done]
         solution = solver(problem, **arguments)
         if solver.local:
             from nonsmooth.models.confirming import confirmed

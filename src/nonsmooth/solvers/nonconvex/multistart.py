@@ -45,12 +45,14 @@ def solve(
     max_iter: int | None = None,
     time_limit: float | None = None,
     progress: bool = False,
+    start: Network | None = None,
 ) -> Solution:
     """The best local minimum found; nothing here proves it global.
 
     The search ends early once no residual exceeds `tol` times the targets' standard deviation.
     `max_iter` limits the Newton steps of each start, `time_limit` the seconds of all.
-    By default, `weight_decay` is chosen during training.
+    By default, `weight_decay` is chosen during training. A network given as `start` takes the
+    place of the random starts.
     """
     deadline = np.inf if time_limit is None else time.monotonic() + time_limit
     limits = Limits(tol, np.inf if max_iter is None else max_iter, deadline)
@@ -59,7 +61,7 @@ def solve(
     counted = problem if weights is None else problem.on_rows(np.flatnonzero(weights))
     search = Search(counted, units, weight_decay, limits, seed)
     with _progress_bar(n_starts or search.effort.starts, shown=progress) as advance:
-        best = search.best(n_starts, advance)
+        best = search.best(n_starts, advance) if start is None else search.resumed(start)
     return Solution(
         best.network,
         best.loss,
@@ -181,6 +183,14 @@ class Search:
         """`attempt` after the remaining stages."""
         attempt.training.finish(self._loss)
         return self._attempt(attempt.problem, attempt.start, attempt.training)
+
+    def resumed(self, network: Network) -> Attempt:
+        """The minimum that `network` leads to."""
+        problem = self._problems[0]
+        start = problem.parameters(network)
+        training = self._training(problem, start)
+        training.sharpen(self._loss, first=1)
+        return self._attempt(problem, start, training)
 
     def _refined(self, attempt: Attempt) -> Attempt:
         """`attempt` carried on from its sample to all rows."""

@@ -121,6 +121,15 @@ class ScaledProblem:
         tables[-1][0, -1] *= self.residuals.fit_intercept
         return Network.of_tables(self.activations, tables)
 
+    def parameters(self, network: Network) -> Floats:
+        """The inverse of `network`, for one with hidden layers."""
+        tables = [layer.table for layer in network.layers]
+        # The first layer's weights are those that give the same preactivations at the rows.
+        tables[0] = np.linalg.lstsq(self.residuals.inputs.T, network.preactivations(self.X))[0].T
+        tables[-1][0, -1] -= self.centre
+        tables[-1] /= self.scale
+        return np.concatenate([table.ravel() for table in tables])
+
     def on_rows(self, rows: Ints) -> Self:
         return replace(self, residuals=self.residuals.on_rows(rows), X=self.X[rows])
 
