@@ -55,7 +55,7 @@ def test_an_estimator_offers_what_its_solvers_heed(kind, name):
     parameters = getattr(nonsmooth, name)().get_params()
     offered = {SETTING_OF_PARAMETER.get(each, each) for each in parameters}
     heeded = {s for s in DEFINITIONS if any(solver.heeds(s) for solver in KINDS[kind].solvers)}
-    heeded -= {"multiclass"} if "Regressor" in name else set(REGRESSION_SETTINGS)
+    heeded -= {"multiclass", "targets"} if "Regressor" in name else set(REGRESSION_SETTINGS)
     heeded -= {"quantile", "alpha"} if kind == "uniform" else set()
     assert offered - set(RUN_SETTINGS) == heeded - set(RUN_SETTINGS)
     assert all(f"\n{each} : " in getattr(nonsmooth, name).__doc__ for each in parameters)
@@ -72,6 +72,7 @@ def test_every_setting_is_in_the_manual():
         ("regularized_uniform", {"tail_share": 0.5, "penalty": 0.25, "multiclass": "one_vs_rest"}),
         ("uniform", {"tol": 1e-4, "rcond": 1e-3, "max_iter": 50, "time_limit": 9.5}),
         ("manhattan", {"tolerance": 1e-3, "tie_break": "basic"}),
+        ("uniform", {"targets": [-1, 1], "slope": 0.1, "tol": 1e-4}),
         ("uniform", {"hidden_units": 1, "n_starts": 2, "activation": "sigmoid"}),
     ],
 )
@@ -88,6 +89,14 @@ def test_every_interface_takes_the_same_settings(kind, given):
         ("uniform", {"hidden_units": 1, "tie_break": "solver"}, "tie_break"),
         ("uniform", {"hidden_units": 1, "tolerance": 1e-3}, "tolerance"),
         ("uniform", {"n_starts": 3}, "n_starts"),
+        ("uniform", {"activation": "relu", "slope": 0.1}, "slope"),
+        ("uniform", {"hidden_units": 1, "slope": 0.1}, "slope"),
+        ("manhattan", {"slope": 0.1}, "slope"),
+        ("uniform", {"targets": [2, 1]}, "targets"),
+        ("uniform", {"targets": [1, 1]}, "targets"),
+        ("uniform", {"targets": [0, 1], "activation": "sigmoid"}, "targets"),
+        ("uniform", {"targets": [-1, 1], "activation": "relu"}, "targets"),
+        ("uniform", {"targets": [0, 0.01], "tolerance": 0.01}, "tolerance"),
         ("uniform", {"tie_break": "solver", "rcond": 1e-3}, "rcond"),
         ("uniform", {"tol": 1e-3, "tolerance": 1e-3}, "tolerance"),
         ("uniform", {"tolerance": 0.5}, "tolerance"),

@@ -80,7 +80,7 @@ def test_damaged_and_newer_files_are_refused(path):
         (b"[]", "not a whole"),
         (b'{"format": "\xff"}', "not a whole"),
         (b'{"a":' * 100_000, "not a whole"),
-        (text.replace(b'"version":2', b'"version":99'), "Upgrade"),
+        (text.replace(b'"version":3', b'"version":99'), "Upgrade"),
     ):
         path.write_bytes(content)
         with pytest.raises(InputError, match=f"model.json.*{message}"):

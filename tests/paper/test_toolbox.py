@@ -83,7 +83,8 @@ def test_six_failures_keep_the_start():
     y = np.vstack(
         [[[1], [1], [-1], [-1]], np.tanh(start.forward(start.preactivations(X))[0][-1])[4:]]
     )
-    assert toolbox._train(start, X, y, 4, 1000) == (start, "untrained", 6)
+    # The first step is refused, which is a tie and no failure.
+    assert toolbox._train(start, X, y, 4, 1000) == (start, "untrained", 7)
 
 
 @pytest.mark.parametrize(("rows", "held_out"), [(3, 0), (10, 2), (30, 5), (370, 56)])
@@ -127,3 +128,14 @@ def test_one_network_learns_three_classes_and_can_be_saved(hidden_units, tmp_pat
     assert {layer.activation.name for layer in solution.network.layers} == {"tanh"}
     save_model(model, tmp_path / "model.json")
     assert load_model(tmp_path / "model.json").outputs(X).tobytes() == model.outputs(X).tobytes()
+
+
+def test_refused_steps_do_not_count_toward_stopping_early(monkeypatch):
+    def refuse_ten_steps(objective, point, restart_every):
+        yield from [point] * 10
+        yield from scaled_conjugate_gradients(objective, point, restart_every)
+
+    monkeypatch.setattr(toolbox, "scaled_conjugate_gradients", refuse_ten_steps)
+    X = np.linspace(-1, 1, 40)[:, None]
+    solution = toolbox.solve(Problem(X, X[:, 0], SQUARED, TANH), hidden_units=2)
+    assert solution.status != "untrained" and solution.loss < 0.01

@@ -15,6 +15,7 @@ _FORMS = {
     "hidden_units": "N[,N...]",
     "fit_intercept": "{true,false}",
     "bounds": "LOW,HIGH",
+    "targets": "LOW,HIGH",
     "constraints": "'{A: [1, 1], lb: 0, ub: 1}'",
 }
 
@@ -54,7 +55,7 @@ class _Checked(argparse.Action):
     ) -> None:
         try:
             layers = self.dest == "hidden_units" and "," in str(values)
-            if layers or self.dest in ("bounds", "constraints"):
+            if layers or self.dest in ("bounds", "constraints", "targets"):
                 values = _as_in_config(self.dest, str(values))
             value = DEFINITIONS[self.dest].checked(values, option(self.dest), from_text=True)
         except InputError as error:

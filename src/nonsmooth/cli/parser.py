@@ -18,11 +18,12 @@ MAX_COUNT = 10_000
 
 # Messages name a setting as the config spells it, such as `missing: drop`.
 _SETTING = re.compile(rf"`({'|'.join([*FOR_FITTING, 'no_label', 'multiclass'])})(?::( \w+))?`")
+_NEGATIVE_LIST = re.compile(r"-(\.?\d|\.?inf).*,")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    options = _parser(fitting="fit" in arguments[:1]).parse_args(arguments)
+    options = _parser(fitting="fit" in arguments[:1]).parse_args(_with_lists_attached(arguments))
     try:
         _run(options)
         sys.stdout.flush()
@@ -36,6 +37,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _with_lists_attached(arguments: Sequence[str]) -> list[str]:
+    """`--targets -1,1` as `--targets=-1,1`: argparse would take the value for an option."""
+    attached: list[str] = []
+    for argument in arguments:
+        if attached and re.fullmatch(r"--[\w-]+", attached[-1]) and _NEGATIVE_LIST.match(argument):
+            attached[-1] += f"={argument}"
+        else:
+            attached.append(argument)
+    return attached
 
 
 def _run(options: argparse.Namespace) -> None:

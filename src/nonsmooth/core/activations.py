@@ -1,6 +1,7 @@
 """Monotone activation functions: value, derivatives and set-valued inverse."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -87,6 +88,11 @@ class Activation:
     @property
     def is_identity(self) -> bool:
         return self.value is _identity
+
+    @property
+    def slope(self) -> float | None:
+        """A Leaky ReLU's slope left of zero; None for any other function."""
+        return self.value.slope if isinstance(self.value, _Leaky) else None
 
     @property
     def increasing(self) -> bool:
@@ -177,16 +183,38 @@ def _identity(z: Floats) -> Floats:
     return z
 
 
-def _leaky_relu(z: Floats) -> Floats:
-    return np.maximum(z, LEAKY_SLOPE * z)
+@dataclass(frozen=True)
+class _Leaky:
+    """`z` where it is positive, and `slope · z` elsewhere. Unlike a closure, it can be pickled."""
+
+    slope: float
+
+    def __call__(self, z: Floats) -> Floats:
+        return (np.maximum if self.slope <= 1 else np.minimum)(z, self.slope * z)
 
 
-def _leaky_relu_inverse(y: Floats) -> Floats:
-    return np.where(y > 0, y, y / LEAKY_SLOPE)
+@dataclass(frozen=True)
+class _LeakyInverse:
+    slope: float
+
+    def __call__(self, y: Floats) -> Floats:
+        return np.where(y > 0, y, y / self.slope)
 
 
-def _leaky_relu_slope(z: Floats) -> Floats:
-    return np.where(z > 0, 1.0, LEAKY_SLOPE)
+@dataclass(frozen=True)
+class _LeakyDerivative:
+    slope: float
+
+    def __call__(self, z: Floats) -> Floats:
+        return np.where(z > 0, 1.0, self.slope)
+
+
+@lru_cache
+def leaky_relu(slope: float) -> Activation:
+    """The Leaky ReLU that has this positive slope, the paper's α, left of zero."""
+    name = "leaky_relu" if slope == LEAKY_SLOPE else f"leaky_relu({slope:g})"
+    functions = _Leaky(slope), _LeakyInverse(slope), _LeakyDerivative(slope), np.zeros_like
+    return Activation(name, *functions, kinks=(0.0,))
 
 
 def _relu(z: Floats) -> Floats:
@@ -246,14 +274,7 @@ ACTIVATIONS = {
     activation.name: activation
     for activation in (
         Activation("identity", _identity, _identity, np.ones_like, np.zeros_like),
-        Activation(
-            "leaky_relu",
-            _leaky_relu,
-            _leaky_relu_inverse,
-            _leaky_relu_slope,
-            np.zeros_like,
-            kinks=(0.0,),
-        ),
+        leaky_relu(LEAKY_SLOPE),
         Activation(
             "relu",
             _relu,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from nonsmooth.core.activations import ACTIVATIONS, LEAKY_SLOPE, Activation
+from nonsmooth.core.activations import ACTIVATIONS, Activation
 from nonsmooth.errors import InputError
 
 if TYPE_CHECKING:
@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 _SOFTPLUS_IS_LINEAR = 40.0
 """From here on, in double precision. PyTorch's default of 20 suits single precision."""
 _MODULES: dict[str, tuple[str, dict[str, float]]] = {
-    "leaky_relu": ("LeakyReLU", {"negative_slope": LEAKY_SLOPE}),
     "relu": ("ReLU", {}),
     "sigmoid": ("Sigmoid", {}),
     "softplus": ("Softplus", {"threshold": _SOFTPLUS_IS_LINEAR}),
@@ -40,6 +39,8 @@ def to_sequential(layers: Iterable["Layer"]) -> Any:
 
 
 def _module(activation: Activation) -> tuple[str, dict[str, float]]:
+    if activation.slope is not None:
+        return "LeakyReLU", {"negative_slope": activation.slope}
     for name, module in _MODULES.items():
         if ACTIVATIONS[name].value is activation.value:
             return module

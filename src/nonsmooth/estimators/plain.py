@@ -42,6 +42,7 @@ _ATTRIBUTES = """
 class _Plain(Estimator):
     activation: str | Activation | None = None
     _: KW_ONLY
+    slope: float | None = None
     tie_break: str = Settings.tie_break
     hidden_units: int | Sequence[int] = 0
     weight_decay: float | None = None
@@ -79,6 +80,7 @@ class _Plain(Estimator):
 @dataclass(eq=False, repr=False, kw_only=True)
 class _PlainClassifier(Classifier, _Plain):
     multiclass: str = Settings.multiclass
+    targets: Sequence[float] | None = None
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

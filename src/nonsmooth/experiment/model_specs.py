@@ -49,7 +49,8 @@ class ModelSpec(Record, frozen=True):
 
     @property
     def tolerance(self) -> float:
-        return float(self.options.get("tolerance", TOLERANCE))
+        scale = Settings(targets=self.options.get("targets")).target_scale
+        return float(self.options.get("tolerance", TOLERANCE * scale))
 
     def settings(self, seed: int = 0, *, classifier: bool = True) -> Settings:
         """The paper's tolerance suits class targets. Measurements come in any unit."""

@@ -76,6 +76,10 @@ def setting_of(key: str, model: str, spec: ModelSpec) -> str | None:
         return setting if owner == model or (owner == RIVALS and spec.rival) else None
     if key in MANHATTAN_SETTINGS and spec.kind != "manhattan":
         return None
+    if key == "slope" and (
+        spec.rival or not spec.settings().chosen_activation(classifier=True).slope
+    ):
+        return None
     heeded = not spec.rival and any(solver.heeds(key) for solver in KINDS[spec.kind].solvers)
     return key if heeded else None
 

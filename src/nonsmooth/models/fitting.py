@@ -74,10 +74,9 @@ def fit_classifier(
     X: Floats, labels: Labels, settings: Settings, precision: Precision = EXACT
 ) -> Model:
     solver = settings.solver(classifier=True)
-    activation = settings.chosen_activation(classifier=True)
     coding = ClassCoding.of(
         labels,
-        *solver.class_targets(activation, settings.chosen_hidden_units),
+        *settings.class_targets,
         in_pairs=settings.multiclass == "one_vs_one" and not solver.joint,
     )
     if coding.in_pairs:

@@ -4,14 +4,14 @@ The estimators' checks and docstrings, the config's schema and the command line'
 from `Settings`. `solvers/table.py` says which solvers heed each one.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import msgspec
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.activations import ACTIVATIONS, Activation, get_activation
+from nonsmooth.core.activations import ACTIVATIONS, Activation, get_activation, leaky_relu
 from nonsmooth.core.definitions import definitions, number, one_of, setting, whole
 from nonsmooth.core.losses import ManhattanLoss
 from nonsmooth.core.precision import Precision
@@ -21,16 +21,20 @@ from nonsmooth.errors import InputError
 from nonsmooth.solvers.table import KINDS, TIE_BREAKS, Solver
 
 COARSEST_CLASS_TOLERANCE = 0.1
-"""Class targets are at most 1 apart, so a fit with more slack than this tells little."""
+"""As a share of the gap between the class targets: a fit with more slack tells little."""
+NARROWEST_GAP = 1e-6
+"""Between class targets, as a share of their size: closer ones leave a fit too few digits."""
 RUN_SETTINGS = ("seed", "progress")
 """They belong to a run, not to a model: every solver accepts them."""
 MANHATTAN_SETTINGS = ("quantile", "alpha")
 REGRESSION_SETTINGS = ("fit_intercept", "quantile", "alpha", "bounds", "constraints")
 """They shape a regressor's problem. Every model is as their defaults say."""
+CLASSIFIER_SETTINGS = ("multiclass", "targets")
 
 MOST_UNITS, MOST_LAYERS = 1000, 20
 
 _POSITIVE = number(gt=0, le=1e300)
+_TARGET: Any = number(ge=-1e6, le=1e6)
 _LAYERS: Any = Annotated[
     tuple[Annotated[int, msgspec.Meta(ge=1, le=MOST_UNITS)], ...],
     msgspec.Meta(max_length=MOST_LAYERS),
@@ -128,17 +132,36 @@ class Settings:
         number(ge=0), "Stop after this many seconds for all outputs, with the best weights so far."
     )
     progress: bool = setting(bool, "Show a progress bar over the outputs or the starts.", False)
+    targets: Sequence[float] | None = setting(
+        Annotated[list[_TARGET], msgspec.Meta(min_length=2, max_length=2)],
+        "The low and the high value that a classifier fits to two classes. By default 1 and 2; "
+        "0.25 and 0.75 for a sigmoid output, -0.5 and 0.5 for tanh, and -1 and 1 for mse.",
+    )
+    slope: float | None = setting(
+        number(ge=1e-6, lt=1), "The slope of leaky_relu left of zero. By default 0.01."
+    )
 
     @property
     def chosen_hidden_units(self) -> int | tuple[int, ...]:
         return KINDS[self.kind].hidden_units if self.hidden_units is None else self.hidden_units
 
     def chosen_activation(self, *, classifier: bool) -> Activation:
-        if self.activation is not None:
-            return get_activation(self.activation)
-        if self.chosen_hidden_units:
-            return get_activation("tanh")
-        return get_activation(KINDS[self.kind].class_activation if classifier else "identity")
+        usual = KINDS[self.kind].class_activation if classifier else "identity"
+        chosen = get_activation(self.activation or ("tanh" if self.chosen_hidden_units else usual))
+        return leaky_relu(self.slope) if self.slope and chosen.slope else chosen
+
+    @property
+    def class_targets(self) -> tuple[float, float]:
+        """What a classifier fits to the first and the second of two classes."""
+        if self.targets is not None:
+            return float(self.targets[0]), float(self.targets[1])
+        activation = self.chosen_activation(classifier=True)
+        return self.solver(classifier=True).class_targets(activation, self.chosen_hidden_units)
+
+    @property
+    def target_scale(self) -> float:
+        """The unit of absolute tolerances on classes: the gap between `targets`, or else 1."""
+        return 1.0 if self.targets is None else self.targets[1] - self.targets[0]
 
     def solver(self, *, classifier: bool) -> Solver:
         """The solver for this model, or the nearest if none supports it."""
@@ -242,9 +265,11 @@ def checked_settings(
 
     if not classifier and settings.kind == "regularized_uniform":
         refuse("kind", f"is {settings.kind}, which needs classes. Use uniform.")
-    if not classifier and "multiclass" in values:
-        refuse("multiclass", "has no effect on a regression. Remove it.")
     for name in values:
+        if not classifier and name in CLASSIFIER_SETTINGS:
+            refuse(name, "has no effect on a regression. Remove it.")
+        if name == "slope" and activation.slope is None:
+            refuse(name, f"needs the activation leaky_relu, not {activation.name}. Remove it.")
         if name in REGRESSION_SETTINGS:
             default = DEFINITIONS[name].default
             if values[name] is None or (default is not None and values[name] == default):
@@ -266,8 +291,30 @@ def checked_settings(
         refuse("tie_break", f"is {settings.tie_break!r}, but {solver.title} takes {choices}.")
     if settings.tolerance is not None and settings.tol is not None:
         refuse("tolerance", f"replaces {spell('tol')}. Remove one of them.")
-    if classifier and (settings.tolerance or 0) > COARSEST_CLASS_TOLERANCE:
-        refuse("tolerance", f"is too coarse for classes. Give at most {COARSEST_CLASS_TOLERANCE}.")
+    if settings.targets is not None and (fault := _fault_of_targets(settings)):
+        refuse("targets", f"is {list(settings.targets)}, but {fault}.")
+    coarsest = COARSEST_CLASS_TOLERANCE * settings.target_scale
+    if classifier and (settings.tolerance or 0) > coarsest:
+        refuse("tolerance", f"is too coarse for classes. Give at most {coarsest:g}.")
     if settings.weight_decay is not None and not settings.chosen_hidden_units:
         refuse("weight_decay", f"needs a hidden layer. Set {spell('hidden_units')}, or remove it.")
     return settings
+
+
+def _fault_of_targets(settings: Settings) -> str:
+    """Why a classifier cannot fit its `targets`; empty if it can."""
+    low, high = settings.class_targets
+    if high - low <= NARROWEST_GAP * max(abs(low), abs(high), NARROWEST_GAP):
+        return "the second must be clearly above the first. Give the low one first"
+    solver, activation = (
+        settings.solver(classifier=True),
+        settings.chosen_activation(classifier=True),
+    )
+    output = solver.class_output(activation, settings.chosen_hidden_units)
+    bottom, top = output.range
+    # ReLU attains the end of its range. Sigmoid only nears it, so that no weights are optimal;
+    # the toolbox baseline aims there all the same, and stops early.
+    ends_allowed = solver.own_class_targets or not output.strictly_monotone
+    if bottom <= low < high <= top if ends_allowed else bottom < low < high < top:
+        return ""
+    return f"a {output.name} output cannot reach both. Choose them between {bottom:g} and {top:g}"

@@ -1,7 +1,7 @@
 """Models as versioned JSON, exact to the last bit. docs/library.md describes the format.
 
-The records below are format 2: renaming one of their fields changes it. They hold nothing about
-single training rows.
+The records below are format 3, of which format 2 is a part: renaming one of their fields changes
+it. They hold nothing about single training rows.
 """
 
 import hashlib
@@ -13,7 +13,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from nonsmooth.core.activations import ACTIVATIONS, Activation, get_activation
+from nonsmooth.core.activations import (
+    ACTIVATIONS,
+    LEAKY_SLOPE,
+    Activation,
+    get_activation,
+    leaky_relu,
+)
 from nonsmooth.core.network import Layer, Network
 from nonsmooth.core.solution import Solution, Status
 from nonsmooth.core.written_limits import written_bounds, written_constraints
@@ -24,7 +30,7 @@ from nonsmooth.models.model import Model
 from nonsmooth.models.settings import REGRESSION_SETTINGS, Settings
 
 FORMAT = "nonsmooth-model"
-VERSION = 2
+VERSION = 3
 
 
 class _Heading(msgspec.Struct):
@@ -41,6 +47,8 @@ class _Layer(_Record):
     weights: bytes
     """Units × inputs, row by row, as little-endian doubles. JSON holds them in base64."""
     biases: list[float]
+    slope: float | None = None
+    """Of a Leaky ReLU, unless it is the default."""
 
 
 class _Fit(_Record):
@@ -113,7 +121,7 @@ def parse_model(content: bytes, name: str) -> Model:
             from nonsmooth.models.format_1 import parse_format_1
 
             return parse_format_1(content)
-        if heading.version == VERSION:
+        if heading.version <= VERSION:
             return _model(msgspec.json.decode(content, type=_File))
     except (ValueError, TypeError, OverflowError, RecursionError, msgspec.MsgspecError) as error:
         raise InputError(
@@ -163,6 +171,8 @@ def _stored_settings(model: Model) -> dict[str, Any]:
 
 
 def _stored_name(activation: Activation) -> str:
+    if activation.slope is not None:
+        return "leaky_relu"
     known = ACTIVATIONS.get(activation.name)
     if known is not activation and known != activation:
         raise InputError(
@@ -189,6 +199,7 @@ def _stored_fit(solution: Solution) -> _Fit:
             _stored_name(layer.activation),
             layer.weights.astype("<f8").tobytes(),
             layer.biases.astype(float).tolist(),
+            None if layer.activation.slope == LEAKY_SLOPE else layer.activation.slope,
         )
         for layer in solution.network.layers
     ]
@@ -221,7 +232,7 @@ def _model(file: _File) -> Model:
 def _solution(fit: _Fit) -> Solution:
     network = Network.of_layers(
         Layer(
-            get_activation(layer.activation),
+            leaky_relu(layer.slope) if layer.slope else get_activation(layer.activation),
             np.frombuffer(layer.weights, "<f8").reshape(len(layer.biases), -1).astype(float),
             np.array(layer.biases),
         )

@@ -3,13 +3,11 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from nonsmooth.arrays import Floats
-from nonsmooth.core.activations import ACTIVATIONS, IDENTITY, LEAKY_SLOPE, Activation
+from nonsmooth.core.activations import ACTIVATIONS, IDENTITY, Activation, leaky_relu
 from nonsmooth.core.network import Layer
 from nonsmooth.errors import InputError
 
@@ -73,19 +71,8 @@ def _activation(module: Any) -> Activation:
     if _is(module, "Softplus") and module.beta == 1:
         return ACTIVATIONS["softplus"]
     if _is(module, "LeakyReLU") and (slope := module.negative_slope) >= 0:
-        if slope == LEAKY_SLOPE:
-            return ACTIVATIONS["leaky_relu"]
-        value, derivative = partial(_leaky, slope), partial(_leaky_slope, slope)
-        return Activation(f"leaky_relu({slope:g})", value, derivative=derivative, kinks=(0.0,))
+        return leaky_relu(float(slope)) if slope else ACTIVATIONS["relu"]
     raise InputError(
         f"Cannot read {type(module).__name__}({module.extra_repr()}). Pass a Sequential of Linear, "
         f"{', '.join(_PLAIN)}, LeakyReLU and Softplus(beta=1), or a Network of your own activation."
     )
-
-
-def _leaky(slope: float, z: Floats) -> Floats:
-    return z * _leaky_slope(slope, z)
-
-
-def _leaky_slope(slope: float, z: Floats) -> Floats:
-    return np.where(z > 0, 1.0, slope)

@@ -6,7 +6,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from nonsmooth.core.activations import Activation
+from nonsmooth.core.activations import IDENTITY, Activation
 from nonsmooth.core.losses import MANHATTAN, SQUARED, UNIFORM, Loss
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
@@ -32,7 +32,9 @@ class Solver:
     local: bool = False
     """It finds a local minimum, which the optimality check then confirms."""
     own_class_targets: bool = False
-    """Its module has `class_targets(activation, hidden_units)`."""
+    """Its module has `class_targets(activation, hidden_units)` and `output_activation`."""
+    fixed_class_targets: bool = False
+    """Its method is stated for the targets 1 and 2."""
 
     @property
     def seeded(self) -> bool:
@@ -41,7 +43,9 @@ class Solver:
     def heeds(self, setting: str) -> bool:
         if setting == "multiclass":
             return not self.joint
-        if setting == "activation":
+        if setting == "targets":
+            return not self.fixed_class_targets
+        if setting in ("activation", "slope"):
             return self.any_activation
         return setting in self.arguments or setting in self.reads
 
@@ -52,6 +56,15 @@ class Solver:
             return activation.class_targets
         low, high = self._imported().class_targets(activation, hidden_units)
         return low, high
+
+    def class_output(
+        self, activation: Activation, hidden_units: int | tuple[int, ...]
+    ) -> Activation:
+        """The activation of a classifier's last layer."""
+        if not self.own_class_targets:
+            return IDENTITY if hidden_units else activation
+        output: Activation = self._imported().output_activation(activation, hidden_units, True)
+        return output
 
     def _imported(self) -> ModuleType:
         return import_module(f"nonsmooth.{self.module}")
@@ -130,6 +143,7 @@ _REGULARIZED = Solver(
     ("tail_share", "penalty"),
     reads=("rcond", "sparse"),
     batched=True,
+    fixed_class_targets=True,
 )
 _LEAST_SQUARES = Solver("least squares", "solvers.least_squares")
 _TOOLBOX = Solver(

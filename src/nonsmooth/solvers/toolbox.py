@@ -29,7 +29,7 @@ HiddenUnits = int | Sequence[int]
 
 def class_targets(activation: Activation, hidden_units: HiddenUnits) -> tuple[float, float]:
     """The ends of the output's range, if it has them."""
-    output = _output_activation(activation, hidden_units, classifier=True)
+    output = output_activation(activation, hidden_units, classifier=True)
     return output.range if np.isfinite(output.range).all() else output.class_targets
 
 
@@ -52,7 +52,7 @@ def solve(
     held_out = (HELD_OUT_PERCENT * len(y) + 50) // 100
     used = rng.permutation(len(y))[: len(y) - held_out]
 
-    output = _output_activation(problem.activation, hidden_units, classifier)
+    output = output_activation(problem.activation, hidden_units, classifier)
     layers, inputs = [], X.shape[1]
     for units in np.ravel(hidden_units) if hidden_units else ():
         layers.append(nguyen_widrow(problem.activation, int(units), inputs, rng))
@@ -91,7 +91,7 @@ def nguyen_widrow(
     return Layer(activation, weights, steps * np.sign(weights[:, 0]))
 
 
-def _output_activation(
+def output_activation(
     activation: Activation, hidden_units: HiddenUnits, classifier: bool
 ) -> Activation:
     if not hidden_units:
@@ -119,13 +119,17 @@ def _train(
         start.parameters,
         restart_every or len(start.parameters),
     )
-    best, least_error, best_iteration, iteration = start, validation_error(start), 0, 0
-    for iteration, point in enumerate(islice(points, max_iter), start=1):
+    best, least_error, failures, iteration = start, validation_error(start), 0, 0
+    for point in islice(points, max_iter):
+        iteration += 1
         network = start.with_parameters(point)
         if (error := validation_error(network)) < least_error:
-            best, least_error, best_iteration = network, error, iteration
-        elif iteration - best_iteration == PATIENCE:
-            break
+            best, least_error, failures = network, error, 0
+        elif error > least_error:
+            # A tie is no failure: a refused step repeats the point, and with it the error.
+            failures += 1
+            if failures == PATIENCE:
+                break
     if best is start:
         return best, "untrained", iteration
     return best, "max_iter" if iteration == max_iter else "converged", iteration
