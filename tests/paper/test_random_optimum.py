@@ -70,3 +70,14 @@ def test_seeds_give_different_basic_optima(rule):
 def test_rows_without_an_exact_fit_are_refused(rule, X, y, activation):
     with pytest.raises(InputError, match="Use basic or min_norm"):
         solve(Problem(X, y, UNIFORM, ACTIVATIONS[activation]), tie_break=rule)
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e60])
+def test_columns_that_single_precision_cannot_tell_apart(unit):
+    rng = np.random.default_rng(0)
+    design = unit * (1e8 + rng.normal(size=(12, 300)))
+    targets = rng.integers(1, 3, 12) * 1.0
+    targets -= targets.mean()  # So that even the first scores hang on the last digits.
+    columns, values = RULES["by_column"](design, targets, np.random.default_rng(5))
+    assert columns.tolist() == plain_by_column(design, targets, np.random.default_rng(5))
+    np.testing.assert_allclose(design[:, columns] @ values, targets, atol=1e-5)
