@@ -19,8 +19,11 @@ from nonsmooth.core.weights import WEIGHT_NAMES, checked_weights
 from nonsmooth.errors import InputError
 from nonsmooth.optimality import pytorch
 
-_SAME_PREDICTIONS = 1e-3
-"""Of the largest prediction; wide enough for single precision."""
+_SAME_PREDICTIONS = 1e-7
+"""Of the predictions' range: what another formula for the same function may change. PyTorch's
+Softplus, for one, is linear from 20 on, and so is off by up to 2e-9."""
+_ROUNDING_MARGIN = 10
+"""The factor on an estimated rounding error, up to which two predictions are the same."""
 _PENALTIES = ("alpha", "alpha_", "C")
 
 
@@ -53,7 +56,7 @@ class ForeignModel:
                 "Give one column per output."
             )
         if self.estimator is not None:
-            _refuse_other_formulas(self.estimator, networks, X if np.ndim(X) == 2 else inputs)
+            _refuse_other_formulas(self.estimator, networks, X, inputs)
         losses = [self.loss] * len(networks)
         if weights is not None:
             table = checked_weights(weights, WEIGHT_NAMES[self.loss.name], *targets.shape)
@@ -85,7 +88,9 @@ def read_model(model: Any, activation: str | Activation | None, loss: Loss | Non
     if pytorch.is_module(model):
         layers, unbiased = pytorch.read_layers(model)
         hidden = tuple(depth for depth in unbiased if depth < len(layers) - 1)
-        return replace(_of_layers(layers), fit_intercept=hidden == unbiased, unbiased=hidden)
+        return replace(
+            _of_layers(layers), fit_intercept=hidden == unbiased, unbiased=hidden, estimator=model
+        )
     if hasattr(model, "classes_"):
         raise InputError(f"{type(model).__name__} is a classifier. Pass a regressor, or weights.")
     if hasattr(model, "coefs_"):
@@ -168,15 +173,46 @@ def _checked(network: Network, inputs: int) -> Network:
     return Network.of_layers(layers)
 
 
-def _refuse_other_formulas(model: Any, networks: list[Network], X: ArrayLike) -> None:
-    """A Poisson model, say, has the same attributes but passes them through a link."""
-    theirs = _table("predict(X)", model.predict(X))
-    ours = np.column_stack([network.predict(_inputs(X)) for network in networks])
-    if np.abs(theirs - ours).max() > _SAME_PREDICTIONS * np.abs(theirs).max():
+def _refuse_other_formulas(
+    model: Any, networks: list[Network], X: ArrayLike, inputs: Floats
+) -> None:
+    """Run the model, which may do more than its weights tell.
+
+    A Poisson model has a linear one's attributes but passes them through a link, and a PyTorch
+    module may have hooks. `X` is as the user gave it, and `inputs` the same as doubles.
+    """
+    if pytorch.is_module(model):
+        theirs, epsilon = pytorch.run(model, inputs)
+        remedy = "Remove its hooks and its pruning, and leave Softplus its default threshold."
+    else:
+        predicted = np.asarray(model.predict(X if np.ndim(X) == 2 else inputs))
+        theirs = _table("predict(X)", predicted)
+        epsilon = float(np.finfo(np.float32 if predicted.dtype == np.float32 else float).eps)
+        remedy = "Pass the weights, and its link as `activation`."
+    if theirs.shape[1] != len(networks) or not all(
+        _predicts(network, inputs, column, epsilon)
+        for network, column in zip(networks, theirs.T, strict=True)
+    ):
         raise InputError(
-            f"This {type(model).__name__} does not predict by its weights alone. "
-            "Pass the weights, and its link as `activation`."
+            f"This {type(model).__name__} does not predict by its weights alone. {remedy}"
         )
+
+
+def _predicts(network: Network, X: Floats, predictions: Floats, epsilon: float) -> bool:
+    """Whether these are the network's predictions, if computed with this machine epsilon.
+
+    A unit's sum `W h + b` is rounded by about `ε (|W| |h| + |b|)`. It also inherits its inputs'
+    errors, which are independent and so add in squares. No activation here enlarges them much.
+    """
+    values, errors = X, None
+    for layer in network.layers:
+        sizes = abs(values) @ np.abs(layer.weights).T + np.abs(layer.biases)
+        inherited = 0.0 if errors is None else np.sqrt(errors**2 @ layer.weights.T**2)
+        values = layer.activation.value(layer.preactivations(values))
+        errors = np.hypot(inherited, epsilon * (sizes + np.abs(values)))
+    assert errors is not None
+    allowed = _ROUNDING_MARGIN * errors + _SAME_PREDICTIONS * np.ptp(values)
+    return bool((np.abs(predictions[:, None] - values) <= allowed).all())
 
 
 def _inputs(X: Any) -> Floats:

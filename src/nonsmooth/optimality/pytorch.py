@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import ACTIVATIONS, IDENTITY, Activation, leaky_relu
 from nonsmooth.core.network import Layer
 from nonsmooth.errors import InputError
@@ -14,6 +15,8 @@ from nonsmooth.errors import InputError
 _PLAIN = {"Tanh": "tanh", "Sigmoid": "sigmoid", "ReLU": "relu"}
 _NO_EFFECT = ("Identity", "Dropout", "Flatten")
 """On rows of numbers, when predicting."""
+_ENTRIES_AT_ONCE = 2**22
+"""Of the inputs that a module is run on in one batch: 32 MB, even if they were sparse."""
 
 
 def is_module(model: Any) -> bool:
@@ -50,6 +53,31 @@ def read_layers(model: Any) -> tuple[list[Layer], tuple[int, ...]]:
     if not layers:
         raise InputError("This Sequential has no Linear layer, so there is nothing to check.")
     return layers, tuple(unbiased)
+
+
+def run(model: Any, X: Floats) -> tuple[Floats, float]:
+    """What the module predicts, rows × outputs, and the machine epsilon that it works with.
+
+    Hooks and pruning change the outputs but not the layers, so only running it shows them.
+    """
+    torch = sys.modules["torch"]
+    weight = next(model.parameters())
+    modes = [(module, module.training) for module in model.modules()]
+    size, batches = max(_ENTRIES_AT_ONCE // X.shape[1], 1), []
+    try:
+        model.eval()
+        for start in range(0, X.shape[0], size):
+            rows: Any = X[start : start + size]
+            rows = rows.copy() if isinstance(rows, np.ndarray) else rows.toarray()
+            with torch.no_grad():
+                outputs = model(torch.from_numpy(rows).to(weight))
+            batches.append(np.reshape(to_array(outputs), (len(rows), -1)))
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"This {type(model).__name__} fails on the rows of X: {error}") from error
+    finally:
+        for module, training in modes:
+            module.training = training
+    return np.vstack(batches), torch.finfo(weight.dtype).eps
 
 
 def _is(module: Any, *names: str) -> bool:
