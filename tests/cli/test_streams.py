@@ -10,6 +10,8 @@ from threading import Thread
 
 import pytest
 
+from nonsmooth.cli import main
+
 posix = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and named pipes")
 NEW = "a,b\n9.5,1\n"
 PREDICTIONS = "row,prediction\n2,up\n"
@@ -20,6 +22,13 @@ PREDICTIONS = "row,prediction\n2,up\n"
     [
         ("predict m.json new.csv", "other.csv", "a,b,label\n1,2,up\n"),
         ("predict m.json new.csv", "checked.csv", "row,prediction,my remark\n2,up,wrong\n"),
+        ("predict m.json new.csv", "rated.csv", "row,prediction,score_by_doctor\n2,up,0.5\n"),
+        ("predict m.json new.csv", "rated.csv", "row,prediction,score_up\n2,up,3\n"),
+        ("predict m.json new.csv", "checked.csv", "row,prediction\n2,up (I doubt it)\n"),
+        ("predict m.json new.csv", "checked.csv", "row,prediction\n2,up,wrong\n"),
+        ("predict m.json new.csv", "checked.csv", "row,prediction\n2,up\nseen by,me\n"),
+        ("predict m.json new.csv", "sorted.csv", "row,prediction\n3,up\n2,up\n"),
+        ("predict m.json new.csv", "other.csv", "row,prediction\n2,\xe9\n"),
         ("fit train.csv", "notes.json", '{"format": "notes", "version": 1}'),
         ("fit train.csv", "notes.json", '{"todo": "\xe9"'),
     ],
@@ -94,3 +103,37 @@ def test_named_pipes_on_both_sides(run):
     run("predict m.json rows --out answers")
     reader.join(10)
     assert received == [PREDICTIONS] and Path("answers").is_fifo()
+
+
+def test_predictions_that_a_spreadsheet_saved_again_are_kept(run):
+    run("fit train.csv --out m.json", new_csv=NEW)
+    Path("p.csv").write_text(PREDICTIONS, newline="\r\n")
+    assert "--force" in run("predict m.json new.csv --out p.csv", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("labels", "options"),
+    [
+        (["=1+1", "é, b", "=1+1", "é, b"], ""),
+        ([-1, 1, -1, 1], ""),
+        ([1, 2, 3, 3], ""),
+        ([0.5, 1e-9, 4e22, 2], "--task regression"),
+    ],
+)
+def test_predictions_replace_those_of_other_rows_and_options(run, labels, options):
+    rows = "".join(f'{a},{b},"{y}"\n' for a, b, y in zip("1584", "7216", labels, strict=True))
+    run(f"fit t.csv --label y --out m.json {options}", t_csv="a,b,y\n" + rows)
+    run(f"predict m.json t.csv --out p.csv {'' if options else '--scores'}")
+    run("predict m.json new.csv --out p.csv", new_csv=NEW)
+    assert len(Path("p.csv").read_text(encoding="utf-8").splitlines()) == 2
+
+
+@pytest.mark.parametrize("line", ["--help", "fit --help", "predict --help", "init Ωμέγα"])
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_output_suits_any_encoding(line, encoding, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), encoding))
+    with pytest.raises(SystemExit, match="0"):
+        sys.exit(main(line.split()))
+    sys.stdout.flush()
+    assert written.getvalue().decode(encoding).startswith(("usage:", "Wrote"))

@@ -23,6 +23,8 @@ _NEGATIVE_LIST = re.compile(r"-(\.?\d|\.?inf).*,")
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    # The help, or a folder's name, may hold characters that the terminal's encoding lacks.
+    _configure_output(errors="backslashreplace")
     options = _parser(fitting="fit" in arguments[:1]).parse_args(_with_lists_attached(arguments))
     try:
         _run(options)
@@ -55,10 +57,15 @@ def _run(options: argparse.Namespace) -> None:
         _init(options.folder)
         return
     # Labels reach a pipe or a file in UTF-8, whatever the locale.
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    _configure_output(encoding="utf-8", errors="backslashreplace")
     command = import_module(f"nonsmooth.cli.{options.command}")
     command.run(options, lambda note: _tell("warning", note))
+
+
+def _configure_output(**options: str) -> None:
+    # A notebook's standard output takes text as it is, and has nothing to configure.
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(**options)
 
 
 def _init(folder: Path) -> None:

@@ -85,8 +85,8 @@ class Settings:
     )
     constraints: Any = setting(
         list[dict[str, Any]],
-        "Linear constraints lb ≤ A w ≤ ub on a regressor's weights: SciPy's LinearConstraint or a "
-        "mapping with these keys, or a list of them. One more column of A is the intercept's.",
+        "Linear constraints lb <= A w <= ub on a regressor's weights: SciPy's LinearConstraint or "
+        "a mapping with these keys, or a list of them. One more column of A is the intercept's.",
     )
     tie_break: str = setting(
         one_of(TIE_BREAKS),
