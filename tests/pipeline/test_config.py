@@ -264,13 +264,14 @@ def test_every_key_is_documented():
             assert f"`{key}`" in manual, key
 
 
-def test_a_folder_without_extensions_yaml_gets_the_packaged_functions():
+def test_a_folder_without_extensions_yaml_has_none_of_its_scenarios():
+    assert "function_runge" in plan().functions()
     Path("config/extensions.yaml").unlink()
-    planned = plan("only: [table_04]")
-    assert planned.scenarios("") == ["table_04"]
-    assert "function_runge" in planned.functions()
-    assert planned.models("extensions/", "function_runge")[0] == "uniform_network"
-    assert not plan().drawn("")
+    assert not plan().functions()
+
+
+def test_a_module_has_the_packaged_extensions():
+    assert "function_runge" in Plan(module_config({})).functions()
 
 
 def test_default_models_need_to_suit_only_the_scenarios_that_run():

@@ -13,7 +13,7 @@ import yaml
 from nonsmooth.project import init
 
 RELEASED = Path(__file__).with_name("released")
-"""What `nonsmooth init` of release 0.1.0 wrote. Never change it."""
+"""What `nonsmooth init` of release 0.2.0 wrote. Never edit it."""
 SMALL = ("--configfile", "config/small.yaml")
 
 

@@ -1,4 +1,4 @@
-"""The workflow away from its own folder: as a module, with `--directory`, and in conda."""
+"""The workflow away from its own folder: as a module, deployed, elsewhere, and in conda."""
 
 import shutil
 import tomllib
@@ -16,6 +16,7 @@ TINY = {
 }
 
 
+@pytest.mark.slow
 def test_as_a_module_with_a_prefix(tmp_path):
     (tmp_path / "Snakefile").write_text(
         f"module fitting:\n"
@@ -26,11 +27,48 @@ def test_as_a_module_with_a_prefix(tmp_path):
         f"onstart:\n"
         f"    fitting.onstart()\n"
     )
-    Project(tmp_path).run("fitting_all")
+    Project(tmp_path).run("inner/results/summary.csv")
     assert "uniform_basic" in (tmp_path / "inner/results/summary.csv").read_text()
     assert not (tmp_path / "results").exists()
 
 
+@pytest.fixture
+def deployed(tmp_path):
+    """The folder that snakedeploy makes: a copy of the config, and the workflow as a module."""
+    for folder in ("config", "profiles"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    (tmp_path / "workflow").mkdir()
+    (tmp_path / "workflow/Snakefile").write_text(
+        "configfile: 'config/config.yaml'\n"
+        "module nonsmooth:\n"
+        f"    snakefile: {str(WORKFLOW / 'Snakefile')!r}\n"
+        "    config: config\n"
+        "use rule * from nonsmooth\n"
+    )
+    return Project(tmp_path)
+
+
+@pytest.mark.slow
+def test_a_deployed_workflow_reads_its_own_study(deployed):
+    deployed.edit("study.yaml", lambda config: config["study"].update(datasets=["OnlyHere"]))
+    assert "dataset/OnlyHere" in deployed.pending("study")
+
+
+@pytest.mark.slow
+def test_a_failed_run_of_a_module_without_handlers_leaves_no_old_table(deployed):
+    deployed.edit("config.yaml", lambda config: config.update(TINY))
+    deployed.run("results/tables/s.md")
+    deployed.edit("config.yaml", lambda config: config["scenarios"]["s"].update(random=5000))
+    assert "Error in rule split" in deployed.run(succeeds=False)
+    assert not (deployed.folder / "results/tables/s.md").exists()
+
+
+@pytest.mark.slow
+def test_snakemakes_own_report_gives_no_warning(own_copy):
+    assert "Warning" not in own_copy.run("--report", "report.zip")
+
+
+@pytest.mark.slow
 def test_another_directory_uses_the_config_beside_the_snakefile(tmp_path):
     project = Project.create(tmp_path / "project")
     assert "fit/table_01/mse" in project.pending("--directory", tmp_path / "elsewhere")

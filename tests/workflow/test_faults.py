@@ -1,9 +1,12 @@
+import json
 import os
 import resource
 import shutil
 import signal
 import time
 
+import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
@@ -68,6 +71,32 @@ def test_one_failed_fit_leaves_the_other_tables(own_copy):
     # The scenario that was removed is neither on show nor lost.
     assert not (own_copy.folder / "results/tables/mine.md").exists()
     assert "uniform_basic" in own_copy.text("removed/mine.csv")
+
+
+@pytest.mark.slow
+def test_settings_may_be_longer_than_one_argument(tmp_path):
+    project = Project.create(tmp_path)
+    rows = np.random.default_rng(0).normal(size=(20, 221))
+    pd.DataFrame(rows).add_prefix("x").to_csv(tmp_path / "wide.csv", index=False)
+    rising = {"A": np.diff(np.eye(220, dtype=int), axis=0).tolist(), "lb": 0}
+    config = {
+        "datasets": {"d": {"file": "wide.csv", "label": "x220", "task": "regression"}},
+        "models": {"rising": {"kind": "uniform", "constraints": [rising]}},
+        "scenarios": {"s": {"dataset": "d", "folds": 2, "models": ["rising"]}},
+    }
+    assert len(json.dumps(config)) > 128 * 1024
+    (tmp_path / "wide.json").write_text(json.dumps(config))
+    project.run("results/tables/s.csv", "--configfile", "wide.json")
+    assert project.table("tables/s.csv")["model"].tolist() == ["rising"]
+
+
+@pytest.mark.slow
+def test_a_job_that_dies_without_a_cause_has_its_log_quoted(own_copy):
+    (own_copy.folder / "crash.py").write_text("import os\nos.write(2, b'last words')\nos._exit(3)")
+    crash = {"kind": "estimator", "import": "crash.Classifier"}
+    own_copy.edit("config.yaml", lambda config: config["models"].update(mse=crash))
+    output = own_copy.run(succeeds=False)
+    assert output.splitlines()[-1].strip() == "last words"
 
 
 def test_a_failed_study_leaves_no_outdated_report(small_copy):

@@ -115,3 +115,21 @@ def test_the_study_runs_only_what_is_new(small_copy):
     small_copy.edit("small.yaml", lambda c: c["study"]["datasets"].append("Coffee"))
     jobs = small_copy.pending("study", *SMALL)
     assert {job for job in jobs if "Coffee" not in job} == {"study/report", "study/summary"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "timers"), [([], False), (["--max-jobs-per-timespan=5/1s"], True)]
+)
+def test_a_local_run_starts_no_timers_unless_a_rate_is_asked_for(own_copy, options, timers):
+    with (own_copy.folder / "Snakefile").open("a") as snakefile:
+        snakefile.write(
+            "rule timers:\n"
+            "    run:\n"
+            "        import threading, time\n"
+            "        time.sleep(0.3)\n"
+            "        print([type(thread).__name__ for thread in threading.enumerate()])\n"
+        )
+    printed = own_copy.run("timers", "--force-use-threads", *options)
+    assert "_MainThread" in printed
+    assert ("'Timer'" in printed) == timers

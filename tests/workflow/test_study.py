@@ -53,10 +53,18 @@ def test_a_killed_study_resumes(small, small_copy):
         assert small_copy.text(f"study/{name}/scores.csv") == small.text(f"study/{name}/scores.csv")
 
 
-def test_a_released_folder_asks_the_first_question_alone(tmp_path):
+def test_the_first_question_can_be_asked_alone(tmp_path):
     project = Project(shutil.copytree(RELEASED, tmp_path / "old"))
-    project.edit("small.yaml", lambda config: config["study"].update(datasets=["GunPoint"]))
+
+    def first_alone(config):
+        for name in QUESTIONS:
+            del config["study"][name]
+        config["study"].update(datasets=["GunPoint"], models=["regularized_uniform", "logistic"])
+        config["study"].update(controls=["logistic"])
+
+    project.edit("small.yaml", first_alone)
+    project.edit("study.yaml", first_alone)
     project.run("study", *SMALL)
     assert "rare_groups" not in project.text("study/report.html")
     assert "<svg" in project.text("study/hypothesis.svg")
-    assert project.table("study/scores.csv")["model"].nunique() == 7
+    assert project.table("study/scores.csv")["model"].nunique() == 2

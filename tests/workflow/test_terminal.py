@@ -1,4 +1,4 @@
-"""What a run prints. The folder `own` is one that release 0.1.0's `init` made."""
+"""What a run prints. The folder `own` is one that release 0.2.0's `init` made."""
 
 import os
 import pty

@@ -1,20 +1,15 @@
 import sys
 from functools import wraps
-from pathlib import Path
-
-from snakemake.settings.types import DeploymentMethod
 
 from nonsmooth.errors import InputError
-from nonsmooth.pipeline.commands import RUN, command, settings
-from nonsmooth.pipeline.config_files import module_config, project_config
+from nonsmooth.pipeline.commands import RUN, command, memory, settings
+from nonsmooth.pipeline.engine import Engine
 from nonsmooth.pipeline.fingerprint import EVERYTHING, READING, TRAINING, fingerprint
 from nonsmooth.pipeline.plan import Plan
-from nonsmooth.pipeline.reruns import after_run, before_run, fresh_input
-from nonsmooth.pipeline.terminal import Terminal, print_overviews
 
 ENVIRONMENT = "../envs/nonsmooth.yaml"
-IS_MODULE = not workflow.modifier.is_main_snakefile()
-FRESH = local(fresh_input(renew=workflow.is_main_process))
+engine = Engine(workflow)
+FRESH = local(engine.fresh_input())
 
 
 def planned(function):
@@ -32,18 +27,12 @@ def planned(function):
 
 @planned
 def read_plan():
-    if IS_MODULE:
-        return Plan(module_config(config))
-    beside = Path(workflow.basedir)
-    folders = [Path(), beside.parent if beside.name == "workflow" else beside]
-    given = workflow.config_settings
-    return Plan(project_config(folders, given.configfiles, given.config))
+    return Plan(engine.read_config(config))
 
 
-def step(name):
+def step(name, **untracked):
     """The command that runs a function of `nonsmooth.pipeline.steps` on the rule's files."""
-    in_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-    return command("python" if in_conda else sys.executable, name)
+    return command("python" if engine.uses_conda else sys.executable, name, **untracked)
 
 
 def dataset_file(wildcards):
@@ -94,28 +83,13 @@ def study():
     return plan.study
 
 
-def memory(base_mb, per_input_mb):
-    return lambda wildcards, input: base_mb + round(per_input_mb * input.size_mb)
-
-
 def suite_label(wildcards):
     return wildcards.suite[:-1].capitalize() or "Replication"
 
 
-def overviews():
-    asked_for = (file for job in workflow.dag.targetjobs for file in job.input)
-    paths = sorted(set(map(Path, asked_for)))
-    return [path for path in paths if path.name == "overview.md" and path.exists()]
-
-
 plan = read_plan()
 config.update(plan.written)
-
-shown = workflow.output_settings
-if workflow.is_main_process and not (
-    IS_MODULE or shown.dryrun or shown.verbose or shown.printshellcmds
-):
-    Terminal(quiet=bool(shown.quiet)).attach(logger)
+engine.take_terminal(logger)
 
 
 report: "../report/workflow.rst"
@@ -129,13 +103,16 @@ wildcard_constraints:
 
 
 onstart:
-    before_run(workflow, plan.config.scenarios)
+    engine.before_run(plan.config.scenarios)
 
 
 onsuccess:
-    after_run(workflow)
-    print_overviews(overviews())
+    engine.after_run()
+    engine.print_results()
 
 
 onerror:
-    after_run(workflow)
+    engine.after_run()
+
+
+engine.hook_into_parent()

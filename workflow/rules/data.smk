@@ -14,14 +14,12 @@ rule dataset:
         mem_mb=2000,
         runtime=30,
     params:
-        run=step("dataset:prepare"),
+        run=step("dataset:prepare", sources=plan.config.sources),
         code=fingerprint(*READING, "pipeline/steps/dataset.py"),
         settings=planned(
             lambda w: settings(name=w.dataset, spec=plan.dataset(w.dataset))
         ),
         fetched=lambda w: "ucr" in plan.dataset(w.dataset),
         state=planned(lambda w: plan.source_state(w.dataset)),
-        # A param that takes `output` is no rerun trigger, and a time-out should not be one.
-        sources=lambda w, output: settings(sources=plan.config.sources),
     shell:
-        f"{RUN} {{params.sources:q}}"
+        RUN

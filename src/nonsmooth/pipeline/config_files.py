@@ -128,8 +128,19 @@ def project_config(
     overrides = [*map(read_yaml, files), as_in_a_file(entries)]
     if folder is None and not any(overrides):
         raise InputError("config/config.yaml: is missing. Run `nonsmooth init .` to write it.")
-    config = overridden(_read_folder(folder) if folder else {}, *overrides)
-    return _over_extensions(config, folder)
+    if folder is None:
+        return overridden({}, *overrides)
+    return _over_extensions(overridden(_read_folder(folder), *overrides), folder)
+
+
+def is_deployed(parent_files: Iterable[str | Path]) -> bool:
+    """Whether a parent workflow reads its config from a copy of our `config` folder.
+
+    snakedeploy makes such a parent. It loads config.yaml alone, so the other files would be
+    ignored if the module took the config as given.
+    """
+    main, study = map(Path, _FILES)
+    return main in map(Path, parent_files) and (study.exists() or Path(_EXTENSIONS).exists())
 
 
 def module_config(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -137,16 +148,16 @@ def module_config(given: Mapping[str, Any]) -> dict[str, Any]:
     packaged = _read_folder(ROOT)
     if "scenarios" in given:
         del packaged["scenarios"]
-    return _over_extensions(overridden(packaged, _with_exponents(given)), None)
+    return _over_extensions(overridden(packaged, _with_exponents(given)), ROOT)
 
 
-def _over_extensions(config: dict[str, Any], folder: Path | None) -> dict[str, Any]:
-    """Add the entries of the folder's extensions.yaml, or else of the packaged one, at the end."""
+def _over_extensions(config: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Add the entries of the folder's extensions.yaml, if it has one, after the config's own."""
+    if not (path := folder / _EXTENSIONS).exists():
+        return config
     if not all(config.get(section) for section in ("datasets", "models", "scenarios")):
         return config  # The schema will name what is missing.
-    path = (
-        folder / _EXTENSIONS if folder and (folder / _EXTENSIONS).exists() else ROOT / _EXTENSIONS
-    )
+    # The inner merge gives the order of the keys, and the outer one lets the config win.
     return merged(merged(config, read_yaml(path)), config)
 
 

@@ -12,18 +12,21 @@ from pathlib import Path
 from nonsmooth.project import PACKAGE
 
 _NUMERIC_LIBRARIES = ("numpy", "scipy", "scikit-learn")
+_READING_LIBRARIES = ("pandas", "python-calamine", "sktime")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
-_RUNNER = ("errors.py", "files.py", "pipeline/job.py")
-_ROWS = ("data/dataset.py", "data/coding.py", "data/inputs.py", "data/recoding.py")
-TRAINING = ("core", "solvers", "optimality", "models", "experiment", *_ROWS, *_RUNNER)
-"""The parts of the package that splits and fits run."""
+_RUNNER = ("arrays.py", "errors.py", "files.py", "pipeline/job.py")
+
+# Whole layers, so that no new or moved file is missed.
 READING = ("data", *_RUNNER)
+"""The parts of the package that read a data set."""
+TRAINING = (*READING, "core", "solvers", "optimality", "models", "experiment")
+"""The parts that splits and fits run."""
 EVERYTHING = (".",)
 
 
 @cache
 def fingerprint(*parts: str) -> str:
-    """Covers these folders and files of the package, and the numeric libraries' versions."""
+    """Covers these folders and files of the package, and the versions of the libraries."""
     return _digest({file for part in parts for file in _sources(part)}, *_versions())
 
 
@@ -87,7 +90,7 @@ def _sources(part: str) -> list[Path]:
 
 @cache
 def _versions() -> list[str]:
-    return [version(library) for library in _NUMERIC_LIBRARIES]
+    return [version(library) for library in (*_NUMERIC_LIBRARIES, *_READING_LIBRARIES)]
 
 
 def _digest(files: set[Path], *texts: str) -> str:

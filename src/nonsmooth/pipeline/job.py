@@ -1,6 +1,9 @@
-"""Runs one step of the pipeline: `python job.py PARENT STEP NAME=PATH... SETTINGS...`.
+"""Runs one step of the pipeline: `python job.py PARENT STEP UNTRACKED NAME=PATH... < SETTINGS`.
 
-Files and settings (JSON objects) become the step's keyword arguments, in its declared types.
+PARENT is Snakemake's process, and STEP a function of `nonsmooth.pipeline.steps`. The files and the
+two JSON objects become its keyword arguments, in the types that it declares. `commands.py` writes
+this command.
+
 Snakemake's `script:` would do the same, but it imports Snakemake's logger and unpickles the whole
 config in each job, and its jobs outlive a killed Snakemake.
 """
@@ -23,14 +26,16 @@ FAILURE = "ERROR: "
 logger = logging.getLogger("nonsmooth")
 
 
-def main(parent: str, step: str, *words: str) -> int:
+def main(parent: str, step: str, untracked: str, *files: str) -> int:
+    """Run the step, log the cause of any failure, and return the exit status."""
     from nonsmooth.errors import InputError, SolverError
 
     Thread(target=_end_with, args=[int(parent)], daemon=True).start()
     logging.basicConfig(format="%(levelname)s: %(message)s")
     logging.captureWarnings(capture=True)
     logger.setLevel(logging.INFO)
-    logger.info("%s %.2000s", step, " ".join(words))
+    settings = sys.stdin.read().strip()
+    logger.info("%s %.1000s %.1000s", step, " ".join(files), settings)
     start = time.perf_counter()
     try:
         # Imports make many objects and no garbage, and they are most of a short job.
@@ -39,28 +44,29 @@ def main(parent: str, step: str, *words: str) -> int:
         function = resolve_name(f"nonsmooth.pipeline.steps.{step}")
         gc.freeze()
         gc.enable()
-        function(**_arguments(get_type_hints(function), words))
+        values = json.loads(untracked) | json.loads(settings)
+        function(**_arguments(get_type_hints(function), files, values))
     except Exception as error:
         logger.info("The step failed.", exc_info=True)
         expected = isinstance(error, InputError | SolverError | OSError)
         logger.error("%s", error if expected else f"{type(error).__name__}: {error}")
         return 1
     logger.info("Done in %.2f s.", time.perf_counter() - start)
-    gc.freeze()
+    gc.freeze()  # Spares the collection at exit.
     return 0
 
 
-def _arguments(types: dict[str, Any], words: tuple[str, ...]) -> dict[str, Any]:
+def _arguments(
+    types: dict[str, Any], files: tuple[str, ...], values: dict[str, Any]
+) -> dict[str, Any]:
+    """An argument that is declared as a list gathers all the files of its name, or none."""
     from msgspec import convert
 
     given: dict[str, Any] = {name: [] for name in types if get_origin(types[name]) is list}
-    for word in words:
-        name, _, path = word.partition("=")
-        if word.startswith("{"):
-            given |= json.loads(word)
-        else:
-            given[name] = [*given[name], path] if name in given else path
-    return {name: convert(value, types[name]) for name, value in given.items()}
+    for file in files:
+        name, _, path = file.partition("=")
+        given[name] = [*given[name], path] if name in given else path
+    return {name: convert(value, types[name]) for name, value in (given | values).items()}
 
 
 def _defer_numpy_tools() -> None:

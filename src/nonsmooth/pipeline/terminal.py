@@ -18,8 +18,13 @@ from nonsmooth.report.summary import WARNING
 MAX_OVERVIEW_LINES = 52
 """For all of a run's results together."""
 FRAME_LINES = 4
+"""Around each overview: two blank lines, the note of a cut, and the path of its report."""
 MAX_WARNINGS = 10
+"""Of one overview that is cut. Its file has them all."""
 MAX_CAUSES = 10
+"""Failed jobs that are explained at the end. Snakemake has named them all before."""
+QUOTED_LINES, QUOTED_WIDTH = 8, 200
+"""The end of a log that gives no cause: its lines, and the characters of each."""
 PIPED_STEPS = 4
 """Where there is no terminal to draw a bar on, progress is this many lines."""
 _WORTH_SHOWING = ("Nothing to be done", "Creating conda environment", "Terminating processes")
@@ -36,13 +41,12 @@ class Terminal(logging.Filter):
         self.subjects: dict[int, str] = {}
         self.causes: dict[int, str] = {}
 
-    def attach(self, logger: logging.Logger) -> None:
-        for handler in logger.handlers:
-            if handler.name == "DefaultStreamHandler":
-                # First, to see the failures that `--quiet` hides.
-                handler.filters.insert(0, self)
-                # Snakemake has its last word after its `onerror`.
-                atexit.register(self.print_causes)
+    def attach(self, handler: logging.Handler) -> None:
+        """Start to filter what this handler prints."""
+        # First, to see the failures that `--quiet` hides.
+        handler.filters.insert(0, self)
+        # Snakemake has its last word after its `onerror`.
+        atexit.register(self.print_causes)
 
     def filter(self, record: logging.LogRecord) -> bool:
         details = vars(record)
@@ -82,9 +86,10 @@ class Terminal(logging.Filter):
     def _cause(self, job: int, logs: list[str]) -> str:
         subject = self.subjects.get(job, f"job {job}")
         for log in filter(Path.exists, map(Path, logs)):
-            _, found, cause = log.read_text("utf-8", "replace").rpartition(f"\n{FAILURE}")
+            text = log.read_text("utf-8", "replace")
+            _, found, cause = text.rpartition(f"\n{FAILURE}")
             if not found:
-                cause = "it stopped without giving a cause, as when memory runs out."
+                cause = _unknown_cause(text)
             return f"  (log: {log})\nError: {subject}: {cause.strip()}"
         return f"Error: {subject}: see Snakemake's message above."
 
@@ -94,6 +99,14 @@ class Terminal(logging.Filter):
         if self.causes:
             heading = f"\nFailed jobs: {len(self.causes)}. What depends on them is not up to date."
             print(heading, *list(self.causes.values())[:MAX_CAUSES], sep="\n", file=sys.stderr)
+
+
+def _unknown_cause(log: str) -> str:
+    """For a job that never started, crashed in compiled code, or was killed."""
+    lines = [f"    {line[:QUOTED_WIDTH]}" for line in log.splitlines() if line.strip()]
+    if not lines:
+        return "it stopped without giving a cause, and its log is empty."
+    return "\n".join(["it stopped without giving a cause. Its log ends:", *lines[-QUOTED_LINES:]])
 
 
 def print_overviews(paths: list[Path]) -> None:

@@ -13,7 +13,7 @@ models:
   uniform_basic: {kind: uniform, tie_break: basic}
   uniform_min_norm: {kind: uniform, tie_break: min_norm}
   uniform_literal: {kind: uniform, tie_break: solver}
-  # The rest serve `snakemake extensions`, and the first two the study.
+  # The rest serve `snakemake extensions`, and some of them the study and regression.
   least_squares: {kind: least_squares}
   regularized_uniform: {kind: regularized_uniform}
   manhattan: {kind: manhattan}
@@ -26,10 +26,17 @@ models:
   uniform_hidden_tanh: {kind: uniform, hidden_units: 10, activation: tanh}
   uniform_hidden_sigmoid: {kind: uniform, hidden_units: 10, activation: sigmoid}
   uniform_hidden_softplus: {kind: uniform, hidden_units: 10, activation: softplus}
+  uniform_hidden_relu: {kind: uniform, hidden_units: 10, activation: relu}
+  uniform_deep_tanh: {kind: uniform, hidden_units: [10, 10], activation: tanh}
+  uniform_deep_relu: {kind: uniform, hidden_units: [10, 10], activation: relu}
   manhattan_hidden_tanh: {kind: manhattan, hidden_units: 10, activation: tanh}
-  mse_hidden_tanh: {kind: mse, hidden_units: 10, activation: tanh}
+  mse_linear: {kind: mse, hidden_units: 0}
 
 default_models: [mse, uniform_basic, uniform_min_norm]
+# Added to those on your own files, whose classes may overlap: the plain max-norm cannot learn such.
+own_data_models: [regularized_uniform]
+# In their place for `task: regression`. The first model of a table is the reference of its tests.
+regression_models: [least_squares, uniform_min_norm, manhattan]
 
 scenarios:
   # my_table: {dataset: mine}
@@ -49,19 +56,12 @@ scenarios:
   table_10: {dataset: HandOutlines, swap: true, random: 20, repeats: 10}
   table_11: {dataset: HandOutlines, swap: true, prune: {count: 46}}
   table_12: {dataset: HandOutlines, swap: true, prune: {count: 181}}
-  # Tables 4-7 with the class counts reversed, each beside the table it mirrors.
-  table_04_reversed:
-    {dataset: HandOutlines, swap: true, first_per_class: [5, 35],
-     compare_with: table_04, title: Table 4 reversed}
-  table_05_reversed:
-    {dataset: HandOutlines, swap: true, first_per_class: [35, 5],
-     compare_with: table_05, title: Table 5 reversed}
-  table_06_reversed:
-    {dataset: HandOutlines, swap: true, first_per_class: [2, 18],
-     compare_with: table_06, title: Table 6 reversed}
-  table_07_reversed:
-    {dataset: HandOutlines, swap: true, first_per_class: [18, 2],
-     compare_with: table_07, title: Table 7 reversed}
+  # The two readings of `snakemake reconstruction`, each beside its published table:
+  # table_06_reversed:
+  #   {dataset: HandOutlines, swap: true, first_per_class: [2, 18], compare_with: table_06}
+  # table_11_sorted:
+  #   {dataset: HandOutlines, swap: true, prune: {random: 46}, repeats: 20,
+  #    sort_test_labels: true, models: [mse], compare_with: table_11}
 
 # only: [table_04]
 
@@ -81,5 +81,8 @@ extensions:
     - uniform_hidden_tanh
     - uniform_hidden_sigmoid
     - uniform_hidden_softplus
+    - uniform_hidden_relu
+    - uniform_deep_tanh
+    - uniform_deep_relu
     - manhattan_hidden_tanh
-    - mse_hidden_tanh
+    - mse_linear

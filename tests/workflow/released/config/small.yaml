@@ -5,6 +5,7 @@ datasets:
   GunPoint: {sktime: GunPoint}
   ItalyPowerDemand: {sktime: ItalyPowerDemand}
   ArrowHead: {sktime: ArrowHead}
+  OSULeaf: {sktime: OSULeaf}
 
 scenarios:
   small_original: {dataset: GunPoint}
@@ -19,6 +20,9 @@ scenarios:
   small_pruned: {dataset: GunPoint, prune: {count: 10}}
   small_tolerance: {dataset: ItalyPowerDemand, prune: {tolerance: 1e-7}}
   small_three_classes: {dataset: ArrowHead}
+  depths_cusp: &few {sweep: {hidden_units: [2, [2, 2]]}}
+  depths_runge: *few
+  depths_bump: *few
 
 only:
   - small_original
@@ -30,6 +34,16 @@ only:
   - small_tolerance
   - small_three_classes
 
+# This tries the machinery alone: on other data, the verdicts say nothing about the paper.
+reconstruction: {dataset: GunPoint, runs: 40, tables: [6, 10, 11]}
+
 study:
   datasets: [GunPoint, ItalyPowerDemand]
   resamples: 2
+  rare_groups: {datasets: [OSULeaf], resamples: 4}
+  measurements:
+    synthetic: [uniform]
+    datasets: [ItalyPowerDemand]
+    simulators: [pendulum]
+    sizes: [20, 200]
+    resamples: 3
