@@ -1,8 +1,10 @@
 """The columns that a table can have, and those that it has unless the config chooses."""
 
 import json
+import math
 from typing import Any
 
+from nonsmooth.experiment.comparisons import ALPHA
 from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES, SCORES
 from nonsmooth.report.scenario import Matrix
 from nonsmooth.report.table import Row, Table
@@ -50,8 +52,16 @@ def score_text(value: float | None, score: str, sign: str = "") -> str:
     return number(float(f"{value:.3g}"), f"{sign}zg")
 
 
-def _p_text(p: float | None) -> str:
-    return f"<{SMALLEST_P}" if p is not None and p < SMALLEST_P else number(p, ".3f")
+def p_text(p: float | None) -> str:
+    """A p-value as every page shows it, or nothing if there is none.
+
+    One below the level of significance is never rounded up to that level.
+    """
+    if p is None or math.isnan(p):
+        return ""
+    if p < SMALLEST_P:
+        return f"<{SMALLEST_P}"
+    return f"{min(p, ALPHA - SMALLEST_P) if p < ALPHA else p:.3f}"
 
 
 def _cells(row: Row, score: str) -> dict[str, Cell]:
@@ -69,8 +79,8 @@ def _cells(row: Row, score: str) -> dict[str, Cell]:
         "difference": number(row.difference, "+z.1f"),
         "paired": score_text(paired.mean, score, "+") if paired else "",
         "paired_interval": between(paired.low, paired.high) if paired else "",
-        "p": _p_text(row.p_value),
-        "p_holm": _p_text(row.p_holm),
+        "p": p_text(row.p_value),
+        "p_holm": p_text(row.p_holm),
         "n_weights": number(row.mean("n_weights"), ".0f"),
         "train_loss": number(row.train_loss, ".3g"),
         "verdict": row.verdict,

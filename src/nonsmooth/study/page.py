@@ -9,14 +9,16 @@ from matplotlib.figure import Figure
 
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.statistics import difference, rank_models
+from nonsmooth.report.columns import p_text
 from nonsmooth.report.figures import as_data_uri
 from nonsmooth.report.formats import markdown_grid
 from nonsmooth.report.provenance import software
+from nonsmooth.report.rank_figures import ranking_figure
 from nonsmooth.report.templating import render
 from nonsmooth.study.design import Design, Study
-from nonsmooth.study.figures import hypothesis_figure, ranking_figure
+from nonsmooth.study.figures import hypothesis_figure
 from nonsmooth.study.hypothesis import REGIMES, Test, dataset_means, judge
-from nonsmooth.study.text import FINDING_HEADER, TextGrid, finding_cells, interval, p_text, percent
+from nonsmooth.study.text import FINDING_HEADER, TextGrid, finding_cells, interval, percent
 
 FACTORS = {
     "values": "{} values",
@@ -110,7 +112,7 @@ class StudyReport:
         return Group(
             title=title,
             n_datasets=len(means),
-            friedman=p_text(ranking.friedman_p),
+            friedman=p_text(ranking.friedman_p) or "not defined",
             diagram=ranking_figure(ranking),
             models=self._models_grid(scores),
             best=best,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nonsmooth.experiment.statistics import Difference
+from nonsmooth.report.columns import p_text
 from nonsmooth.study.findings import Finding
 
 TextGrid = tuple[list[str], list[list[str]]]
@@ -18,10 +19,6 @@ def interval(found: Difference) -> str:
         return ""
     bounds = "" if np.isnan(found.low) else f" ({100 * found.low:+.1f}, {100 * found.high:+.1f})"
     return f"{100 * found.mean:+.1f}{bounds}"
-
-
-def p_text(value: float) -> str:
-    return "not defined" if np.isnan(value) else f"{value:.2g}"
 
 
 def finding_cells(found: Finding) -> list[str]:
