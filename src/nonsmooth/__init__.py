@@ -15,6 +15,7 @@ _HOMES = {
     "RegularizedUniformClassifier": "estimators",
     "UniformClassifier": "estimators",
     "UniformRegressor": "estimators",
+    "approximate": "approximation.univariate",
     "check_optimality": "optimality",
 }
 __all__ = list(_HOMES)

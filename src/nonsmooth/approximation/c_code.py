@@ -1,0 +1,377 @@
+"""An approximation as a C function, with the error of that function as it is written.
+
+Each way to evaluate it (Horner's rule, Clenshaw's recurrence, the barycentric formula) is one
+Python function of a *machine*. One machine prints C. A second does the same operations in NumPy,
+in the same order and precision, to measure the error. A third bounds the rounding errors by a
+running error analysis. So the code and its stated error cannot drift apart.
+"""
+
+import re
+import textwrap
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal, localcontext
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from nonsmooth.approximation.coefficients import Expansion, expansions, normalised
+from nonsmooth.approximation.rational import PRECISE, Rational, decimals
+from nonsmooth.approximation.target import Target
+from nonsmooth.arrays import Floats
+from nonsmooth.errors import InputError
+
+_C_TYPES: dict[str, tuple[str, type[np.floating]]] = {
+    "float32": ("float", np.float32),
+    "float64": ("double", np.float64),
+}
+_RESERVED = re.compile(
+    "alignas|alignof|asm|auto|bool|break|case|char|const|constexpr|continue|default|do|double|else"
+    "|enum|extern|false|float|for|goto|if|inline|int|long|main|nullptr|register|restrict|return"
+    "|short|signed|sizeof|static|static_assert|struct|switch|thread_local|true|typedef|typeof"
+    "|typeof_unqual|union|unsigned|void|volatile|while|_[_A-Z].*"
+)
+_AS_GOOD = 1.25
+"""The cheapest form is written whose error is within this factor of the smallest."""
+_INPUTS = 2**17
+"""How many inputs the error is measured at: so many evenly spaced, and so many near its peaks."""
+
+
+class CCode(str):
+    """The source of a C function: a string that also knows the function's error.
+
+    Attributes
+    ----------
+    error : float
+        The largest error found, in the approximation's own measure, with each operation rounded
+        to the C type.
+    worst_case : float
+        The approximation's `error`, plus the most that rounding could add at those inputs. It
+        also covers compilers that fuse multiplications with additions.
+    form : str
+        How the function is evaluated.
+
+    Examples
+    --------
+    >>> from nonsmooth import approximate
+    >>> code = approximate(np.exp, (0, 1), degree=3).to_c("cubic_exp", dtype="float32")
+    >>> code.form, f"{code.error:.2g}"
+    ("Horner's rule", '0.00055')
+    """
+
+    error: float
+    worst_case: float
+    form: str
+
+
+# The machines
+
+
+@dataclass
+class _Evaluator:
+    """Computes with arrays of the C type."""
+
+    dtype: type[np.floating]
+
+    def constant(self, value: float) -> Any:
+        return self.dtype(value)
+
+    def let(self, name: str, value: Any) -> Any:
+        """Assign to a variable."""
+        return value
+
+    def at_least(self, value: Any, floor: float) -> Any:
+        """`floor` in place of a value whose size is smaller."""
+        return np.where(np.abs(value) < floor, self.dtype(floor), value)
+
+
+@dataclass
+class _Expression:
+    """C source, with the brackets that keep the order of its operations."""
+
+    text: str
+    precedence: int = 2
+    """0 for a sum, 1 for a product, and 2 for a name or a number."""
+
+    def _apply(self, symbol: str, precedence: int, other: Self) -> "_Expression":
+        left = self.text if self.precedence >= precedence else f"({self.text})"
+        right = other.text if other.precedence > precedence else f"({other.text})"
+        if precedence == 0 and right.startswith("-"):
+            symbol, right = "-" if symbol == "+" else "+", right[1:]
+        return _Expression(f"{left} {symbol} {right}", precedence)
+
+    def __add__(self, other: Self) -> "_Expression":
+        return self._apply("+", 0, other)
+
+    def __sub__(self, other: Self) -> "_Expression":
+        return self._apply("-", 0, other)
+
+    def __mul__(self, other: Self) -> "_Expression":
+        return self._apply("*", 1, other)
+
+    def __truediv__(self, other: Self) -> "_Expression":
+        return self._apply("/", 1, other)
+
+
+class _Printer(_Evaluator):
+    """Collects C statements."""
+
+    def __init__(self, dtype: type[np.floating], c_type: str) -> None:
+        self.dtype, self.c_type = dtype, c_type
+        self.statements: list[str] = []
+        self.declared: set[str] = set()
+
+    def constant(self, value: float) -> _Expression:
+        # The shortest digits that read back as the same number.
+        digits = np.format_float_scientific(self.dtype(value), trim="0")
+        return _Expression(digits.removesuffix("e+00") + "f" * (self.c_type == "float"))
+
+    def let(self, name: str, value: _Expression) -> _Expression:
+        declaration = "" if name in self.declared else f"{self.c_type} "
+        self.declared.add(name)
+        self.statements.append(f"{declaration}{name} = {value.text};")
+        return _Expression(name)
+
+    def at_least(self, value: _Expression, floor: float) -> _Expression:
+        name, limit = value.text, self.constant(floor).text
+        return _Expression(f"{name} > -{limit} && {name} < {limit} ? {limit} : {name}")
+
+
+@dataclass
+class _Bounded:
+    """Values, and bounds on how far those computed in the C type can be from the exact ones."""
+
+    value: Any
+    bound: Any
+    limits: Any
+    """The `numpy.finfo` of the C type."""
+
+    def _rounded(self, value: Any, inherited: Any) -> "_Bounded":
+        rounding = (np.abs(value) + inherited) * (float(self.limits.eps) / 2)
+        underflow = float(self.limits.smallest_subnormal)
+        return _Bounded(value, inherited + rounding + underflow, self.limits)
+
+    def __add__(self, other: Self) -> "_Bounded":
+        return self._rounded(self.value + other.value, self.bound + other.bound)
+
+    def __sub__(self, other: Self) -> "_Bounded":
+        return self._rounded(self.value - other.value, self.bound + other.bound)
+
+    def __mul__(self, other: Self) -> "_Bounded":
+        largest = np.abs(other.value) + other.bound
+        inherited = self.bound * largest + np.abs(self.value) * other.bound
+        return self._rounded(self.value * other.value, inherited)
+
+    def __truediv__(self, other: Self) -> "_Bounded":
+        value, least = self.value / other.value, np.maximum(np.abs(other.value) - other.bound, 0)
+        return self._rounded(value, (self.bound + np.abs(value) * other.bound) / least)
+
+
+class _Bounder(_Evaluator):
+    """Computes with `_Bounded` values."""
+
+    def constant(self, value: float) -> _Bounded:
+        error = abs(float(self.dtype(value)) - value)
+        if isinstance(value, np.floating):  # A coefficient, already rounded once to a double.
+            error += np.spacing(abs(value)) / 2
+        return _Bounded(np.float64(value), error, np.finfo(self.dtype))
+
+    def at_least(self, value: _Bounded, floor: float) -> _Bounded:
+        small = np.abs(value.value) < floor
+        return _Bounded(np.where(small, floor, value.value), value.bound * ~small, value.limits)
+
+
+# The forms
+
+_Form = Callable[[_Evaluator, Any], Any]
+"""Takes a machine and `x`, and returns `p/q`."""
+
+
+def _horner(machine: _Evaluator, name: str, coefficients: Floats, t: Any) -> Any:
+    total = machine.let(name, machine.constant(coefficients[-1]))
+    for coefficient in coefficients[-2::-1]:
+        total = machine.let(name, total * t + machine.constant(coefficient))
+    return total
+
+
+def _clenshaw(machine: _Evaluator, name: str, coefficients: Floats, t: Any) -> Any:
+    """`b_k = 2 t b_{k+1} − b_{k+2} + c_k`, and the sum is `t b_1 − b_2 + c_0`."""
+    if len(coefficients) < 3:
+        return _horner(machine, name, coefficients, t)
+    twice = machine.let(f"{name}t", t + t)
+    later, latest = None, machine.constant(coefficients[-1])
+    for k in range(len(coefficients) - 2, -1, -1):
+        term = (twice if k else t) * latest
+        term = term if later is None else term - later
+        # Two variables take turns: b_k replaces b_{k+2}.
+        later, latest = (
+            latest,
+            machine.let(f"{name}{k % 2}", term + machine.constant(coefficients[k])),
+        )
+    return latest
+
+
+def _series(
+    expansion: Expansion, p: Floats, q: Floats, squared: bool, machine: _Evaluator, x: Any
+) -> Any:
+    t = x
+    if len(p) > 1 or len(q) > 1:
+        t = machine.let("u", x * x) if squared else x
+        if expansion.centre:
+            t = machine.let("t", t - machine.constant(expansion.centre))
+        if expansion.scale != 1:
+            t = machine.let("t", t * machine.constant(expansion.scale))
+    evaluate = _clenshaw if expansion.chebyshev else _horner
+    top = evaluate(machine, "p", p, t)
+    return top / evaluate(machine, "q", q, t) if len(q) > 1 else top
+
+
+def _barycentric(
+    terms: list[list[tuple[float, float]]], scale: float, squared: bool, machine: _Evaluator, x: Any
+) -> Any:
+    """The formula of `rational`, for the nodes and factors of `p` and perhaps of `q`."""
+    # Stands for a difference of zero: far below all others, yet far from underflow.
+    floor = 2.0 ** int(0.7 * np.finfo(machine.dtype).minexp)
+    ratio, sums = machine.let("ratio", machine.constant(1.0)), {}
+    for index in range(max(map(len, terms))):
+        for name, part in zip("pq", terms, strict=False):
+            if index < len(part):
+                node, factor = map(machine.constant, part[index])
+                d = (x - node) * (x + node) if squared else x - node
+                d = machine.let("d", d * machine.constant(scale))
+                d = machine.let("d", machine.at_least(d, floor))
+                sums[name] = machine.let(name, sums[name] + factor / d if index else factor / d)
+                ratio = machine.let("ratio", ratio * d if name == "p" else ratio / d)
+    return ratio * sums["p"] / sums["q"] if "q" in sums else ratio * sums["p"]
+
+
+def _forms(
+    rational: Rational, target: Target, dtype: type[np.floating]
+) -> Iterator[tuple[str, _Form]]:
+    """The ways to evaluate `p/q`, times the constant in `z`, from the cheapest to the dearest."""
+    squared, domain, size = rational.basis.squared, target.halved().domain, target.factor.size
+    power = 2 if squared else 1
+    for expansion in expansions(domain.low[0] ** power, domain.high[-1] ** power, dtype):
+        with localcontext(PRECISE):
+            p, q = expansion.of(rational)
+            coefficients = normalised(p, q, size)
+        title = "Clenshaw's recurrence" if expansion.chebyshev else "Horner's rule"
+        yield title, partial(_series, expansion, *coefficients, squared)
+
+    # The nodes must be numbers of the C type, so the factors are computed anew for those.
+    scale, nodes, factors = float(dtype(rational.basis.scale)), [], []
+    for which, exact in enumerate((rational.basis.p_nodes, rational.basis.q_nodes)):
+        nodes.append(exact.astype(dtype).astype(float))
+        if len(np.unique(nodes[-1])) < len(exact) or not np.isfinite([*nodes[-1], scale]).all():
+            return
+        with localcontext(PRECISE):
+            u = decimals(nodes[-1]) ** power * Decimal(scale or 1.0)
+            products = [np.prod(np.delete(node - u, index)) for index, node in enumerate(u)]
+            factors.append(rational.precisely(nodes[-1])[which] / products)
+    with localcontext(PRECISE):
+        a, b = normalised(factors[0], factors[1], size)
+    terms = [list(zip(s.tolist(), c, strict=True)) for s, c in zip(nodes, (a, b), strict=True)]
+    terms = terms if len(b) > 1 else terms[:1]
+    yield "the barycentric formula", partial(_barycentric, terms, scale, squared)
+
+
+def _whole(form: _Form, target: Target, machine: _Evaluator, x: Any) -> Any:
+    """`z · p/q`."""
+    result = form(machine, x)
+    for root in target.factor.roots:
+        # The zero is split in two numbers, so that `x − zero` keeps its relative accuracy.
+        leading = float(machine.dtype(root.at))
+        trailing = (root.at - leading) + root.correction
+        difference = x - machine.constant(leading) if leading else x
+        difference = difference - machine.constant(trailing) if trailing else difference
+        for _ in range(abs(root.power)):
+            result = machine.let(
+                "r", result * difference if root.power > 0 else result / difference
+            )
+    return result
+
+
+# Measuring and writing
+
+
+def _samples(target: Target, x: Floats, dtype: type[np.floating]) -> tuple[Floats, Floats, Floats]:
+    """The numbers of the C type that are nearest to `x` in the domain, with `f` and the weights."""
+    rounded = x.astype(dtype)
+    inward = np.nextafter(rounded, np.where(rounded > x, -np.inf, np.inf).astype(dtype))
+    x = np.where(target.domain.contains(rounded.astype(float)), rounded, inward).astype(float)
+    x = target.domain.select(x)
+    x, values, weights = target.sample(x[target.off_zeros(x) == x])
+    # No code has a small relative error where its result underflows.
+    limits = np.finfo(dtype)
+    usable = (np.abs(values) > float(limits.tiny / limits.eps)) | (target.weight != "relative")
+    return x[usable], values[usable], weights[usable]
+
+
+def _largest_error(
+    form: _Form, target: Target, dtype: type[np.floating], samples: tuple[Floats, Floats, Floats]
+) -> float:
+    x, values, weights = samples
+    errors = weights * np.abs(_whole(form, target, _Evaluator(dtype), x.astype(dtype)) - values)
+    return float(errors.max()) if len(x) and np.isfinite(errors).all() else np.inf
+
+
+def _rounded_up(value: float) -> str:
+    """Three digits, and never less than the value."""
+    with localcontext(prec=3, rounding="ROUND_UP"):
+        return f"{float(+Decimal(value)):.2e}"
+
+
+def write_c(
+    rational: Rational, target: Target, grid: Floats, error: float, name: Any, dtype: Any
+) -> CCode:
+    """The code of an approximation with this `error`, whose peaks `grid` resolves."""
+    if not (isinstance(name, str) and re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", name)):
+        raise InputError(f"name is {name!r}. Give a C name: ASCII letters, digits and underscores.")
+    if _RESERVED.fullmatch(name):
+        raise InputError(f"name is {name!r}, which C reserves. Give another.")
+    try:
+        # NumPy reads "float" as a double, but here it can only mean C's type.
+        c_type, number = _C_TYPES["float32" if dtype in ["float"] else np.dtype(dtype).name]
+    except (KeyError, TypeError):
+        raise InputError(f"dtype is {dtype!r}. Give 'float32' or 'float64'.") from None
+
+    few, tried = _samples(target, grid, number), []
+    for title, form in _forms(rational, target, number):
+        tried.append((_largest_error(form, target, number, few), title, form))
+        if tried[-1][0] <= _AS_GOOD * error:
+            break
+    least = min(each[0] for each in tried)
+    _, title, form = next(each for each in tried if each[0] <= _AS_GOOD * least)
+
+    domain = target.domain
+    even = np.linspace(domain.low, domain.high, _INPUTS // len(domain)).ravel()
+    near = domain.subdivided(grid, _INPUTS // len(grid) + 1)
+    many = _samples(target, np.concatenate([even, near]), number)
+    found = _largest_error(form, target, number, many)
+    if found == np.inf:
+        remedy = "Use dtype='float64', or scale" if c_type == "float" else "Scale"
+        raise InputError(f"This approximation does not fit in C's {c_type}. {remedy} x and f.")
+    x, _, weights = few
+    bounded = _whole(form, target, _Bounder(number), _Bounded(x, 0.0, np.finfo(number)))
+    rounding = float(np.nan_to_num(weights * bounded.bound, nan=np.inf, posinf=np.inf).max())
+    worst_case = max(error + rounding, found)
+
+    printer = _Printer(number, c_type)
+    result = _whole(form, target, printer, _Expression("x"))
+    statements = [*printer.statements, f"return {result.text};"]
+    if not any(re.search(r"\bx\b", statement) for statement in statements):
+        statements.insert(0, "(void)x;")
+    comment = [
+        f"Valid for x in {str(domain).replace('∪', 'and')}. Evaluated by {title}.",
+        f"Largest {target.measure} error found, in {c_type} at {len(many[0]):,} inputs: "
+        f"{_rounded_up(found)}.",
+        f"With the worst possible rounding: {_rounded_up(worst_case)}.",
+        *target.caveats(),
+        "Options that reorder arithmetic, such as -ffast-math, void these figures.",
+    ]
+    lines = [line for sentence in comment for line in textwrap.wrap(sentence, 90)]
+    body = "".join(f"    {statement}\n" for statement in statements)
+    code = CCode("/* " + "\n * ".join(lines) + f" */\n{c_type} {name}({c_type} x)\n{{\n{body}}}\n")
+    code.error, code.worst_case, code.form = found, worst_case, title
+    return code
