@@ -180,11 +180,13 @@ def test_each_setting_is_saved(form, tmp_path):
     file, loaded = saved(model, tmp_path)
     assert settings.items() <= file["settings"].items()
     assert file["settings"]["bounds"] == [[-1, None, 0], None]
-    assert [(each["lb"], each["ub"]) for each in file["settings"]["constraints"]] == [
-        ([0, None], 1)
-    ]
+    assert "constraints" not in file["settings"] and file["withheld"] == ["constraints"]
     np.testing.assert_array_equal(loaded.predict(X)[:, 0], model.predict(X))
-    assert verdict(loaded, X, Y) == "global optimum"
+    with pytest.raises(InputError, match="constraints were not saved"):
+        check_optimality(loaded, X, Y)
+    kept = model.model_.settings.constraints
+    assert check_optimality(loaded, X, Y, constraints=kept).proves == "global optimum"
+    assert check_optimality(loaded, X, Y, constraints=[]).proves == "not optimal"
 
 
 @pytest.mark.parametrize(
@@ -193,6 +195,8 @@ def test_each_setting_is_saved(form, tmp_path):
         LinearConstraint(np.c_[X, np.ones(60)], lb=Y),
         LinearConstraint(-np.c_[X, np.ones(60)][:5], ub=-Y[:5]),
         LinearConstraint(np.diff(X, axis=0), lb=-9),
+        LinearConstraint(np.c_[X, np.ones(60)][:40] / 3, lb=Y[:40] / 3),
+        LinearConstraint(np.c_[X, np.ones(60)][:40].astype(np.float32), lb=Y[:40]),
     ],
 )
 def test_nothing_about_single_rows_is_saved(limit, tmp_path):

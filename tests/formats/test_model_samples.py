@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from copy import deepcopy
+from dataclasses import replace
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -108,4 +109,8 @@ def test_a_model_recalls_its_limits_and_what_it_withheld(tmp_path):
     assert model.predict(np.eye(2))[:, 0] == pytest.approx([1.5, -0.5])
     assert (model.settings.quantile, model.withheld) == (0.25, ("sample_weight",))
     save_model(model, tmp_path / "again.json")
-    assert load_model(tmp_path / "again.json").settings == model.settings
+    stored = json.loads(path.read_text())["settings"]["constraints"]
+    assert model.settings.constraints == stored
+    again = load_model(tmp_path / "again.json")
+    assert again.settings == replace(model.settings, constraints=None)
+    assert again.withheld == ("sample_weight", "constraints")

@@ -80,24 +80,6 @@ def written_bounds(bounds: Any, n_features: int) -> list[Side]:
     return [_written(limits.low), _written(limits.high)]
 
 
-def written_constraints(constraints: Any) -> list[dict[str, Any]]:
-    written = []
-    for each in listed(constraints):
-        if isinstance(matrix := each.A, np.ndarray):
-            matrix = matrix.tolist()
-        else:
-            entries = matrix.tocoo()
-            parts = entries.row.tolist(), entries.col.tolist(), entries.data.astype(float).tolist()
-            matrix = msgspec.to_builtins(_SparseMatrix(entries.shape, *parts))
-        written.append({"A": matrix, "lb": _written(each.lb), "ub": _written(each.ub)})
-    return written
-
-
-def listed(constraints: Any) -> list[Any]:
-    objects = as_objects(constraints)
-    return objects if isinstance(objects, list) else [objects]
-
-
 def _is_pair(value: Any) -> bool:
     return isinstance(value, tuple) and len(value) == 2
 

@@ -22,7 +22,7 @@ from nonsmooth.estimators.parameters import settings_of
 from nonsmooth.models.coding import ALL_ROWS, Rows
 from nonsmooth.models.collapse import collapse_note
 from nonsmooth.models.fitting import fit_classifier, fit_regressor
-from nonsmooth.models.model import Model
+from nonsmooth.models.model import Model, column_names
 from nonsmooth.models.settings import Settings
 from nonsmooth.models.store import save_model
 
@@ -63,9 +63,11 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         settings = settings_of(self, self._kind)
         inputs, y = checked_rows(self, X, y, reset=True)
         self._n_rows = len(y)
-        model = self.model_ = self._fit_model(
-            inputs, y, settings, Precision.of(X), weights, **options
-        )
+        model = self._fit_model(inputs, y, settings, Precision.of(X), weights, **options)
+        names = column_names(X)
+        if names == [str(position) for position in range(len(names or ()))]:
+            names = None  # A frame made from an array has no names of its own.
+        self.model_ = replace(model, inputs={"feature_names": names})
         if model.status != "converged":
             warnings.warn(
                 f"{type(self).__name__} {_WHY_STOPPED[model.status]}. It keeps the best weights "
@@ -80,9 +82,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def save(self, path: str | Path) -> None:
         """Write the fitted model as JSON, for `nonsmooth.models.store.load_model`."""
-        names = getattr(self, "feature_names_in_", None)
-        inputs = {"feature_names": None if names is None else names.tolist()}
-        save_model(replace(self._fitted, inputs=inputs), path)
+        save_model(self._fitted, path)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -20,10 +20,18 @@ _SPARSE_CODES = 1.25
 
 
 def checked_inputs(estimator: BaseEstimator, X: Any) -> Floats:
-    """New rows for a fitted estimator, as finite floats. Copies only to convert."""
+    """New rows for a fitted estimator, as floats. Its model will see that they are finite."""
+    named = hasattr(estimator, "feature_names_in_")
+    if _ready(X, 2) and not named and X.shape[1] == estimator.n_features_in_:
+        return X
     with _as_input_error():
-        X = validate_data(estimator, X, reset=False, skip_check_array=_ready(X, 2), **_AS_FLOATS)
-    return finite(X, "X")
+        X = _in_order(estimator, X)
+        return validate_data(estimator, X, reset=False, skip_check_array=_ready(X, 2), **_AS_FLOATS)
+
+
+def _in_order(estimator: BaseEstimator, X: Any) -> Any:
+    """scikit-learn compares only names that are text, and not years or wavelengths."""
+    return X if hasattr(estimator, "feature_names_in_") else estimator.model_.in_order(X)
 
 
 def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tuple[Floats, Labels]:
@@ -33,6 +41,8 @@ def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tu
     with _as_input_error():
         if not numeric:
             _refuse_mixed_labels(y)
+        if not reset:
+            X = _in_order(estimator, X)
         if ready and reset and not hasattr(estimator, "feature_names_in_"):
             estimator.n_features_in_ = X.shape[1]
         else:

@@ -56,7 +56,7 @@ class _Plain(Estimator):
     verbose: bool = Settings.progress
 
     def optimality_problems(
-        self, X: Any, y: Any, weights: Any = None
+        self, X: Any, y: Any, weights: Any = None, constraints: Any = None
     ) -> Iterator[tuple[Network, Problem]]:
         """For `check_optimality`: each output's network, and the problem that it should solve."""
         self._fitted.require_weights(weights)

@@ -37,7 +37,9 @@ class RegularizedUniformClassifier(Classifier):
     multiclass: str = Settings.multiclass
     verbose: bool = Settings.progress
 
-    def optimality_problems(self, X: Any, y: Any, weights: Any = None) -> NoReturn:
+    def optimality_problems(
+        self, X: Any, y: Any, weights: Any = None, constraints: Any = None
+    ) -> NoReturn:
         raise InputError(
             "RegularizedUniformClassifier gives up loss for smaller weights, so the optimality "
             "conditions of the uniform loss do not apply to it. Check a UniformClassifier instead."

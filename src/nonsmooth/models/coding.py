@@ -1,12 +1,14 @@
 """Class labels to targets, and outputs back to labels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nonsmooth.arrays import Floats, Ints, Labels
+from nonsmooth.core.network import Layer
 from nonsmooth.errors import InputError
 
 NOISE = 1e-6
@@ -94,34 +96,99 @@ class ClassCoding:
         by_share = (self.shares[self._coded] - 0.5) * NOISE * self.gap
         return np.where(collapsed, by_share, outputs - self._threshold)
 
-    def votes(self, outputs: Callable[[slice], Floats], collapsed: tuple[bool, ...]) -> Floats:
-        """Rows × classes: the pairs that each class wins, and a fraction that breaks ties.
-
-        `outputs` gives those of a range of pairs, so that all pairs are never held at once.
-        A collapsed pair is a draw. The fraction is `m / (3 (|m| + 1))` for the class's summed
-        margin `m`, as in scikit-learn's `OneVsOneClassifier`, and cannot outweigh a pair.
-        """
-        count, drawn = len(self.classes), np.array(collapsed)
-        wins = summed = np.zeros(0)
-        stop = 0
-        for first in range(count - 1):
-            pairs = slice(stop, stop := stop + count - 1 - first)
-            margins = (outputs(pairs) - self._threshold) / self.gap
-            if not first:
-                wins, summed = np.zeros((2, len(margins), count))
-            won = np.where(drawn[pairs], 0.5, margins > 0)
-            by_share = (self.shares[first + 1 :] - self.shares[first]) * NOISE
-            margins = np.where(drawn[pairs], by_share, margins)
-            wins[:, first] += (1 - won).sum(axis=1)
-            wins[:, first + 1 :] += won
-            summed[:, first] -= margins.sum(axis=1)
-            summed[:, first + 1 :] += margins
-        return np.asarray(wins + summed / (3 * (np.abs(summed) + 1)))
+    @property
+    def midpoint(self) -> float:
+        """Outputs from here upward speak for the second class."""
+        return (self.low + self.high) / 2
 
     @property
     def _threshold(self) -> float:
-        return float(np.nextafter((self.low + self.high) / 2, -np.inf))
+        return float(np.nextafter(self.midpoint, -np.inf))
 
     def labels(self, margins: Floats) -> Labels:
         chosen = margins.argmax(axis=1) if margins.shape[1] > 1 else margins[:, 0] > 0
         return self.classes[chosen.astype(np.intp)]
+
+
+class PairVote:
+    """The vote among pairs of classes, for arrays of pairs × rows.
+
+    A class scores the pairs that it wins, and half a point for each collapsed one. To break ties it
+    also gets `m / (3 (|m| + 1))` for its summed margin `m`, as in scikit-learn's
+    `OneVsOneClassifier`. That is less than a third, and so cannot outweigh a pair.
+    """
+
+    def __init__(self, coding: ClassCoding, collapsed: tuple[bool, ...]) -> None:
+        from scipy.sparse import csr_array
+
+        self.coding, count, drawn = coding, len(coding.classes), np.array(collapsed)
+        first, second = np.triu_indices(count, 1)
+        # Classes × pairs: +1 at a pair's second class and −1 at its first. Its product with the
+        # pairs' outcomes sums them by class. Narrow integers make that product quick.
+        self._integers = np.min_scalar_type(-2 * count)
+        signs = np.repeat([1, -1], len(first)).astype(self._integers)
+        places = np.concatenate([second, first]), np.tile(np.arange(len(first)), 2)
+        incidence = csr_array((signs, places))
+        self._decided = csr_array((signs * np.tile(~drawn, 2), places))
+        # What each class has if the first class wins every pair that is not drawn.
+        lost = np.bincount(second[~drawn], minlength=count)
+        half_points = 2 * (count - 1 - lost) - abs(incidence) @ drawn.astype(int)
+        self._half_points = half_points.astype(self._integers)[:, None]
+        # A drawn pair leans, by next to nothing, toward its more frequent class.
+        leaning = drawn * (coding.shares[second] - coding.shares[first]) * NOISE
+        self._leaning = (incidence @ leaning)[:, None]
+
+    def scores(self, outputs: Floats) -> Floats:
+        """Rows × classes."""
+        above = outputs - self.coding.midpoint
+        summed = self._decided @ above / self.coding.gap + self._leaning
+        return np.asarray(self._tally(above >= 0) / 2 + summed / (3 * (np.abs(summed) + 1))).T
+
+    def clear_winners(self, second_wins: NDArray[np.bool_]) -> Ints:
+        """For each row the class that leads by a whole pair, or −1 where the margins must tell."""
+        half_points = self._tally(second_wins)
+        leading = half_points >= half_points.max(axis=0) - 1
+        classes = np.arange(len(leading), dtype=self._integers)[:, None]
+        alone = leading.sum(axis=0, dtype=self._integers) == 1
+        return np.where(alone, (leading * classes).max(axis=0), -1)
+
+    def _tally(self, second_wins: NDArray[np.bool_]) -> Ints:
+        """Classes × rows, in half points."""
+        return np.asarray(self._half_points + 2 * (self._decided @ second_wins.view(np.int8)))
+
+
+class PairScreen:
+    """The outcomes of linear pairs in single precision, which takes half the time of double.
+
+    A pair's second class wins where `z = w·x + b − σ⁻¹(midpoint)` is positive, for a rising `σ`.
+    With `d` features and the unit roundoff `u`, the computed `z` is off by at most about
+    `(d + 3) u (|w|·|x| + |b − σ⁻¹(midpoint)|)` (Higham, Accuracy and Stability of Numerical
+    Algorithms, section 3.1). A row whose every `z` is further than that from 0 has the outcomes
+    of exact arithmetic; the caller computes the other rows in double precision.
+    """
+
+    def __init__(self, layer: Layer, midpoint: float, collapsed: tuple[bool, ...]) -> None:
+        single = np.finfo(np.float32)
+        cut = layer.activation.inverse(np.array([midpoint])).item()
+        weights, biases = layer.weights, layer.biases - cut
+        # With every pair scaled alike, one bound on the error serves them all.
+        largest = np.max([weights.max(axis=1), -weights.min(axis=1), np.abs(biases)], axis=0)
+        scale = layer.activation.orientation * np.maximum(largest, single.tiny)
+        table = self._table = np.empty((len(biases), weights.shape[1] + 1), dtype=np.float32)
+        np.divide(weights, scale[:, None], out=table[:, :-1], casting="same_kind")
+        table[:, -1] = biases / scale
+        # A collapsed pair is always near 0, but does not vote: it must not make rows unsure.
+        table[list(collapsed)] = np.append(np.zeros(weights.shape[1]), 1.0)
+        sizes = np.maximum(table.max(axis=0), -table.min(axis=0)) + single.tiny
+        self._error_per_input = (len(sizes) + 3) * single.eps / 2 * sizes
+
+    def outcomes(self, X: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Pairs × rows, whether the second class wins; and for each row, whether that is sure."""
+        inputs = np.ones((len(X), X.shape[1] + 1), dtype=np.float32)
+        # A row that overflows, or is not finite, fails the last comparison.
+        with np.errstate(all="ignore"):
+            inputs[:, :-1] = X
+            z = self._table @ inputs.T
+            second_wins = z > 0
+            error = np.abs(inputs, out=inputs) @ self._error_per_input
+            return second_wins, np.abs(z, out=z).min(axis=0) > error

@@ -18,7 +18,6 @@ from nonsmooth.errors import InputError
 from nonsmooth.models.coding import ALL_ROWS, NOISE, ClassCoding, Rows, on_rows
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
-from nonsmooth.models.withholding import about_rows
 from nonsmooth.solvers.table import KINDS
 
 MAX_PAIRS = 500_000
@@ -65,8 +64,6 @@ def fit_regressor(
         # The caller may go on to change these arrays.
         bounds, constraints = deepcopy((settings.bounds, settings.constraints))
         settings = replace(settings, bounds=bounds, constraints=constraints)
-        if constraints is not None and about_rows(constraints, X):
-            withheld.append("constraints")
     return Model(settings, solutions, withheld=tuple(withheld))
 
 

@@ -1,25 +1,29 @@
 """A fitted regressor or classifier."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from nonsmooth.arrays import Floats, Labels
+from nonsmooth.core.matrices import finite
 from nonsmooth.core.network import Layer, Network
 from nonsmooth.core.precision import EXACT, Precision
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.core.weights import WEIGHT_NAMES, checked_weights
 from nonsmooth.errors import InputError
-from nonsmooth.models.coding import ALL_ROWS, ClassCoding, Rows, on_rows
+from nonsmooth.models.coding import ALL_ROWS, ClassCoding, PairScreen, PairVote, Rows, on_rows
 from nonsmooth.models.settings import Settings
 from nonsmooth.solvers.table import KINDS
 
-_VOTES_AT_ONCE = 2**16
-"""Rows × classes; small enough to stay in the processor's cache."""
+_OUTPUTS_AT_ONCE = 2**19
+"""Rows × pairs in one product: at most 4 MB, which stays in the processor's cache."""
+_FEWEST_ROWS_AT_ONCE = 16
+"""With very many pairs, fewer rows would not repay a pass over all the weights."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +86,40 @@ class Model:
             )
         return ((ALL_ROWS, column) for column in columns)
 
+    @property
+    def loss_name(self) -> str:
+        return KINDS[self.kind].loss.name
+
+    def optimality_problems(
+        self, X: Any, y: Any, weights: Any = None, constraints: Any = None
+    ) -> Iterator[tuple[Network, Problem]]:
+        """For `check_optimality`: as `problems`, from rows as users give them."""
+        if not KINDS[self.kind].checkable:
+            raise InputError(
+                f"The optimality conditions do not apply to a model of kind {self.kind}, which "
+                "minimises neither the uniform nor the Manhattan loss alone."
+            )
+        self.require_weights(weights)
+        X = self.in_order(X)
+        inputs = finite(self._rows(X), "X")
+        y = np.asarray(y) if self.coding else finite(_doubles(y, "y"), "y")
+        if y.shape[:1] != inputs.shape[:1]:
+            raise InputError(f"X has {inputs.shape[0]} rows, but y has the shape {y.shape}.")
+        model = self
+        if constraints is not None:
+            model = replace(self, settings=replace(self.settings, constraints=constraints))
+        return model.problems(inputs, y.ravel() if self.coding else y, Precision.of(X), weights)
+
     def problems(
         self, X: Floats, y: Labels, precision: Precision = EXACT, weights: Any = None
     ) -> Iterator[tuple[Network, Problem]]:
         """Each separately fitted network, with the problem that `X` and `y` pose for it."""
-        classifier = self.coding is not None
+        X, classifier = self._rows(X), self.coding is not None
         if "constraints" in self.withheld and self.settings.constraints is None:
-            raise InputError("This model's constraints were not saved. Fit it again to check it.")
+            raise InputError(
+                "This model's constraints were not saved. Pass them to check_optimality as "
+                "`constraints`, or pass [] to judge it without any."
+            )
         if weights is not None:
             weights = checked_weights(weights, WEIGHT_NAMES[self.kind], len(y), self.n_outputs)
         exact = self.settings.solver(classifier=classifier).heeds("tolerance")
@@ -111,11 +142,12 @@ class Model:
                 "or pass 1 for equal weights."
             )
 
-    def deviations(self, X: Floats, y: Labels) -> Floats:
+    def deviations(self, X: Any, y: Labels) -> Floats:
         """Each row's largest absolute error, over the outputs that are fitted to it."""
+        X = self._rows(X)
         largest = np.zeros(X.shape[0])
         shared = None if self._in_pairs else self.outputs(X)
-        for index, (rows, targets) in enumerate(self.targets(y)):
+        for index, (rows, targets) in enumerate(self.targets(np.asarray(y))):
             if shared is None:
                 output = self.solutions[index].network.predict(X[rows])
             else:
@@ -123,45 +155,145 @@ class Model:
             largest[rows] = np.maximum(largest[rows], np.abs(output - targets))
         return largest
 
-    def outputs(self, X: Floats, which: slice = slice(None)) -> Floats:
-        """Rows × the outputs of the solutions `which`."""
-        if (stacked := self._stacked_pairs) is not None:
-            return stacked.activation.value(X @ stacked.weights[which].T + stacked.biases[which])
-        return np.hstack([solution.network.outputs(X) for solution in self.solutions[which]])
+    def outputs(self, X: Any) -> Floats:
+        """Rows × outputs."""
+        X = self._rows(X)
+        if (layer := self._only_layer) is not None:
+            return layer.activation.value(_preactivations(layer, X))
+        networks = (solution.network for solution in self.solutions)
+        return np.hstack(
+            [each.forward(_preactivations(each.layers[0], X))[1][-1] for each in networks]
+        )
 
-    def margins(self, X: Floats) -> Floats:
+    def margins(self, X: Any) -> Floats:
         """A classifier's decision values: rows × classes, or one column for two classes."""
-        assert self.coding is not None
+        if self.coding is None:
+            raise InputError("A regressor has no margins. Use predict.")
         if not self._in_pairs:
             return self.coding.margins(self.outputs(X), self.collapsed)
-        return np.vstack([self._votes(block) for block in self._blocks(X)])
+        X = finite(self._rows(X), "X")
+        return np.vstack(
+            [self._vote.scores(self._pair_outputs(X, rows)) for rows in self._blocks(X)]
+        )
 
-    def predict(self, X: Floats) -> Labels:
+    def predict(self, X: Any) -> Labels:
         """A classifier's labels, or a regressor's outputs."""
         if self.coding is None:
             return self.outputs(X)
-        blocks = self._blocks(X) if self._in_pairs else [X]
-        return np.concatenate([self.coding.labels(self.margins(block)) for block in blocks])
+        if not self._in_pairs:
+            return self.coding.labels(self.margins(X))
+        X = self._rows(X)
+        winners = np.full(X.shape[0], -1)
+        if isinstance(X, np.ndarray) and len(X) and self._screen is not None:
+            for rows in self._blocks(X):
+                second_wins, sure = self._screen.outcomes(X[rows])
+                winners[rows] = np.where(sure, self._vote.clear_winners(second_wins), -1)
+                if sure.mean() < 1 / 2:
+                    break  # Large weights cancel, so that screening costs more than it saves.
+        if len(unsure := np.flatnonzero(winners < 0)):
+            if isinstance(X, np.ndarray) and not np.isfinite(X[unsure]).all():
+                finite(X, "X")  # For its error, which names the row.
+            winners[unsure] = self.margins(X if len(unsure) == len(winners) else X[unsure]).argmax(
+                axis=1
+            )
+        return self.coding.classes[winners]
+
+    def in_order(self, X: Any) -> Any:
+        """Of a data frame, the columns that the model was fitted to, in the order of then."""
+        given, names = column_names(X), self.inputs.get("feature_names")
+        if given is None or given == names:
+            return X
+        numbered = [str(position) for position in range(len(given))]
+        if names is None:
+            if given != numbered and set(given) == set(numbered):
+                raise InputError(
+                    "X's numbered columns are not in order, and the model has no names to match "
+                    "them by. Sort them, or pass X.to_numpy() to take them as they stand."
+                )
+            return X
+        if given == numbered and not set(names) <= set(given):
+            return X  # A frame made from an array has no names of its own.
+        counts, label_of = Counter(given), dict(zip(given, X.columns, strict=True))
+        for name, wanted in Counter(names).items():
+            if counts[name] != 1 or wanted > 1:
+                raise InputError(
+                    f"X has {counts[name] or 'no'} columns named {name!r}. Give it one for each of "
+                    f"the model's features, {names!r:.200}. To code a file's categories and gaps "
+                    "as in training, use `nonsmooth predict`."
+                )
+        return X[[label_of[name] for name in names]]
+
+    def _rows(self, X: Any) -> Floats:
+        """Rows × features, as doubles. The first product will show if they are not finite."""
+        X = finite(X, "X") if hasattr(X, "tocsr") else _doubles(self.in_order(X), "X")
+        if X.ndim != 2 or X.shape[1] != self.n_features:
+            raise InputError(f"X has the shape {X.shape}. Give rows of {self.n_features} features.")
+        return X
 
     @property
     def _in_pairs(self) -> bool:
         return self.coding is not None and self.coding.in_pairs
 
     @cached_property
-    def _stacked_pairs(self) -> Layer | None:
-        """The pairs as one layer, if they have no hidden one: there may be tens of thousands."""
+    def _only_layer(self) -> Layer | None:
+        """All outputs as one layer, if they have no hidden one. One product then gives them."""
         networks = [solution.network for solution in self.solutions]
-        if not self._in_pairs or networks[0].hidden_units:
+        if networks[0].hidden_units:
             return None
-        weights = np.vstack([network.weights for network in networks])
+        if len(networks) == 1:
+            return networks[0].layers[0]
+        # With a column for each output in memory, a product with sparse rows copies nothing.
+        weights = np.asfortranarray(np.vstack([network.weights for network in networks]))
         biases = np.concatenate([network.biases for network in networks])
         return Layer(networks[0].activation, weights, biases)
 
-    def _blocks(self, X: Floats) -> list[Floats]:
+    @cached_property
+    def _vote(self) -> PairVote:
         assert self.coding is not None
-        size = max(_VOTES_AT_ONCE // len(self.coding.classes), 1)
-        return [X[start : start + size] for start in range(0, max(X.shape[0], 1), size)]
+        return PairVote(self.coding, self.collapsed)
 
-    def _votes(self, X: Floats) -> Floats:
+    @cached_property
+    def _screen(self) -> PairScreen | None:
         assert self.coding is not None
-        return self.coding.votes(partial(self.outputs, X), self.collapsed)
+        layer = self._only_layer
+        return layer and PairScreen(layer, self.coding.midpoint, self.collapsed)
+
+    def _blocks(self, X: Floats) -> list[slice]:
+        """Runs of rows. There may be 500,000 pairs, too many to hold for all rows at once."""
+        size = max(_OUTPUTS_AT_ONCE // len(self.solutions), _FEWEST_ROWS_AT_ONCE)
+        return [slice(start, start + size) for start in range(0, max(X.shape[0], 1), size)]
+
+    def _pair_outputs(self, X: Floats, rows: slice) -> Floats:
+        """Pairs × rows."""
+        if (layer := self._only_layer) is None:
+            return self.outputs(X[rows]).T
+        z = layer.weights @ X[rows].T
+        z += layer.biases[:, None]
+        return layer.activation.value(z)
+
+
+def column_names(X: Any) -> list[str] | None:
+    """Those of a data frame, as text; None for anything else."""
+    return [str(label) for label in X.columns] if hasattr(X, "columns") else None
+
+
+def _doubles(values: Any, name: str) -> Floats:
+    try:
+        if (array := np.asarray(values)).dtype.kind in "cmM":
+            raise TypeError(f"its type is {array.dtype}")
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold real numbers: {error}.") from None
+
+
+def _preactivations(layer: Layer, X: Floats) -> Floats:
+    """Rows × units of a first layer, for rows that must be finite.
+
+    A NaN or an infinity shows in every unit's sum, so one unit's spares a pass over `X`.
+    """
+    with np.errstate(invalid="ignore"):
+        z = X @ layer.weights.T
+    if not np.isfinite(z[:, 0]).all():
+        finite(X, "X")
+    z += layer.biases
+    return z

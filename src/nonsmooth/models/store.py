@@ -22,7 +22,7 @@ from nonsmooth.core.activations import (
 )
 from nonsmooth.core.network import Layer, Network
 from nonsmooth.core.solution import Solution, Status
-from nonsmooth.core.written_limits import written_bounds, written_constraints
+from nonsmooth.core.written_limits import written_bounds
 from nonsmooth.errors import InputError
 from nonsmooth.files import write_text
 from nonsmooth.models.coding import ClassCoding
@@ -101,7 +101,7 @@ def model_text(model: Model) -> str:
         _as_json(model.inputs),
         _stored_classes(model),
         [_stored_fit(solution) for solution in model.solutions],
-        list(model.withheld),
+        _withheld(model),
     )
     file.sha256 = file.checksum()
     return msgspec.json.encode(file).decode() + "\n"
@@ -160,14 +160,21 @@ def _stored_settings(model: Model) -> dict[str, Any]:
         each.name: value
         for each in fields(Settings)
         if (value := getattr(model.settings, each.name)) is not None
-        and each.name not in ("progress", *model.withheld)
+        and each.name not in ("progress", "constraints")
         and (model.coding is None or each.name not in REGRESSION_SETTINGS)
     }
     if "bounds" in settings:
         settings["bounds"] = written_bounds(settings["bounds"], model.n_features)
-    if "constraints" in settings:
-        settings["constraints"] = written_constraints(settings["constraints"])
+    if isinstance(given := model.settings.activation, Activation) and given.slope:
+        settings.setdefault("slope", given.slope)
     return settings
+
+
+def _withheld(model: Model) -> list[str]:
+    """Constraints are often made from the training rows, and predictions need none of them."""
+    given = model.settings.constraints
+    constrained = given is not None and not (isinstance(given, list | tuple) and not given)
+    return list(dict.fromkeys([*model.withheld, *(["constraints"] if constrained else [])]))
 
 
 def _stored_name(activation: Activation) -> str:

@@ -41,7 +41,8 @@ def check_optimality(
     Parameters
     ----------
     model
-        A fitted estimator of this package; a fitted scikit-learn linear regressor or
+        A fitted estimator or a loaded model of this package;
+        a fitted scikit-learn linear regressor or
         `MLPRegressor`; a PyTorch `Sequential`; a `Network`, or a list with one per output;
         `(coef, intercept)`; or `(weights, biases, outer, offset)`, with a row of `weights`
         for each hidden unit.
@@ -114,7 +115,7 @@ def check_optimality(
     unbiased: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
     if hasattr(model, "optimality_problems"):
-        problems = model.optimality_problems(X, y, weights)
+        problems = model.optimality_problems(X, y, weights, constraints)
     else:
         foreign = read_model(model, activation, NONSMOOTH_LOSSES.get(loss or ""))
         if loss not in (None, foreign.loss.name):
