@@ -39,15 +39,17 @@ Pattern = tuple[int, ...]
 
 _ROUGH = 0.02
 """The relative gap between the bounds at which a lower type is good enough as a start."""
+_SOUND = 0.1
+"""A function whose bounds are further apart than this may have stray poles, and is no start."""
 _REMEZ_STEPS = 25
-_PROGRAMMES = 30
+_PROGRAMMES = 80
 """For one type and pattern."""
 _PATIENCE = 3
 """Steps without progress after which a method gives up, and types after which the ladder does."""
 
 
 def rounding_level(target: Target, degrees: Degrees) -> float:
-    """The gap between the bounds that rounding alone can cause: errors add up like a random walk."""
+    """The gap between the bounds that rounding can cause. Its errors add like a random walk."""
     return float(EPS * target.size * (16 + 4 * np.sqrt(sum(degrees))))
 
 
@@ -139,7 +141,7 @@ class Search:
         self.n_programmes = 0
         node = self.domain.low[:1]
         zero = Rational(Basis(node, node, self.squared), np.zeros(1), np.ones(1))
-        self.candidates = [self._examined(zero, (1,) * len(self.domain), self.fine[:0], _ROUGH)]
+        self.candidates = [self._examined(zero, (1,) * len(self.domain), self.fine[:0], self.tol)]
         self.candidates[0].solved = True
 
     def run(self) -> Candidate:
@@ -158,7 +160,7 @@ class Search:
         return self._best()
 
     def lower_bound(self) -> float:
-        """A proven bound on the error of every function of the type without a pole in the domain."""
+        """A proven bound on the error of any function of the type with no pole in the domain."""
         bounds = []
         for pattern in self._patterns(self.degrees):
             witness = self._witness(self.degrees, pattern)
@@ -253,15 +255,17 @@ class Search:
             error, witness = self._best().error, self._witness(self.degrees, pattern)
             return self._closes(error, self._bound(witness, self.degrees, pattern), self.tol)
 
-        if settled():
-            return
         start = self._start(self.degrees, pattern)
-        degenerate = self._closes(start.error, self._bound(start, self.degrees, pattern), 0.1)
-        if degenerate and start.rational.a.any():
-            self._improve(start, start.rational.degrees, start.pattern, self.tol, np.inf)
+        goals = [(self.degrees, pattern)]
+        if start.rational.a.any():
+            # The lower type may be the best of this one too. If that is likely, it goes first.
+            likely = self._closes(start.error, self._bound(start, self.degrees, pattern), _SOUND)
+            goals.insert(0 if likely else 1, (start.rational.degrees, start.pattern))
+        for degrees, signs in goals:
             if settled():
                 return
-        self._improve(start, self.degrees, pattern, self.tol, self._best().error)
+            rival = self._best().error if degrees == self.degrees else np.inf
+            self._improve(start, degrees, signs, self.tol, rival)
 
     def _improve(
         self, start: Candidate, degrees: Degrees, pattern: Pattern, tol: float, rival: float
@@ -278,7 +282,7 @@ class Search:
                 break
         if best is None:
             return Candidate(start.rational, pattern, start.at, start.errors, np.inf, tol)
-        best.solved = self._closes(best.error, bound, 0.1)
+        best.solved = self._closes(best.error, bound, _SOUND)
         self._keep(best)
         if witness is not None and witness is not best:
             self._keep(witness)
@@ -290,6 +294,8 @@ class Search:
         """Functions without a pole in the domain, from the quickest method to the surest."""
         for reference in self._guesses(start, degrees):
             yield from self._remez(reference, None, degrees, pattern, tol)
+        if not degrees[1] and degrees != self.degrees:
+            return  # A polynomial needs no sound start, so a lower degree is not worth programmes.
         for candidate in self._differential_correction(start, degrees, pattern, tol):
             yield candidate
             reference = candidate.at[alternating(candidate.errors, sum(degrees) + 2)]

@@ -26,7 +26,7 @@ Decimals = NDArray[np.object_]
 PRECISE = Context(prec=60)
 """For proofs and for changes of form: rounding at 60 digits is far below a double's."""
 _AT_NODE = 2.0**-400
-"""Stands for `x − s_j` where that is smaller, or zero. It cancels between the product and the sum."""
+"""Stands for `x − s_j` where that is smaller, or zero. It cancels in the formula."""
 _LARGEST_LAGRANGE = 1.5
 """Nodes are exchanged until no weighted Lagrange polynomial is larger than this."""
 _BLOCK = 2**15

@@ -9,7 +9,6 @@ Every approximation is written `r = z · p/q`, where the factor `z` is known bef
 What is left is to minimise the largest `|w z · p/q − w f|` over `p` and `q`.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal, localcontext
 from typing import Any, Literal, NamedTuple, Self
@@ -346,7 +345,7 @@ def _zeros(f: Function, domain: Domain) -> list[Root]:
     return roots
 
 
-def _root(f: Callable[[Floats], Floats], domain: Domain, x: float) -> Root | None:
+def _root(f: Function, domain: Domain, x: float) -> Root | None:
     """The zero of `f` within one double of `x`, or None if `f` only jumps there."""
     low, high = domain.intervals[int(domain.interval_of(np.array([x]))[0])]
     side, room = (1.0, high - x) if high - x >= x - low else (-1.0, x - low)
@@ -388,4 +387,6 @@ def _root(f: Callable[[Floats], Floats], domain: Domain, x: float) -> Root | Non
     both = quotient(domain.select(x + np.array([-radius, radius])))
     if not np.ptp(both) <= 0.1 * np.abs(both).max():
         raise _no_relative_error(x, "has a kink at its zero")
-    return Root(x, power, correction, radius, noisy=clean > 0)
+    closest = quotient(domain.select(np.nextafter(x, [-np.inf, x, np.inf]))) if value else both
+    smooth = np.allclose(closest, both.mean(), rtol=1e-6, atol=0)
+    return Root(x, power, correction, radius, noisy=clean > 0 or not smooth)

@@ -79,7 +79,7 @@ class Approximation:
             near, poles = np.concatenate([near, -near]), np.concatenate([poles, -poles])
         self._grid = domain.select(domain.grid(4 * SCAN), domain.subdivided(near, 11), poles)
         at, errors = domain.peaks(self._errors, self._grid, tol / 16, self._rounding / 8)
-        self._peaks, self._grid = at, domain.select(self._grid, at)
+        self._grid, self._missed = domain.select(self._grid, at), at[np.abs(errors) > found.error]
         self.error = max(float(np.abs(errors).max()), found.error)
         self.lower_bound = lower_bound
         gap = self.error - lower_bound
@@ -341,6 +341,6 @@ def _search(target: Target, degrees: Degrees, tol: float) -> Approximation:
         results.append(result := Approximation(form, best, min(bounds), degrees, tol))
         if result.converged or result.error - best.error <= best.error - result.lower_bound:
             break
-        missed = np.abs(result._peaks) if target.parity else result._peaks
+        missed = np.abs(result._missed) if target.parity else result._missed
         hints = np.concatenate([hints, missed])
     return min(results, key=lambda each: (not each.converged, each.error))
