@@ -2,8 +2,8 @@
 
 Each way to evaluate it (Horner's rule, Clenshaw's recurrence, the barycentric formula) is one
 Python function of a *machine*. One machine prints C. A second does the same operations in NumPy,
-in the same order and precision, to measure the error. A third bounds the rounding errors by a
-running error analysis. So the code and its stated error cannot drift apart.
+in the same order and precision, to measure the error. A third adds up the most that each
+rounding can contribute, to first order. So the code and its stated error cannot drift apart.
 """
 
 import re
@@ -36,6 +36,8 @@ _AS_GOOD = 1.25
 """The cheapest form is written whose error is within this factor of the smallest."""
 _INPUTS = 2**17
 """How many inputs the error is measured at: so many evenly spaced, and so many near its peaks."""
+_TRACED = 2048
+"""Inputs that are traced at once. The trace holds an array for each operation."""
 
 
 class CCode(str):
@@ -47,7 +49,7 @@ class CCode(str):
         The largest error found, in the approximation's own measure, with each operation rounded
         to the C type.
     worst_case : float
-        The approximation's `error`, plus the most that rounding could add at those inputs. It
+        The approximation's `error`, plus the most that rounding can add, to first order. It
         also covers compilers that fuse multiplications with additions.
     form : str
         How the function is evaluated.
@@ -138,48 +140,67 @@ class _Printer(_Evaluator):
         return _Expression(f"{name} > -{limit} && {name} < {limit} ? {limit} : {name}")
 
 
-@dataclass
-class _Bounded:
-    """Values, and bounds on how far those computed in the C type can be from the exact ones."""
+@dataclass(eq=False)
+class _Traced:
+    """The result of one operation, with its derivative by each operand."""
 
     value: Any
-    bound: Any
-    limits: Any
-    """The `numpy.finfo` of the C type."""
+    tape: list["_Traced"]
+    operands: tuple[tuple["_Traced", Any], ...] = ()
+    rounding: Any = None
+    """The error that it brings in itself. None stands for one rounding to the C type."""
+    influence: Any = 0.0
+    """The derivative of the function's result by this value."""
 
-    def _rounded(self, value: Any, inherited: Any) -> "_Bounded":
-        rounding = (np.abs(value) + inherited) * (float(self.limits.eps) / 2)
-        underflow = float(self.limits.smallest_subnormal)
-        return _Bounded(value, inherited + rounding + underflow, self.limits)
+    def __post_init__(self) -> None:
+        self.tape.append(self)
 
-    def __add__(self, other: Self) -> "_Bounded":
-        return self._rounded(self.value + other.value, self.bound + other.bound)
+    def _apply(self, other: Self, value: Any, by_self: Any, by_other: Any) -> "_Traced":
+        return _Traced(value, self.tape, ((self, by_self), (other, by_other)))
 
-    def __sub__(self, other: Self) -> "_Bounded":
-        return self._rounded(self.value - other.value, self.bound + other.bound)
+    def __add__(self, other: Self) -> "_Traced":
+        return self._apply(other, self.value + other.value, 1.0, 1.0)
 
-    def __mul__(self, other: Self) -> "_Bounded":
-        largest = np.abs(other.value) + other.bound
-        inherited = self.bound * largest + np.abs(self.value) * other.bound
-        return self._rounded(self.value * other.value, inherited)
+    def __sub__(self, other: Self) -> "_Traced":
+        return self._apply(other, self.value - other.value, 1.0, -1.0)
 
-    def __truediv__(self, other: Self) -> "_Bounded":
-        value, least = self.value / other.value, np.maximum(np.abs(other.value) - other.bound, 0)
-        return self._rounded(value, (self.bound + np.abs(value) * other.bound) / least)
+    def __mul__(self, other: Self) -> "_Traced":
+        return self._apply(other, self.value * other.value, other.value, self.value)
+
+    def __truediv__(self, other: Self) -> "_Traced":
+        value = self.value / other.value
+        return self._apply(other, value, 1 / other.value, -value / other.value)
 
 
-class _Bounder(_Evaluator):
-    """Computes with `_Bounded` values."""
+class _Tracer(_Evaluator):
+    """Records the operations, to find how much each one's rounding can move the result."""
 
-    def constant(self, value: float) -> _Bounded:
+    def __init__(self, dtype: type[np.floating]) -> None:
+        self.dtype = dtype
+        self.tape: list[_Traced] = []
+
+    def constant(self, value: float) -> _Traced:
         error = abs(float(self.dtype(value)) - value)
         if isinstance(value, np.floating):  # A coefficient, already rounded once to a double.
             error += np.spacing(abs(value)) / 2
-        return _Bounded(np.float64(value), error, np.finfo(self.dtype))
+        return _Traced(np.float64(value), self.tape, rounding=error)
 
-    def at_least(self, value: _Bounded, floor: float) -> _Bounded:
+    def at_least(self, value: _Traced, floor: float) -> _Traced:
         small = np.abs(value.value) < floor
-        return _Bounded(np.where(small, floor, value.value), value.bound * ~small, value.limits)
+        return _Traced(np.where(small, floor, value.value), self.tape, ((value, ~small),), 0.0)
+
+    def worst_rounding(self, function: Callable[[Self, Any], Any], x: Floats) -> Any:
+        """`Σ_k |∂ result / ∂ v_k| · rounding_k` over all values `v_k`, by one backward sweep."""
+        limits, total = np.finfo(self.dtype), 0.0
+        function(self, _Traced(x, self.tape, rounding=0.0)).influence = 1.0
+        while self.tape:
+            step = self.tape.pop()
+            if step.rounding is None:
+                step.rounding = (np.abs(step.value) + float(limits.tiny)) * float(limits.eps) / 2
+            total = total + np.abs(step.influence) * step.rounding
+            for operand, derivative in step.operands:
+                operand.influence = operand.influence + step.influence * derivative
+        return total
 
 
 # The forms
@@ -353,9 +374,11 @@ def write_c(
         remedy = "Use dtype='float64', or scale" if c_type == "float" else "Scale"
         raise InputError(f"This approximation does not fit in C's {c_type}. {remedy} x and f.")
     x, _, weights = few
-    bounded = _whole(form, target, _Bounder(number), _Bounded(x, 0.0, np.finfo(number)))
-    rounding = float(np.nan_to_num(weights * bounded.bound, nan=np.inf, posinf=np.inf).max())
-    worst_case = max(error + rounding, found)
+    function, tracer, worst_case = partial(_whole, form, target), _Tracer(number), found
+    for start in range(0, len(x), _TRACED):
+        part = slice(start, start + _TRACED)
+        rounding = weights[part] * tracer.worst_rounding(function, x[part])
+        worst_case = max(worst_case, error + float(np.nanmax(rounding)))
 
     printer = _Printer(number, c_type)
     result = _whole(form, target, printer, _Expression("x"))
@@ -366,7 +389,7 @@ def write_c(
         f"Valid for x in {str(domain).replace('∪', 'and')}. Evaluated by {title}.",
         f"Largest {target.measure} error found, in {c_type} at {len(many[0]):,} inputs: "
         f"{_rounded_up(found)}.",
-        f"With the worst possible rounding: {_rounded_up(worst_case)}.",
+        f"If every rounding went the worst way: {_rounded_up(worst_case)}.",
         *target.caveats(),
         "Options that reorder arithmetic, such as -ffast-math, void these figures.",
     ]

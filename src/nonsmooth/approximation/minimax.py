@@ -320,7 +320,7 @@ class Search:
                 yield points[1:]
 
     def _stretched(self, peaks: Floats, count: int) -> Floats:
-        """`count` points with the distribution of `peaks`, or like Chebyshev's if there are none."""
+        """`count` points that are spread like `peaks`, or like Chebyshev's if there are none."""
         intervals, power = self.domain.interval_of(peaks), 2 if self.squared else 1
         widths = self.domain.high - self.domain.low
         shares = np.bincount(intervals, minlength=len(widths)) if len(peaks) else np.sqrt(widths)

@@ -222,6 +222,11 @@ class Target:
             )
         return forms
 
+    def near_zeros(self) -> Floats:
+        """Points that close in on each zero of `f`, where a relative error is easily lost."""
+        steps = np.outer([-1, 1], 10.0 ** np.arange(12)).ravel()
+        return np.ravel([root.at + root.radius * steps for root in self.factor.roots])
+
     def off_zeros(self, x: Floats) -> Floats:
         """The points, with any that is too near a zero of `f` for a relative error moved aside."""
         for root in self.factor.roots:

@@ -77,7 +77,8 @@ class Approximation:
         near = np.concatenate([found.at, found.rational.basis.q_nodes])
         if target.parity:
             near, poles = np.concatenate([near, -near]), np.concatenate([poles, -poles])
-        self._grid = domain.select(domain.grid(4 * SCAN), domain.subdivided(near, 11), poles)
+        between, zeros = domain.subdivided(near, 11), target.near_zeros()
+        self._grid = domain.select(domain.grid(4 * SCAN), between, poles, zeros)
         at, errors = domain.peaks(self._errors, self._grid, tol / 16, self._rounding / 8)
         self._grid, self._missed = domain.select(self._grid, at), at[np.abs(errors) > found.error]
         self.error = max(float(np.abs(errors).max()), found.error)
