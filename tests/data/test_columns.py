@@ -17,6 +17,8 @@ COLUMNS = {
     "count": [str(i) for i in range(12)],
     "shuffled": [str(i * 5 % 12) for i in range(12)],
     "rising": [str(1000 + i * i) for i in range(12)],
+    "falling": [str(1000 - i * i) for i in range(12)],
+    "patients": [f"P{i // 3}" for i in range(12)],
     "serial": [str(1_000_003 + i * 7919 % 12 * 40_001) for i in range(12)],
     "codes": [f"P{i}" for i in range(12)],
 }
@@ -123,6 +125,8 @@ def test_a_named_identifier_is_left_out_with_a_warning(table, name, kind):
         ("", "serial real words", 0),
         ("t,a,label", "rising real words", 0),
         ("a,t,label", "real shuffled words", 1),
+        ("a,t,label", "real rising words", 1),
+        ("a,t,label", "real falling words", 1),
         ("ID,a,label", "real real words", 0),
         (",a,label", "real real words", 0),
         ("subject,a,label", "flags real words", 0),
@@ -134,6 +138,14 @@ def test_a_possible_identifier_needs_a_decision(table, header, kinds, position):
         read_table(path)
     assert read_table(path, ignore=[position])[0].shape == (12, 1)
     assert read_table(path, keep=[position])[0].shape == (12, 2)
+
+
+def test_words_that_repeat_under_a_subjects_name_need_a_decision(table):
+    path = table("patient,a,label", "patients real words")
+    with pytest.raises(InputError, match=r"'patient' has the name of an identifier.*`identifier`"):
+        read_table(path)
+    assert read_table(path, identifier="patient")[0].shape == (12, 1)
+    assert read_table(path, keep=["patient"])[0].shape == (12, 5)
 
 
 @pytest.mark.filterwarnings("error")
@@ -174,6 +186,11 @@ def test_labels_that_would_be_lost_can_be_kept_as_text(write, given, cause):
     with pytest.raises(InputError, match=f"{cause}.*`labels_as_text: true`"):
         read_table(path)
     assert read_table(path, labels_as_text=True)[1].tolist() == given
+
+
+def test_one_number_among_words_is_not_two_classes(write):
+    with pytest.raises(InputError, match=r"'1' and '1\.0' look like one class"):
+        read_table(write("a,label\n0.5,1\n1.5,1.0\n2.5,other\n"))
 
 
 def test_true_and_false_are_features(write):

@@ -1,8 +1,11 @@
 """Labels that are classes, and labels that are measured."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
+from nonsmooth import UniformClassifier
 from nonsmooth.data import read_table
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.data.loading import load_dataset, load_files, load_new_rows
@@ -31,6 +34,23 @@ def test_measurements_and_names_are_no_classes(write, labels, setting):
         load_files({"train": write(table(labels))})
     data = load_files({"train": write(table(labels)), "labels_as_text": True})
     assert data.y.tolist() == list(map(str, labels))
+
+
+@pytest.mark.parametrize(
+    ("labels", "refused"),
+    [
+        (RNG.normal(60, 9, 5000).round(), True),
+        (RNG.integers(20, 45, 60), True),
+        (np.repeat(np.arange(40) * 10, 2), False),
+        (np.repeat(np.arange(30), [5] * 25 + [1] * 5), False),
+    ],
+)
+def test_files_and_estimators_agree_on_what_is_a_measurement(write, labels, refused):
+    X = np.arange(len(labels))[:, None] + 0.5
+    with pytest.raises(InputError, match="not classes") if refused else nullcontext():
+        load_files({"train": write(table(labels))})
+    with pytest.raises(InputError, match="like a measurement") if refused else nullcontext():
+        UniformClassifier(multiclass="one_vs_rest").fit(X, labels)
 
 
 def test_many_classes_of_few_rows_are_classes(write):

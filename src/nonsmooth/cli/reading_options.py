@@ -9,12 +9,17 @@ from nonsmooth.core.definitions import definitions
 from nonsmooth.data.settings import READING, DataSpec
 from nonsmooth.errors import InputError
 
-_RECALLED_BY_A_MODEL = ("task", "keep", "categories", "labels_as_text", "length")
+_RECALLED_BY_A_MODEL = ("task", "keep", "categories", "dates", "labels_as_text", "length")
 FOR_FITTING = [*READING, "weight", "group", "ordered", "unseen_labels"]
 FOR_PREDICTING = [name for name in READING if name not in _RECALLED_BY_A_MODEL]
 
 _DEFINITIONS = definitions(DataSpec)
-_METAVARS = {"header": "{true,false}", "separator": "MARK", "decimal": "MARK"}
+_METAVARS = {
+    "header": "{true,false}",
+    "separator": "MARK",
+    "decimal": "MARK",
+    "missing_values": "VALUE",
+}
 
 
 def add_reading_options(
@@ -27,7 +32,8 @@ def add_reading_options(
         definition = _DEFINITIONS[name]
         add = partial(group.add_argument, f"--{name.replace('_', '-')}", help=definition.help)
         if definition.is_list:
-            add(action="append", metavar="COLUMN", help=f"{definition.help} May be repeated.")
+            metavar = _METAVARS.get(name, "COLUMN")
+            add(action="append", metavar=metavar, help=f"{definition.help} May be repeated.")
         elif definition.default is False:
             add(action="store_true")
         else:

@@ -1,9 +1,13 @@
 """What the text of one cell means: a number, a missing value, or a word."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
+from typing import Self
 
 from nonsmooth.errors import InputError
 
@@ -27,6 +31,10 @@ def _number_pattern(decimal: str, grouping: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_PRINTED_NUMBER = re.compile(
+    r"(?P<whole>-?(?:0|[1-9][0-9]*))(?:(?P<mark>[.,])(?P<fraction>[0-9]+))?"
+    r"(?P<exponent>[eE][+-][0-9]{2})?"
+)
 _CURRENCY = "[$€£¥₹₩₽]|(?:R|US)[$]|CHF|EUR|GBP|USD"
 _WITH_UNIT = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<currency>{_CURRENCY}) ?)?"
@@ -40,17 +48,66 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip()
 
 
-def code_texts(cells: list[str], decimal: str) -> list[str]:
-    """Codes as tidy text, with one spelling for a whole number: 7.0 becomes 7, while 007 stays.
+def shortest_spelling(text: str, decimal: str | None, doubtful: str = ",") -> str:
+    """One spelling for a code that is a number: 7.0 and 7.0e+00 become 7, and 1,50 becomes 1.5.
 
-    pandas and spreadsheets write 7.0 for 7 as soon as a column has a gap.
+    pandas writes 7.0 for 7 as soon as a column has a gap. Other text stays, and so do 007 and 1E5,
+    which no program writes for a number. `decimal` and `doubtful` are as in `find_decimal`.
     """
+    found = _PRINTED_NUMBER.fullmatch(text)
+    if not found or (decimal and found["mark"] not in (None, decimal)):
+        return text
+    if found["exponent"]:
+        return format(Decimal(repr(float(text.replace(",", ".")))).normalize(), "f")
+    if not decimal and (found["mark"] or "?") in doubtful and len(_fitting_marks(text)) > 1:
+        return text  # 1,000 may be a thousand.
+    return f"{found['whole']}.{found['fraction'] or ''}".rstrip("0").removesuffix(".")
+
+
+def subject_texts(cells: list[str], decimal: str | None) -> list[str]:
+    """Identifiers as tidy text, with one spelling for a whole number. 1.1 and 1.10 stay two."""
     # One look at all the text spares most columns of identifiers the work on each cell.
     joined = "".join(cells)
-    if joined.isascii() and joined.isprintable() and " " not in joined and decimal not in joined:
+    if joined.isascii() and joined.isprintable() and not any(c in joined for c in " .,+"):
         return cells
-    whole = re.compile(rf"([+-]?[0-9]+)[{decimal}]0*")
-    return [found[1] if (found := whole.fullmatch(text)) else text for text in map(tidy, cells)]
+    texts = list(map(tidy, cells))
+    return [t if "." in (short := shortest_spelling(t, decimal)) else short for t in texts]
+
+
+@dataclass(frozen=True)
+class MissingValues:
+    """The setting `missing_values`. A word matches by its text, and a number by its value."""
+
+    words: frozenset[str]
+    numbers: frozenset[float]
+    decimal: str
+
+    @classmethod
+    def of(cls, given: Iterable[str | float], decimal: str | None = None) -> Self:
+        """Text is read as a file with this `decimal` mark would be, or else with the other."""
+        words, numbers, decimal = set(), set(), decimal or "."
+        for value in given:
+            if not isinstance(value, str):
+                numbers.add(float(value))
+            elif is_number(value) and not is_truth(value):
+                readings = (to_number(value, mark) for mark in (decimal, *".,"))
+                numbers.add(next(number for number in readings if number is not None))
+            else:
+                words.add(tidy(value))
+        return cls(frozenset(words), frozenset(n for n in numbers if not math.isnan(n)), decimal)
+
+    def __bool__(self) -> bool:
+        return bool(self.words or self.numbers)
+
+    def __contains__(self, text: str) -> bool:
+        if self.words and tidy(text) in self.words:
+            return True
+        return bool(self.numbers) and to_number(text, self.decimal) in self.numbers
+
+    def stored(self) -> list[str | float]:
+        """As JSON, which has no infinity. Numbers no longer depend on a decimal mark."""
+        numbers = [n if math.isfinite(n) else str(n) for n in sorted(self.numbers)]
+        return [*sorted(self.words), *numbers]
 
 
 def fold(text: str) -> str:
@@ -138,7 +195,8 @@ def find_decimal(
                 two_way = two_way or text
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
-    if two_way and not usual:
+    # Beside semicolons a comma hardly ever groups thousands, whatever another file's mark was.
+    if two_way and (not usual or (usual == "." and "." in doubtful and "," in two_way)):
         raise InputError(
             f"{path}: {two_way!r} may be {to_number(two_way, '.'):g} or "
             f"{to_number(two_way, ','):g}. Set `decimal` to '.' for the first, ',' for the other."

@@ -29,6 +29,14 @@ class Columns:
     """Those of them in which every spelling, even NA, is a category."""
     units: dict[int, str] = field(default_factory=dict)
     """The unit or currency sign that stood throughout a feature."""
+    by_value: list[int] = field(default_factory=list)
+    """Those of `as_written` in which a number is one category, be it spelt 1 or 1.0."""
+    dates: list[int] = field(default_factory=list)
+    """The features that are dates."""
+    date_origin: str = "1970-01-01"
+    """Day 0. One taken from the rows would let test rows move a fit."""
+    missing_values: list[str | float] = field(default_factory=list)
+    """The setting of that name, which also holds for new rows."""
     weight: int | None = None
     subjects: dict[str, int] = field(default_factory=dict)
     """The positions of the columns that `Table.subjects` holds, under its keys."""
@@ -42,8 +50,14 @@ def choose_columns(sheet: Sheet, settings: Reading) -> tuple[Columns, list[str]]
     """The columns of a training file, and notes on what was decided for the user."""
     ignored = _unused(sheet, settings)
     categories = sheet.find_all(settings.categories, "categories")
-    kept = sheet.find_all(settings.keep, "keep") | categories
+    dates = sheet.find_all(settings.dates, "dates")
+    kept = kept_columns(sheet, settings)
     label = _stated_label(sheet, settings)
+    for position in dates & {*categories, label}:
+        raise InputError(
+            f"{sheet.path}: {sheet.describe(position)} is in `dates`, and also "
+            f"{'the label' if position == label else 'in `categories`'}. Give it one role."
+        )
     others = [p for p in range(sheet.width) if p not in ignored and p != label]
     identifiers = {p for p in others if p not in kept and is_identifier(sheet, p)}
     notes = [
@@ -61,6 +75,7 @@ def choose_columns(sheet: Sheet, settings: Reading) -> tuple[Columns, list[str]]
     features = [position for position in others if position != label]
     # Two numbers need no coding, and nor do true and false.
     categories |= {p for p, all_ in sheet.nominal.items() if all_[2:] or any(map(_is_name, all_))}
+    categories -= dates
     declared = [feature for feature, position in enumerate(features) if position in categories]
     named = sheet.find_all([settings.identifier], "identifier")
     named -= kept | sheet.find_all(settings.ignore, "ignore") | {label}
@@ -74,10 +89,17 @@ def choose_columns(sheet: Sheet, settings: Reading) -> tuple[Columns, list[str]]
         features,
         categorical=declared,
         as_written=declared,
+        dates=[feature for feature, position in enumerate(features) if position in dates],
         weight=min(sheet.find_all([settings.weight_column], "weight"), default=None),
         subjects=_described(sheet, subjects),
     )
     return columns, notes
+
+
+def kept_columns(sheet: Sheet, settings: Reading) -> set[int]:
+    """The columns that the user has called features, whatever they look like."""
+    kept = sheet.find_all(settings.categories, "categories")
+    return kept | sheet.find_all(settings.dates, "dates") | sheet.find_all(settings.keep, "keep")
 
 
 def _described(sheet: Sheet, positions: set[int]) -> dict[str, int]:
@@ -97,7 +119,7 @@ def _unused(sheet: Sheet, settings: Reading) -> set[int]:
     ignored = sheet.find_all(settings.ignore, "ignore")
     ignored |= sheet.find_all([settings.weight_column], "weight")
     if groups := sheet.find_all([settings.group_column], "group"):
-        ignored |= groups - sheet.find_all([*settings.keep, *settings.categories], "keep")
+        ignored |= groups - kept_columns(sheet, settings)
     return ignored | sheet.find_all([settings.identifier], "identifier")
 
 

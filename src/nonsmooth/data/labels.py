@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nonsmooth.arrays import Floats, Labels
-from nonsmooth.data.cells import spelling_key, tidy
+from nonsmooth.data.cells import spelling_key, subject_texts, tidy
 from nonsmooth.data.sheet import quoted
 from nonsmooth.errors import InputError
 
@@ -72,7 +72,7 @@ def _refuse_respellings(texts: list[str], what: str | Path) -> None:
     """Two spellings of one class would silently be fitted as two classes."""
     seen: dict[str, str] = {}
     for text in texts:
-        if (other := seen.setdefault(spelling_key(text), text)) != text:
+        if (other := seen.setdefault(spelling_key(*subject_texts([text], ".")), text)) != text:
             raise InputError(
                 f"{what}: the labels {quoted(other)} and {quoted(text)} look like one class spelt "
                 "in two ways. Spell them alike, or set `labels_as_text: true` if they are two."

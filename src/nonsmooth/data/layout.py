@@ -8,7 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from nonsmooth.data.cells import is_number, is_word, name_key, split_unit, without_hash
+from nonsmooth.data.cells import (
+    MissingValues,
+    is_number,
+    is_word,
+    name_key,
+    split_unit,
+    without_hash,
+)
 from nonsmooth.data.roles import LABEL_NAMES, column_kind, is_identifier_name
 from nonsmooth.data.settings import Reading
 from nonsmooth.data.sheet import quoted
@@ -42,7 +49,8 @@ class Layout:
                 raise InputError(
                     f"{path}: row {cells.index[0]} has a value in column {position + 1}, outside "
                     f"the header's {len(self.columns)} columns. Name every column, quote cells "
-                    "that hold the separator, or set `skip_rows` to pass a title."
+                    "that hold the separator, or set `skip_rows` to pass a title or `skip_footer` "
+                    "to pass a note below the table."
                 )
             stop = position + 1
         return frame.iloc[:, start:stop].set_axis(range(stop - start), axis="columns")
@@ -112,6 +120,7 @@ class _Table:
 
     def __init__(self, path: Path, rows: list[Row], settings: Reading, names: Collection[str]):
         self.path, self.rows, self.header = path, rows, settings.header
+        self.missing = MissingValues.of(settings.missing_values).words
         self.body = rows[len(rows) // 2 :]
         self.expected = {name_key(name) for name in names if name}
         columns = [[cell for cell in cells if cell] for cells in zip_longest(*self.body[-5:])]
@@ -119,7 +128,7 @@ class _Table:
         self.numeric = {
             position
             for position, cells in enumerate(columns)
-            if cells and 2 * sum(map(is_word, cells)) <= len(cells)
+            if cells and 2 * sum(map(self.is_word, cells)) <= len(cells)
         }
         # Words alone make a table only if its rows are alike.
         alike = len(rows) > 1 and len({len(row) for row in self.body}) == 1
@@ -128,6 +137,9 @@ class _Table:
                 f"{path}: has no rows of numbers or categories; the last row looked at starts "
                 f"with {quoted(rows[-1][0])}. Check the file, and `separator`."
             )
+
+    def is_word(self, cell: str) -> bool:
+        return is_word(cell) and cell not in self.missing
 
     def with_commented_header(self, number: int, comment: Row, rows: Rows) -> Rows:
         """NumPy writes the header as the last comment."""
@@ -181,7 +193,7 @@ class _Table:
         if not self.numeric:
             return not self._recurs(row) and not any(map(split_unit, row))
         cells = [cell for _, cell in self._above_numbers(row)]
-        return not any(map(is_number, cells)) and any(map(is_word, cells))
+        return not any(map(is_number, cells)) and any(map(self.is_word, cells))
 
     def is_second_header(self, row: Row) -> bool:
         return bool(self.numeric) and self.only_names(row) and not self._recurs(row)
@@ -203,7 +215,7 @@ class _Table:
         if self.only_names(row) or self.is_known(row):
             return True
         cells = self._above_numbers(row)
-        words = [(position, cell) for position, cell in cells if is_word(cell)]
+        words = [(position, cell) for position, cell in cells if self.is_word(cell)]
         numbers = [cell for _, cell in cells if is_number(cell)]
         if len(words) > len(numbers):
             return True

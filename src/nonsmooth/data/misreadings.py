@@ -1,10 +1,11 @@
 """Signs, seen only in the whole table, that a column or a row is not data."""
 
-import numpy as np
 import pandas as pd
 
 from nonsmooth.data.cells import is_number, spelling_key
-from nonsmooth.data.roles import looks_like_serial_numbers, suspect_identifier
+from nonsmooth.data.columns import kept_columns
+from nonsmooth.data.features import Fault
+from nonsmooth.data.roles import is_subject_name, looks_like_serial_numbers, suspect_identifier
 from nonsmooth.data.settings import Reading
 from nonsmooth.data.sheet import Sheet, quoted
 from nonsmooth.data.table import Table
@@ -14,8 +15,15 @@ _FEWEST_ROWS = 5
 """In fewer, any row may look odd."""
 
 
-def refuse_identifiers(sheet: Sheet, table: Table, settings: Reading) -> None:
-    kept = sheet.find_all([*settings.keep, *settings.categories], "keep")
+_DECIDE = (
+    "Set `identifier` to a column that names the rows or their subjects, list it in `ignore` if it "
+    "is no feature otherwise, or in `keep` if it is one"
+)
+
+
+def suspected_identifiers(sheet: Sheet, table: Table, settings: Reading) -> dict[int, Fault]:
+    """The features that may name rows or subjects, by position. A fit could learn them by heart."""
+    kept, faults = kept_columns(sheet, settings), {}
     for feature, position in enumerate(table.columns.features):
         if position in kept:
             continue
@@ -23,15 +31,15 @@ def refuse_identifiers(sheet: Sheet, table: Table, settings: Reading) -> None:
         if feature in table.categories:
             lone = (pd.Series(values).value_counts() == 1).sum()
             reason = "names single rows" if 2 * lone > len(values) >= _FEWEST_ROWS else None
+            if name and len(table.categories[feature]) > 2 and is_subject_name(name):
+                reason = "has the name of an identifier"
         else:
             reason = suspect_identifier(name, values, first=feature == 0)
             if not reason and position == 0 and looks_like_serial_numbers(table.X):
                 reason = "holds long, distinct whole numbers, like an identifier"
         if reason:
-            raise InputError(
-                f"{sheet.path}: {sheet.describe(position)} {reason}. List it in `ignore` if it "
-                "is not a feature, or in `keep` if it is."
-            )
+            faults[position] = Fault(f"{sheet.describe(position)} {reason}", _DECIDE)
+    return faults
 
 
 def refuse_false_header(table: Table, settings: Reading) -> None:
@@ -73,26 +81,3 @@ def refuse_unnoticed_header(table: Table, settings: Reading) -> None:
             f"{table.path}: only row {table.rows[0]} has the label {quoted(table.labels[0])}, so "
             "it may be a header. Set `header` to true or false."
         )
-
-
-def refuse_summary_row(table: Table) -> None:
-    """A spreadsheet's last row of totals would be fitted as a third class, or as an outlier."""
-    X, labels = table.X, table.labels
-    if labels is None or len(X) < _FEWEST_ROWS:
-        return
-    if isinstance(labels, np.ndarray):
-        X = np.column_stack([X[:, :10], labels])
-        # A designed experiment may well end with its centre, whose outcome is near the mean.
-        above = labels[:-1]
-        if min(abs(labels[-1] - above.mean()), abs(labels[-1] - above.sum())) >= above.std() / 100:
-            return
-    elif not 3 <= len(labels.categories) < len(X) or (labels.codes[:-1] == labels.codes[-1]).any():
-        return
-    with np.errstate(over="ignore", invalid="ignore"):
-        totals = np.nansum(X[:-1], axis=0)
-        summaries = totals, totals / (len(X) - 1)
-        if any(np.allclose(X[-1], summary, rtol=1e-3, atol=0) for summary in summaries):
-            raise InputError(
-                f"{table.path}: row {table.rows[-1]} holds the totals or means of the rows above "
-                "it. Delete it."
-            )

@@ -13,23 +13,23 @@ from nonsmooth.arrays import Floats, Labels
 from nonsmooth.data.cells import (
     EMPTY,
     MISSING,
-    code_texts,
+    MissingValues,
     find_decimal,
     is_missing_number,
     is_number,
+    subject_texts,
     tidy,
-    to_number,
 )
 from nonsmooth.data.coding import Coding
 from nonsmooth.data.columns import LABEL, Columns, choose_columns, match_columns
-from nonsmooth.data.features import Converter
+from nonsmooth.data.features import SHARES, Converter, Fault, refuse_faults
+from nonsmooth.data.footers import refuse_footer
 from nonsmooth.data.formats import open_sheet
 from nonsmooth.data.labels import label_array, tidy_labels
 from nonsmooth.data.misreadings import (
     refuse_false_header,
-    refuse_identifiers,
-    refuse_summary_row,
     refuse_unnoticed_header,
+    suspected_identifiers,
 )
 from nonsmooth.data.settings import READING, Column, Reading
 from nonsmooth.data.sheet import Sheet, listed, quoted
@@ -67,13 +67,17 @@ def read_table(
 
 def read_training(path: str | Path, settings: Reading) -> Table:
     """Read a file whose columns define the features. Its gaps are left in."""
-    given = (settings.label, settings.identifier, *settings.ignore, *settings.categories)
+    given = [settings.label, settings.identifier, settings.group_column, settings.weight_column]
+    given += [*settings.ignore, *settings.categories, *settings.dates]
     names = [name for name in given if isinstance(name, str) and not is_number(name)]
     sheet = open_sheet(path, settings, names)
-    table = _read(sheet, settings, *choose_columns(sheet, settings), training=None)
+    table, faults = _read(sheet, settings, *choose_columns(sheet, settings), training=None)
     # The published layouts of series have neither a header nor identifiers.
-    if sheet.names or sheet.usual_label is None:
-        refuse_identifiers(sheet, table, settings)
+    is_table = bool(sheet.names) or sheet.usual_label is None
+    if is_table:
+        faults = suspected_identifiers(sheet, table, settings) | faults
+    refuse_faults(sheet, faults, table.columns.label)
+    if is_table:
         refuse_unnoticed_header(table, settings)
     return table
 
@@ -85,6 +89,8 @@ def read_matching(
 
     Labels are read only if `labelled` is true; None means that the file may hold some.
     """
+    missing_values = [*training.missing_values, *settings.missing_values]
+    settings = replace(settings, missing_values=missing_values)
     sheet = open_sheet(path, settings, training.feature_names or [])
     columns, notes = match_columns(sheet, settings, training, labelled)
     if settings.length is None and len(columns.features) != len(training.features):
@@ -92,9 +98,13 @@ def read_matching(
     if labelled:
         # A test file need not name its rows. If it does, `columns.subjects` has found them.
         settings = replace(settings, identifier=None)
-    table = _read(sheet, settings, columns, notes, training)
+    table, faults = _read(sheet, settings, columns, notes, training)
+    refuse_faults(sheet, faults, columns.label)
     if settings.length is None and table.X.shape[1] != len(training.features):
         raise _other_width(sheet, table.X.shape[1], training)
+    if labelled and settings.skip_footer:
+        note = f"{sheet.path}: `skip_footer` holds here too, so row {table.rows[-1]} is the last."
+        return replace(table, notes=[*table.notes, note])
     return table
 
 
@@ -107,100 +117,143 @@ def _other_width(sheet: Sheet, count: int, training: Columns) -> InputError:
 
 def _read(
     sheet: Sheet, settings: Reading, columns: Columns, notes: list[str], training: Columns | None
-) -> Table:
-    def decimal_of(texts: Iterable[Any]) -> str | None:
-        usual = training.decimal if training else None
-        texts = (text for text in texts if isinstance(text, str))
-        return find_decimal(sheet.path, texts, doubtful=sheet.doubtful_marks, usual=usual)
-
+) -> tuple[Table, dict[int, Fault]]:
+    """Read all rows, given the columns' roles. The faults are those of cells left as NaN."""
     if not columns.features:
         raise InputError(
             f"{sheet.path}: has no column of features beside the label. Check `separator` and "
             "`ignore`."
         )
     label = columns.label
-    measured = [label] if label is not None and settings.task == "regression" else []
-    identifier = sheet.find_all([settings.identifier], "identifier")
-    as_text = {columns.features[feature] for feature in columns.categorical} | identifier
-    as_text |= {label} if label is not None and not measured else set()
-    weight = [] if columns.weight is None else [columns.weight]
-    numeric = [p for p in (*columns.features, *measured, *weight) if p not in as_text]
+    classes = label if settings.task == "classification" else None
+    identifier = sheet.find_all([settings.identifier], "identifier") if training else set()
+    frame, columns = _parsed(sheet, settings, columns, identifier, training)
+    missing = MissingValues.of(settings.missing_values, columns.decimal)
+    columns = replace(columns, missing_values=missing.stored())
+    converter = Converter(sheet, columns.decimal, missing)
+    table = _converted(converter, frame, columns, settings, is_training=training is None)
+    subjects = {
+        key: np.array(subject_texts(_texts(frame[position]), columns.decimal), dtype=object)
+        for key, position in columns.subjects.items()
+    }
+    table = replace(table, notes=[*sheet.notes, *notes, *table.notes], subjects=subjects)
+    for position in identifier:
+        names = np.array(list(map(tidy, _texts(frame[position]))), dtype=object)
+        table = replace(table, identifiers=names)
+    if classes is not None:
+        cells = frame[classes]
+        gaps = {""} if settings.labels_as_text or classes in sheet.nominal else {*MISSING}
+        if missing and not settings.labels_as_text:
+            cells = cells.mask(cells.isin([c for c in cells.unique() if str(c) in missing]))
+        mark = None if settings.labels_as_text else columns.decimal or "."
+        table = replace(table, labels=tidy_labels(cells, mark, gaps))
+        if not converter.faults:
+            refuse_false_header(table, settings)
+    table = _without_blank_rows(table, frame)
+    refuse_footer(table, frame, converter.faults, settings)
+    if classes is not None and not converter.faults:
+        table = _with_missing_labels_explained(table, frame[classes], settings)
+    return table, converter.faults
+
+
+def _parsed(
+    sheet: Sheet, settings: Reading, columns: Columns, names: set[int], training: Columns | None
+) -> tuple[pd.DataFrame, Columns]:
+    """All cells, with plain numbers parsed, and `columns` with the file's width and decimal mark.
+
+    The columns in `names` stay text, as do categories, dates, classes and subjects.
+    """
+
+    def decimal_of(texts: Iterable[Any]) -> str | None:
+        usual = training.decimal if training else None
+        texts = (text for text in texts if isinstance(text, str))
+        return find_decimal(sheet.path, texts, doubtful=sheet.doubtful_marks, usual=usual)
+
+    as_text = {columns.features[f] for f in (*columns.categorical, *columns.dates)} | names
+    if columns.label is not None and settings.task == "classification":
+        as_text.add(columns.label)
+    used = (*columns.features, columns.label, columns.weight)
+    numeric = [p for p in used if p is not None and p not in as_text]
+    as_text.update(columns.subjects.values())
     decimal = sheet.decimal or settings.decimal
     decimal = decimal or decimal_of(cell for p in numeric for cell in sheet.sample[p])
-    frame = sheet.read(as_text | {*columns.subjects.values()}, decimal)
+    frame = sheet.read(as_text, decimal)
     # A file without a header may have longer rows than its first ones.
     more = range(sheet.width, frame.shape[1])
-    kinds = [dtype.kind for dtype in frame.dtypes]
-    unread = {position for position in (*numeric, *more) if kinds[position] not in "fiub"}
-    decimal = decimal or decimal_of(cell for p in sorted(unread) for cell in frame[p].unique())
-    columns = replace(
-        columns, width=frame.shape[1], features=[*columns.features, *more], decimal=decimal
-    )
-    subjects = {key: _subjects(frame[p], decimal or ".") for key, p in columns.subjects.items()}
-    table = _converted(sheet, frame, columns, unread, measured, is_training=training is None)
-    table = replace(table, notes=[*sheet.notes, *notes, *table.notes], subjects=subjects)
-    for position in weight:
-        values = frame[position]
-        if position in unread:
-            values = values.map(lambda cell: to_number(str(cell).strip(), decimal or "."))
-        table = replace(table, weights=values.to_numpy(np.float64, na_value=np.nan))
-    if identifier and training:
-        cells = frame[min(identifier)].astype(object).fillna("")
-        table = replace(table, identifiers=np.array([tidy(str(c)) for c in cells], dtype=object))
-    if label is not None and not measured:
-        as_written = settings.labels_as_text or label in sheet.nominal
-        mark = None if settings.labels_as_text else decimal or "."
-        table = replace(
-            table, labels=tidy_labels(frame[label], mark, [""] if as_written else MISSING)
-        )
-        refuse_false_header(table, settings)
-    table = _without_blank_rows(table, frame)
-    if label is not None and not measured:
-        table = _with_missing_labels_explained(table, frame[label], settings)
-    refuse_summary_row(table)
-    return table
+    if not decimal:
+        unparsed = sorted(_text_columns(frame).intersection([*numeric, *more]))
+        decimal = decimal_of(cell for p in unparsed for cell in frame[p].unique())
+        if decimal == ",":
+            # The first rows showed no mark, so 1.234 was taken for a fraction.
+            frame = sheet.read(as_text, decimal)
+    features = [*columns.features, *more]
+    return frame, replace(columns, width=frame.shape[1], features=features, decimal=decimal)
 
 
-def _subjects(cells: pd.Series, decimal: str) -> Labels:
-    texts = cells.to_numpy(object, na_value="").tolist()
-    return np.array(code_texts(list(map(str, texts)), decimal), dtype=object)
+def _text_columns(frame: pd.DataFrame) -> set[int]:
+    return {position for position, dtype in enumerate(frame.dtypes) if dtype.kind not in "fiub"}
+
+
+def _texts(cells: pd.Series) -> list[str]:
+    return list(map(str, cells.to_numpy(object, na_value="").tolist()))
 
 
 def _converted(
-    sheet: Sheet,
+    converter: Converter,
     frame: pd.DataFrame,
     columns: Columns,
-    unread: set[int],
-    measured: list[int],
+    settings: Reading,
     *,
     is_training: bool,
 ) -> Table:
-    """The features, and a `measured` label, as numbers. `unread` are the columns still in text."""
-    converter = Converter(sheet, columns.decimal or ".")
+    """The features, a measured label and the weights, as numbers."""
+    sheet, unparsed = converter.sheet, _text_columns(frame)
+    roles = [*enumerate(columns.features)]
+    measured = columns.label if settings.task == "regression" else None
+    roles += [] if measured is None else [(LABEL, measured)]
+    known, dates, by_value = set(columns.categorical), set(columns.dates), set(columns.by_value)
     categories, units, notes = {}, dict(columns.units), []
-    known = set(columns.categorical)
-    for feature, position in [*enumerate(columns.features), *((LABEL, p) for p in measured)]:
-        if feature not in known and position not in unread:
+    checked = known | dates | {feature for feature, unit in units.items() if unit in SHARES}
+    numbers = frame.copy(deep=False)
+    for feature, position in roles:
+        if position not in unparsed and feature not in checked:
             continue
         cells = frame[position]
         may_hold_words = is_training and feature != LABEL
-        if feature in known or (may_hold_words and converter.holds_categories(position, cells)):
+        if feature in dates:
+            values = converter.days(position, cells, columns.date_origin)
+        elif feature in known or (may_hold_words and converter.holds_categories(position, cells)):
             as_written = feature in columns.as_written
-            values, categories[feature] = converter.categories(cells, as_written=as_written)
+            if is_training and as_written and not converter.spelling_matters(cells):
+                by_value.add(feature)
+            values, categories[feature] = converter.categories(
+                cells, as_written=as_written, by_value=feature in by_value
+            )
         else:
-            values, unit = converter.numbers(position, cells, units.get(feature))
+            expected = None if is_training else units.get(feature, "")
+            values, unit = converter.numbers(position, cells, expected)
             if unit and feature not in units:
                 units[feature] = unit
                 notes.append(f"{sheet.path}: read {sheet.describe(position)} as numbers in {unit}.")
-        frame[position] = values
-    converter.refuse_faults(label=columns.label)
+        numbers[position] = values
     if found := [columns.features[feature] for feature in categories if feature not in known]:
         shown = listed([sheet.names[position] for position in found] if sheet.names else found)
         notes.append(f"{sheet.path}: coded {shown} as categories.")
-    X = np.require(frame[columns.features].to_numpy(np.float64), requirements="W")
-    labels = frame[measured[0]].to_numpy(np.float64) if measured else None
-    columns = replace(columns, categorical=sorted(categories), units=units)
-    return Table(sheet.path, X, labels, frame.index, columns, notes, categories)
+    X = np.require(numbers[columns.features].to_numpy(np.float64), requirements="W")
+    labels = None if measured is None else numbers[measured].to_numpy(np.float64, copy=True)
+    weights = None if columns.weight is None else converter.weights(frame[columns.weight])
+    for code in converter.missing.numbers:
+        # An index of a category, or a count of days, only happens to equal such a code.
+        gaps = np.equal(X, code)
+        gaps[:, [*categories, *dates]] = False
+        X[gaps] = np.nan
+        for values in (labels, weights):
+            if values is not None:
+                values[values == code] = np.nan
+    columns = replace(
+        columns, categorical=sorted(categories), units=units, by_value=sorted(by_value)
+    )
+    return Table(sheet.path, X, labels, frame.index, columns, notes, categories, weights=weights)
 
 
 def _without_blank_rows(table: Table, frame: pd.DataFrame) -> Table:
@@ -208,8 +261,8 @@ def _without_blank_rows(table: Table, frame: pd.DataFrame) -> Table:
     if not blank.any():
         return table
     blank[blank] = np.isnan(table.X[blank]).all(axis=1)
-    others = frame[blank].drop(columns=table.columns.features).astype(object)
-    empty = others.isna() | others.map(lambda cell: is_missing_number(str(cell))).astype(bool)
+    cells = frame[blank].astype(object)
+    empty = cells.isna() | cells.map(lambda cell: is_missing_number(str(cell))).astype(bool)
     blank[blank] = empty.to_numpy(bool).all(axis=1)
     if blank.all():
         raise InputError(f"{table.path}: has no rows of data; every value is missing.")

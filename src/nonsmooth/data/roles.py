@@ -55,9 +55,16 @@ def suspect_identifier(name: str | None, values: Floats, *, first: bool) -> str 
         return None
     if np.ptp(values) == len(values) - 1 == len(np.unique(values)) - 1:
         return "numbers the rows"
-    if first and len(values) >= 10 and (np.diff(values) > 0).all():
-        return "rises from row to row like an identifier"
+    # In a file sorted by class, such a column gives the class away wherever it stands.
+    steps = np.diff(values)
+    if len(values) >= 10 and ((steps > 0).all() or (steps < 0).all()):
+        return f"{'rises' if steps[0] > 0 else 'falls'} from row to row like an identifier"
     return None
+
+
+def is_subject_name(name: str) -> bool:
+    """Whether a column of this name may say whose each row is, as `patient` does."""
+    return re.fullmatch(rf"{_THINGS}|pid|mrn", name_key(name)) is not None
 
 
 def looks_like_serial_numbers(X: Floats) -> bool:
@@ -131,15 +138,20 @@ def column_kind(cells: Sequence[str]) -> str:
     cells = [cell for cell in cells if not is_missing_number(cell)]
     if 2 * sum(map(is_word, cells)) > len(cells):
         # Measurements with a unit rarely repeat, unlike the doses that name groups.
-        return "real" if all(map(split_unit, cells)) and not _are_few(cells) else "words"
+        return (
+            "real"
+            if all(map(split_unit, cells)) and not are_few(len(set(cells)), len(cells))
+            else "words"
+        )
     values = [_either_way(cell) for cell in cells if not is_word(cell)]
     if not values or not all(value.is_integer() for value in values):
         return "real"
-    return "few" if _are_few(values) else "whole"
+    return "few" if are_few(len(set(values)), len(values)) else "whole"
 
 
-def _are_few(values: Sequence[object]) -> bool:
-    return len(set(values)) <= min(20, max(2, len(values) // 2))
+def are_few(distinct: int, rows: int) -> bool:
+    """Whether so many `distinct` values in so many `rows` repeat as the names of groups do."""
+    return distinct <= min(20, max(2, rows // 2))
 
 
 def _either_way(cell: str) -> float:

@@ -58,7 +58,10 @@ class Reading(_Record):
         list[Column], "Columns that look like identifiers but are features.", ()
     )
     categories: Sequence[Column] = setting(
-        list[Column], "Columns to code as categories, exactly as written, whatever they hold.", ()
+        list[Column], "Columns to code as categories, whatever they hold, even numbers or NA.", ()
+    )
+    dates: Sequence[Column] = setting(
+        list[Column], "Columns of dates such as 2025-01-31, read as days since 1970-01-01.", ()
     )
     identifier: Column | None = setting(Column, "The column that names the rows; no feature.")
     format: str | None = setting(
@@ -66,6 +69,9 @@ class Reading(_Record):
     )
     header: bool | None = setting(bool, "Whether the table's first row names the columns.")
     skip_rows: int | None = setting(whole(ge=0, le=1_000_000), "The lines above the table.")
+    skip_footer: int | None = setting(
+        whole(ge=0, le=1_000_000), "The lines below the table, such as totals, less empty ones."
+    )
     separator: str | None = setting(
         one_of([*SEPARATORS, "\t", " "]), "Between the cells of a text file: , ; | tab or space."
     )
@@ -77,6 +83,9 @@ class Reading(_Record):
         "For a missing value: refuse the file, drop the row, mark it in a feature of its own, "
         "or interpolate along the row.",
         "refuse",
+    )
+    missing_values: Sequence[str | float] = setting(
+        list[str | float], "Further words or numbers for a missing value, such as ND or -9999.", ()
     )
     length: int | None = setting(
         whole(ge=2, le=MAX_COLUMNS), "Resample every series to this many values."

@@ -72,12 +72,15 @@ class Table:
 def without_gaps(table: Table, settings: Reading) -> Table:
     """Apply the settings `missing` and `length`, or refuse the first cell that needs one."""
     unlabelled = table.unlabelled
-    if table.categories and (settings.length or settings.missing == "interpolate"):
-        column = describe_column(table.columns.names, table.columns.features[min(table.categories)])
-        raise InputError(
-            f"{table.path}: {column} holds categories, so a row is no series to interpolate. List "
-            "the column in `ignore`, or leave out `length` and set `missing` to drop or mark."
-        )
+    if settings.length or settings.missing == "interpolate":
+        for feature in sorted({*table.categories, *table.columns.dates})[:1]:
+            column = describe_column(table.columns.names, table.columns.features[feature])
+            raise InputError(
+                f"{table.path}: {column} holds "
+                f"{'categories' if feature in table.categories else 'dates'}, so a row is no "
+                "series to interpolate. List the column in `ignore`, or leave out `length` and "
+                "set `missing` to drop or mark."
+            )
     if isinstance(table.labels, np.ndarray) and (infinite := np.isinf(table.labels)).any():
         place = table.place(int(infinite.argmax()), table.columns.label)
         raise InputError(f"{place} is infinite. Correct it, or empty the cell and set `missing`.")

@@ -10,13 +10,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from nonsmooth.arrays import Floats, Labels
+from nonsmooth.core.classes import are_measurements
 from nonsmooth.core.matrices import finite
 from nonsmooth.errors import InputError
 
 _AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False, "accept_sparse": "csr"}
-_FEW_CLASSES = 30
-_FEW_ROWS_A_CLASS = 3
-_SPARSE_CODES = 1.25
 
 
 def checked_inputs(estimator: BaseEstimator, X: Any) -> Floats:
@@ -53,8 +51,12 @@ def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tu
             y = finite(np.asarray(y, dtype=np.float64), "y")
         if not numeric:
             check_classification_targets(y)
-            if reset:
-                _refuse_measurements(y)
+            if reset and are_measurements(y):
+                raise InputError(
+                    f"y has {len(np.unique(y)):,} different numbers in {len(y):,} rows, like a "
+                    "measurement. Use a regressor or, if these are classes, pass them as text: "
+                    "y.astype(str)."
+                )
     return finite(X, "X"), y
 
 
@@ -78,22 +80,6 @@ def _refuse_mixed_labels(y: Any) -> None:
         raise InputError(
             f"y[{row}] is {labels[row]!r}, but other labels are text. Drop the row, or give it a "
             "text label."
-        )
-
-
-def _refuse_measurements(y: Labels) -> None:
-    """scikit-learn takes any whole numbers for classes, even ages or prices.
-
-    Few-shot data also have few rows a class, but their classes are numbered without many gaps.
-    """
-    if y.dtype.kind not in "iuf":
-        return
-    values = np.unique(y)
-    count, span = len(values), float(values[-1]) - float(values[0]) + 1
-    if count > _FEW_CLASSES and len(y) < _FEW_ROWS_A_CLASS * count and span > _SPARSE_CODES * count:
-        raise InputError(
-            f"y has {count:,} different numbers in {len(y):,} rows, like a measurement. "
-            "Use a regressor or, if these are classes, pass them as text: y.astype(str)."
         )
 
 

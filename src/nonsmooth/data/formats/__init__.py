@@ -1,8 +1,10 @@
 """One reader a file format. Each gives a `Sheet`."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
+from nonsmooth.data.cells import MissingValues
 from nonsmooth.data.formats.arff import open_arff
 from nonsmooth.data.formats.delimited import open_delimited
 from nonsmooth.data.formats.file import DataFile
@@ -18,12 +20,16 @@ def open_sheet(path: str | Path, settings: Reading, names: Collection[str]) -> S
     file = DataFile(path, settings.encoding)
     match settings.format or file.path.suffix.lower().removeprefix("."):
         case "ts":
-            return open_ts(file)
+            sheet = open_ts(file.without_footer(settings.skip_footer), settings)
         case "arff":
-            return open_arff(file)
+            sheet = open_arff(file.without_footer(settings.skip_footer))
         case "xlsx" | "xlsm" | "xls" | "ods":
-            return open_workbook(file, settings, names)
+            sheet = open_workbook(file, settings, names)
         case "zip" | "gz" | "npy" | "npz" | "mat" | "parquet" | "json":
             raise InputError(f"{path}: this format is not read. Save the table as .csv or .xlsx.")
         case _:
-            return open_delimited(file, settings, names)
+            sheet = open_delimited(file.without_footer(settings.skip_footer), settings, names)
+    if missing := MissingValues.of(settings.missing_values, settings.decimal):
+        sample = [tuple("?" if c in missing else c for c in cells) for cells in sheet.sample]
+        return replace(sheet, sample=sample)
+    return sheet

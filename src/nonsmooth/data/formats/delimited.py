@@ -7,13 +7,14 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
 
 from nonsmooth.data import limits
-from nonsmooth.data.cells import EMPTY, MISSING, is_number, tidy
+from nonsmooth.data.cells import EMPTY, MISSING, MissingValues, is_number, tidy
 from nonsmooth.data.formats.file import DataFile
 from nonsmooth.data.layout import find_layout
 from nonsmooth.data.settings import SEPARATORS, Reading
@@ -48,16 +49,19 @@ def open_delimited(file: DataFile, settings: Reading, names: Collection[str]) ->
     # Semicolons come from places where 1.234 is a whole number.
     doubtful_marks = ",." if separator == ";" else ","
 
+    # pandas then parses such a column itself. Numbers that stand for a gap are found later.
+    missing = MISSING | MissingValues.of(settings.missing_values).words
+
     def read(as_text: Collection[int], decimal: str | None) -> pd.DataFrame:
         # While both marks are in doubt, one that no number has keeps such cells as text.
         decimal = decimal or ("\a" if "." in doubtful_marks else ".")
         positions = {layout.columns[position] for position in as_text}
-        frame = parser.frame(layout.start, width, positions, decimal, MISSING)
+        frame = parser.frame(layout.start, width, positions, decimal, missing)
         # Text keeps an NA. A list for each column slows pandas down, so it comes only at need.
         for position in positions:
             frame[position] = pd.Categorical.from_codes(*pd.factorize(frame[position]))
         if any(frame[position].hasnans for position in positions):
-            lists = {p: EMPTY if p in positions else MISSING for p in frame.columns}
+            lists = {p: EMPTY if p in positions else missing for p in frame.columns}
             frame = parser.frame(layout.start, len(lists), positions, decimal, lists)
         return layout.table(path, frame)
 
@@ -172,7 +176,13 @@ def _find_separator(lines: list[str]) -> str:
     `csv.Sniffer` takes the commas of `1,5;2,5` for separators. Spaces come last, as they also
     stand inside cells.
     """
-    lines = [line for line in lines if line.strip()][-5:]
+    lines = [line for line in lines if line.strip()]
+    # The last lines are past any title, but those of a short file may be a footer.
+    return max(_best_separator(lines[-5:]), _best_separator(lines[-10:-5]), key=itemgetter(1))[0]
+
+
+def _best_separator(lines: list[str]) -> tuple[str, int]:
+    """The separator for these few lines, and the count of numbers that it yields."""
     numbers: dict[str, int] = {}
     for separator in SEPARATORS.values():
         with suppress(csv.Error):
@@ -183,4 +193,4 @@ def _find_separator(lines: list[str]) -> str:
                 break
             if rows and 2 * len(rows) >= len(lines):
                 numbers[separator] = count
-    return max(numbers, key=numbers.__getitem__, default=",")
+    return max(numbers.items(), key=itemgetter(1), default=(",", 0))

@@ -5,12 +5,16 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from copy import copy
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO, Self, TextIO
 
 from nonsmooth.data import limits
 from nonsmooth.data.locations import user_path
 from nonsmooth.errors import InputError
+
+_EMPTY_ROW = ' \t\n,;|"\u00a0\x1a'
+"""The characters of a row of empty cells, and DOS's mark for the end of a file."""
 
 
 class DataFile:
@@ -26,6 +30,27 @@ class DataFile:
             raise InputError(f"{self.path}: there is no such file. Check the path.")
         size = self.path.stat().st_size if self.piped is None else len(self.piped)
         limits.check_bytes(self.path, size, limits.MAX_FILE_BYTES)
+
+    def without_footer(self, lines: int | None) -> Self:
+        """The text without its last `lines` that are not empty.
+
+        pandas' own `skipfooter` needs its slow parser, and counts the empty lines at the end,
+        which nobody sees.
+        """
+        if not lines:
+            return self
+        with self.text() as text:
+            content = text.read()
+        end = len(content)
+        while lines and end:
+            start = content.rfind("\n", 0, end - 1) + 1
+            lines -= bool(content[start:end].strip(_EMPTY_ROW))
+            end = start
+        if not content[:end].strip(_EMPTY_ROW):
+            raise InputError(f"{self.path}: has no rows above `skip_footer`. Lower it.")
+        shorter = copy(self)
+        shorter.piped, shorter.encoding = content[:end].encode(), "utf-8"
+        return shorter
 
     def binary(self) -> BinaryIO:
         return self.path.open("rb") if self.piped is None else io.BytesIO(self.piped)

@@ -5,13 +5,15 @@ import pandas as pd
 
 from nonsmooth.arrays import Floats
 from nonsmooth.data import limits
+from nonsmooth.data.cells import MissingValues
 from nonsmooth.data.formats.file import DataFile
+from nonsmooth.data.settings import Reading
 from nonsmooth.data.sheet import Sheet, quoted
 from nonsmooth.errors import InputError
 
 
-def open_ts(file: DataFile) -> Sheet:
-    path = file.path
+def open_ts(file: DataFile, settings: Reading) -> Sheet:
+    path, missing = file.path, MissingValues.of(settings.missing_values).words
     with file.text() as text:
         lines = (
             (n, line.strip()) for n, line in enumerate(text, 1) if line.strip()[:1] not in "#%"
@@ -28,7 +30,9 @@ def open_ts(file: DataFile) -> Sheet:
             if tag == "@data":
                 break
         labelled = tags.get("@classlabel") or tags.get("@targetlabel", False)
-        cases = {n: _case(f"{path}: row {n}", line, labelled=labelled) for n, line in lines}
+        cases = {
+            n: _case(f"{path}: row {n}", line, missing, labelled=labelled) for n, line in lines
+        }
     if not cases or not {"@problemname", "@timestamps", "@univariate"} <= tags.keys():
         raise InputError(
             f"{path}: is not a valid .ts file, which needs the lines @problemName, @timeStamps, "
@@ -55,7 +59,7 @@ def open_ts(file: DataFile) -> Sheet:
     )
 
 
-def _case(place: str, line: str, *, labelled: bool) -> tuple[Floats, str]:
+def _case(place: str, line: str, missing: frozenset[str], *, labelled: bool) -> tuple[Floats, str]:
     channels = line.split(":")
     label = channels.pop() if labelled else ""
     if not channels:
@@ -67,6 +71,8 @@ def _case(place: str, line: str, *, labelled: bool) -> tuple[Floats, str]:
         )
     values: list[float] = []
     cells = channels[0].replace("?", "nan").split(",")
+    if missing:
+        cells = ["nan" if cell.strip() in missing else cell for cell in cells]
     try:
         values.extend(map(float, cells))
     except ValueError:

@@ -21,6 +21,11 @@ _Rows = list[list[Any]]
 
 def open_workbook(file: DataFile, settings: Reading, names: Collection[str]) -> Sheet:
     rows = _only_table(file.path, _sheets(file, settings.sheet))
+    if settings.skip_footer:
+        ends = [n for n, row in enumerate(rows, 1) if any(str(cell).strip() for cell in row)]
+        if len(ends) <= settings.skip_footer:
+            raise InputError(f"{file.path}: has no rows above `skip_footer`. Lower it.")
+        rows = rows[: ends[-1 - settings.skip_footer]]
     skipped = settings.skip_rows or 0
     filled = (n for n, row in enumerate(rows, 1) if n > skipped and any(c != "" for c in row))
     stop = max(islice(filled, SAMPLE_ROWS), default=0)
@@ -46,15 +51,29 @@ def _sheets(file: DataFile, wanted: str | int | None) -> dict[str, _Rows]:
                 limits.check_bytes(f"{file.path}, unpacked", unpacked, limits.MAX_WORKBOOK_BYTES)
             content.seek(0)
             book = CalamineWorkbook.from_filelike(content)
-            return {
-                title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
-                for title in _titles(file.path, book.sheet_names, wanted)
-            }
+            titles = _titles(file.path, book.sheet_names, wanted)
+            return {title: _cells(book, title) for title in titles}
     except (zipfile.BadZipFile, CalamineError) as error:
         raise InputError(
             f"{file.path}: is not a readable workbook ({error}). Save it again as .xlsx, without "
             "a password, or set `format: csv` if it is text."
         ) from None
+
+
+def _cells(book: Any, title: str) -> _Rows:
+    """A sheet's rows. A cell that is merged over several rows, as a subject's is, fills them."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # OpenDocument
+        sheet, merged = book.get_sheet_by_name(title, load_merged_cells=False), []
+    rows: _Rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in merged:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _titles(path: Path, titles: list[str], sheet: str | int | None) -> list[str]:
