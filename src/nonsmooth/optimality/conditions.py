@@ -80,10 +80,11 @@ def _check(deviations: Deviations, unbiased: tuple[int, ...]) -> Verdict:
         )
     if programme is not None and (reason := programme.violation(network)):
         return _verdict(deviations, "infeasible", reason, np.inf, np.zeros(len(problem.y)))
-    if deviations.objective <= deviations.unavoidable_loss + deviations.floor_tol:
+    objective = deviations.resolved_loss + deviations.penalty(network)
+    if objective <= deviations.unavoidable_loss + deviations.floor_tol:
         reason = (
             "The loss is zero, within the tolerance."
-            if deviations.objective <= deviations.floor_tol
+            if objective <= deviations.floor_tol
             else "Targets outside the activation's range force this loss on any weights."
         )
         return _verdict(deviations, "global optimum", reason, 0.0, np.zeros(len(problem.y)))
@@ -102,8 +103,11 @@ def _by_duality(programme: Programme) -> Verdict:
     gain = 0.0 if programme.violation(better) else deviations.loss - loss
     # Scaled columns can hide a weak direction, which the solver's own bound allows for.
     gap = max(gain, deviations.loss - found.lower_bound)
+    gap -= deviations.loss - deviations.resolved_loss
     bounded = gap <= 2 * deviations.loss_tol + SOLVE_ROUNDING * deviations.loss
-    proves: Proof = "not optimal" if gain > deviations.measurable_gain else "inconclusive"
+    # A fit is no worse for a gain that lies within the gap at which it converged.
+    material = max(deviations.measurable_gain, deviations.problem.stopping_gap)
+    proves: Proof = "not optimal" if gain > material else "inconclusive"
     if duals.residual <= THRESHOLD and duals.within_tolerance and bounded:
         proves = "restricted optimum" if found.n_dropped else "global optimum"
     reason = "Other admissible weights have a lower loss." if proves == "not optimal" else ""

@@ -41,9 +41,13 @@ class Criterion(ABC):
     def typical(self, sizes: Floats) -> float:
         """The size that sets the scale of the tolerances, from one for each row."""
 
+    def spread(self, y: Floats) -> float:
+        """How far the targets typically are from their middle; for equal targets, their size."""
+        distances = np.abs(y - lower_median(y))
+        return self._spread(y, distances) if distances.any() else abs(float(y[0])) or 1.0
+
     @abstractmethod
-    def spread(self, distances: Floats) -> float:
-        """The typical one of those that are not zero."""
+    def _spread(self, y: Floats, distances: Floats) -> float: ...
 
     @abstractmethod
     def candidates(self, deviations: Floats, rounding: Floats, tol: float) -> Pieces:
@@ -76,8 +80,11 @@ class UniformCriterion(Criterion):
     def typical(self, sizes: Floats) -> float:
         return self.loss(sizes)
 
-    def spread(self, distances: Floats) -> float:
-        return self.loss(distances)
+    def _spread(self, y: Floats, distances: Floats) -> float:
+        if (weights := self.loss.weights) is None:
+            return float(distances.max())
+        # A few heavy rows must not set the scale, nor must the large targets of a relative error.
+        return min(lower_median(weights) * distances.max(), self.loss(y - y[weights.argmax()]))
 
     def candidates(self, deviations: Floats, rounding: Floats, tol: float) -> Pieces:
         rows, signs = both_sides(len(deviations))
@@ -112,7 +119,7 @@ class ManhattanCriterion(Criterion):
         # This loss is for data with outliers, which must not set the scale; nor must light rows.
         return min(lower_median(sizes), 2 * float(self.loss.weighted(sizes).mean()))
 
-    def spread(self, distances: Floats) -> float:
+    def _spread(self, y: Floats, distances: Floats) -> float:
         return lower_median(distances[distances > 0])
 
     def candidates(self, deviations: Floats, rounding: Floats, tol: float) -> Pieces:

@@ -1,6 +1,6 @@
 """A network's deviations on the data, and how finely they can be told apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -101,8 +101,30 @@ class Deviations:
 
     @cached_property
     def excused_rounding(self) -> Floats:
-        limit = max(ROUNDING_LIMIT * self._spread, LARGEST_SHARE * self._typical)
+        # In the units of `y`, as the rounding is: no row's weight changes what it is excused.
+        criterion = type(self.criterion)(replace(self.problem.loss, weights=None))
+        limit = max(
+            ROUNDING_LIMIT * criterion.spread(self.problem.y), LARGEST_SHARE * self._typical
+        )
         return np.maximum(np.minimum(self.rounding, limit), SUM_ROUNDING * np.abs(self.problem.y))
+
+    @cached_property
+    def shared_rounding(self) -> float:
+        """The rounding that widens the tolerance of all rows. A heavy row's is its own affair."""
+        rounding, weights = self.excused_rounding, self.problem.loss.weights
+        typical = self.criterion.typical(rounding)
+        if weights is None or self.network.hidden_units or not self.criterion.quasiconvex:
+            return typical
+        return min(typical, lower_median(weights) * float(rounding.max()))
+
+    @cached_property
+    def resolved_loss(self) -> float:
+        """The loss, if each row that rounds by more than `shared_rounding` is excused its own."""
+        loss, rounding = self.problem.loss, self.excused_rounding
+        if self.shared_rounding == self.criterion.typical(rounding):
+            return self.loss
+        own = ZERO_ROUNDINGS * rounding * (loss.weighted(rounding) > self.shared_rounding)
+        return loss(np.maximum(np.abs(self.values) - own, 0.0))
 
     @cached_property
     def tol(self) -> float:
@@ -112,7 +134,7 @@ class Deviations:
         return max(
             default if self.asked_tol is None else self.asked_tol,
             self.criterion.loss_share * self._typical,
-            self.criterion.typical(self.excused_rounding),
+            self.shared_rounding,
             SOLVE_ROUNDING * self._spread,
             float(np.finfo(float).tiny),
         )
@@ -130,7 +152,7 @@ class Deviations:
     @property
     def floor_tol(self) -> float:
         """An objective this near to the unavoidable loss has reached it."""
-        rounding = ZERO_ROUNDINGS * self.criterion.typical(self.excused_rounding)
+        rounding = ZERO_ROUNDINGS * self.shared_rounding
         rounding = min(rounding, ROUNDING_LIMIT * self._spread)
         asymptote = self._asymptote_tol if self.asked_tol is None else 0.0
         near = max(self.tol, rounding, asymptote)
@@ -147,11 +169,7 @@ class Deviations:
 
     @cached_property
     def _spread(self) -> float:
-        y = self.problem.y
-        distances = np.abs(y - lower_median(y))
-        if not distances.any():
-            return abs(float(y[0])) or 1.0
-        return self.criterion.spread(distances)
+        return self.criterion.spread(self.problem.y)
 
     @property
     def _usual_tol(self) -> float:

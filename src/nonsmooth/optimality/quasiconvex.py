@@ -30,7 +30,7 @@ def room(deviations: Deviations, rows: Ints, sides: Floats) -> Floats:
     """How far each `z` may move towards its side, for a loss lower by the tolerance."""
     activation, problem = deviations.network.activation, deviations.problem
     weights = 1.0 if problem.loss.weights is None else problem.loss.weights[rows]
-    limits = problem.y[rows] + sides * (deviations.loss - deviations.tol) / weights
+    limits = problem.y[rows] + sides * (deviations.resolved_loss - deviations.tol) / weights
     reachable = (activation.range[0] < limits) & (limits < activation.range[1])
     moves = activation.inverse(limits[reachable]) - deviations.z[rows[reachable], 0]
     rooms = np.full(len(rows), np.inf)

@@ -16,7 +16,7 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.general.layout import Layout
 from nonsmooth.solvers.general.normal import Curvature, Matrix
 from nonsmooth.solvers.linear.dense import SAFE_CONDITION, inverse_cholesky
-from nonsmooth.solvers.linear.rank import EXACT_GAP, Cutoff
+from nonsmooth.solvers.linear.rank import Cutoff, count_real
 
 _DENSE_SHARE = 0.5
 _FEW_COLUMNS = 500
@@ -104,8 +104,7 @@ class Design:
         norms = np.sqrt(thin_squares + np.square(limits).sum(axis=1))
         shares = limit_weight * np.sqrt(n_rows) / np.where(norms > 0, norms, 1.0)
         columns[n_rows:] = limits * shares[:, None]
-        machine = Cutoff(replace(problem, precision=EXACT, rcond=None)).rcond
-        whitener, null, self.n_dropped = _whitener(columns, cutoff.rcond, machine)
+        whitener, null, self.n_dropped = _whitener(columns, cutoff, mean / scales)
         self._mapping = mapping @ np.column_stack([whitener, null])
         self._n_null = null.shape[1]
         whitened = np.zeros((len(columns), self._mapping.shape[1]), order="F")
@@ -161,7 +160,7 @@ def _dense_columns(problem: Problem) -> Ints:
     return columns[:0] if len(columns) > max(2 * n_rows, _FEW_COLUMNS) else columns
 
 
-def _whitener(columns: Floats, rcond: float, machine: float) -> tuple[Floats, Floats, int]:
+def _whitener(columns: Floats, cutoff: Cutoff, offsets: Floats) -> tuple[Floats, Floats, int]:
     """`T` that makes `columns` orthogonal, their exact dependencies, and a count of weak ones."""
     n_rows, width = columns.shape
     none = np.zeros((width, 0))
@@ -170,14 +169,19 @@ def _whitener(columns: Floats, rcond: float, machine: float) -> tuple[Floats, Fl
     gram = columns.T @ columns / n_rows
     try:
         inverse = inverse_cholesky(gram)
-        if np.sqrt(gram.trace() * np.vdot(inverse, inverse)) < min(SAFE_CONDITION, 1 / rcond):
+        if np.sqrt(gram.trace() * np.vdot(inverse, inverse)) < min(
+            SAFE_CONDITION, 1 / cutoff.rcond
+        ):
             return inverse.T, none, 0
     except np.linalg.LinAlgError:
         pass
-    _, singular, right = np.linalg.svd(np.linalg.qr(columns, mode="r") / np.sqrt(n_rows))
-    singular = np.pad(singular, (0, width - len(singular)))
+    triangle = np.linalg.qr(columns, mode="r") / np.sqrt(n_rows)
+    _, singular, right = np.linalg.svd(triangle)
     strongest = max(float(singular[0]), 1.0)
-    kept, exact = singular > rcond * strongest, singular <= machine * strongest
-    if np.any(~exact & (singular <= EXACT_GAP * machine * strongest)):
-        exact[:] = False  # High powers fade out, and none of them is an exact dependency.
-    return right[kept].T / singular[kept], right[exact].T, int(np.count_nonzero(~kept & ~exact))
+    rank = int(np.count_nonzero(singular > cutoff.rcond * strongest))
+    # What is left out counts as an exact dependency by the rule of the dense basis.
+    sizes = np.sqrt(gram.diagonal())
+    offsets = np.pad(offsets, (0, width - len(offsets))) * (sizes > 0)
+    levels = cutoff.levels(np.where(sizes > 0, sizes, 1.0), offsets, strongest)
+    real = max(count_real(triangle / levels.exact, int(np.count_nonzero(sizes))), rank)
+    return right[:rank].T / singular[:rank], right[real:].T, real - rank

@@ -155,10 +155,15 @@ def reveal_rank(
         if position is None:
             break
         factors = factors.promoted(position)
-    singular = svdvals(factors.in_units(levels.exact))
-    real = count(singular, 1.0)
-    real = real if real == count(singular, EXACT_GAP) else full
+    real = count_real(factors.in_units(levels.exact), full)
     return replace(factors, n_dropped=max(real - factors.rank, 0))
+
+
+def count_real(triangle: Floats, most: int) -> int:
+    """How many of `most` directions are no exact dependency, for columns in units of that level."""
+    singular = svdvals(triangle)[:most]
+    real = int(np.count_nonzero(singular > 1))
+    return real if real == np.count_nonzero(singular > EXACT_GAP) else min(most, len(singular))
 
 
 def _telling_column(factors: PivotedQR, levels: Levels, y: Floats) -> int | None:

@@ -1,13 +1,14 @@
 """The coordinates in which the regularised model measures its weights."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
 from nonsmooth.core.matrices import column_moments
+from nonsmooth.core.precision import EXACT
 from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InputError
 from nonsmooth.solvers.linear.dense import EPS
@@ -32,9 +33,11 @@ class Coordinates:
 def sparse_coordinates(problem: Problem) -> Coordinates:
     """The scaled columns, which stay sparse; if there are more than rows, the rows' own span.
 
-    The free intercept makes centring needless, but for the accuracy of a column with an offset.
+    Columns that are over half full have no zeros worth keeping, and are the only ones that can
+    have a large offset. They get `principal_coordinates`, as in a dense array. The free intercept
+    makes it needless to centre the others.
     """
-    from scipy.sparse import csr_array, diags_array
+    from scipy.sparse import csr_array, diags_array, hstack
 
     if problem.rcond is not None:
         raise InputError("rcond cannot be combined with a sparse X in this model. Remove it.")
@@ -46,19 +49,24 @@ def sparse_coordinates(problem: Problem) -> Coordinates:
             f"A sparse X of {n_rows:,} rows and {len(used):,} used columns is past the regularised "
             f"model's limit: one of them must be at most {MAX_ROWS:,}. Select fewer columns."
         )
-    # A mean that exceeds the deviation needs over half of the column to be filled already.
-    offsets = np.where(np.abs(means) > deviations, means, 0.0)[used]
-    scales = 1 / (deviations[used] * np.sqrt(len(used)))
-    shifted = X[:, used] - csr_array(np.ones((n_rows, 1))) @ csr_array(offsets[None])
-    Z: Any = csr_array(shifted @ diags_array(scales)) if len(used) else np.zeros((n_rows, 0))
+    if not len(used):
+        return Coordinates(np.zeros((n_rows, 0)), lambda _: np.zeros(X.shape[1]))
+    is_full = np.bincount(X.indices, minlength=X.shape[1])[used] > n_rows / 2
+    full, thin = used[is_full], used[~is_full]
+    block = principal_coordinates(replace(problem, X=X[:, full].toarray(), precision=EXACT))
+    share, scales = np.sqrt(len(full) / len(used)), 1 / (deviations[thin] * np.sqrt(len(used)))
+    Z: Any = hstack([X[:, thin] @ diags_array(scales), csr_array(share * block.Z)], format="csr")
 
     def to_inputs(weights: Floats) -> Floats:
-        return np.bincount(used, weights * scales, X.shape[1]).astype(float)
+        inputs = np.zeros(X.shape[1])
+        inputs[thin] = weights[: len(thin)] * scales
+        inputs[full] = block.to_inputs(share * weights[len(thin) :])
+        return inputs
 
-    if len(used) < n_rows:
-        return Coordinates(Z, to_inputs)
+    if Z.shape[1] < n_rows:
+        return Coordinates(Z, to_inputs, block.n_dropped)
     rotated, to_columns = row_span(Z, centre=True)
-    return Coordinates(rotated, lambda weights: to_inputs(to_columns(weights)))
+    return Coordinates(rotated, lambda weights: to_inputs(to_columns(weights)), block.n_dropped)
 
 
 def principal_coordinates(problem: Problem) -> Coordinates:
