@@ -35,9 +35,10 @@ def _in_order(estimator: BaseEstimator, X: Any) -> Any:
 def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tuple[Floats, Labels]:
     """Inputs with their targets or labels. `reset` records the columns in the estimator."""
     numeric = isinstance(estimator, RegressorMixin)
-    ready = _ready(X, 2) and _ready(y, 1) and len(X) == len(y)
+    plain_labels = not numeric and _plain_labels(y)
+    ready = _ready(X, 2) and (plain_labels or _ready(y, 1)) and len(X) == len(y)
     with _as_input_error():
-        if not numeric:
+        if not (numeric or plain_labels):
             _refuse_mixed_labels(y)
         if not reset:
             X = _in_order(estimator, X)
@@ -47,16 +48,16 @@ def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tu
             X, y = validate_data(estimator, X, y, reset=reset, multi_output=numeric, **_AS_FLOATS)
         if hasattr(y, "toarray"):
             raise ValueError("y is sparse. Pass y.toarray().")
-        if numeric or ready:
+        if numeric or (ready and not plain_labels):
             y = finite(np.asarray(y, dtype=np.float64), "y")
-        if not numeric:
+        if not (numeric or plain_labels):
             check_classification_targets(y)
-            if reset and are_measurements(y):
-                raise InputError(
-                    f"y has {len(np.unique(y)):,} different numbers in {len(y):,} rows, like a "
-                    "measurement. Use a regressor or, if these are classes, pass them as text: "
-                    "y.astype(str)."
-                )
+        if reset and not numeric and are_measurements(y):
+            raise InputError(
+                f"y has {len(np.unique(y)):,} different numbers in {len(y):,} rows, like a "
+                "measurement. Use a regressor or, if these are classes, pass them as text: "
+                "y.astype(str)."
+            )
     return finite(X, "X"), y
 
 
@@ -67,6 +68,15 @@ def _ready(values: Any, ndim: int) -> bool:
         and (values.dtype, values.ndim) == (np.float64, ndim)
         and values.size > 0
     )
+
+
+def _plain_labels(y: Any) -> bool:
+    """Whether `y` is a vector of text or whole numbers, which scikit-learn would take as it is."""
+    if type(y) is not np.ndarray or y.ndim != 1:
+        return False
+    if y.dtype == np.float64:
+        return bool(((y == np.rint(y)) & (np.abs(y) < 2**53)).all())
+    return y.dtype.kind in "biuU"
 
 
 def _refuse_mixed_labels(y: Any) -> None:

@@ -14,6 +14,8 @@ from nonsmooth.errors import InputError
 NOISE = 1e-6
 """Outputs that differ by less than this share of the targets' gap tell no classes apart."""
 
+Outcomes = NDArray[np.bool_]
+"""Pairs × rows."""
 Rows = Ints | slice
 ALL_ROWS = slice(None)
 
@@ -123,38 +125,49 @@ class PairVote:
 
         self.coding, count, drawn = coding, len(coding.classes), np.array(collapsed)
         first, second = np.triu_indices(count, 1)
-        # Classes × pairs: +1 at a pair's second class and −1 at its first. Its product with the
-        # pairs' outcomes sums them by class. Narrow integers make that product quick.
+        # Classes × pairs, with a 1 where the class is the first, or the second, of a pair that is
+        # not drawn. Their products with the pairs' outcomes sum these by class, and are quick on
+        # narrow integers.
         self._integers = np.min_scalar_type(-2 * count)
-        signs = np.repeat([1, -1], len(first)).astype(self._integers)
-        places = np.concatenate([second, first]), np.tile(np.arange(len(first)), 2)
-        incidence = csr_array((signs, places))
-        self._decided = csr_array((signs * np.tile(~drawn, 2), places))
-        # What each class has if the first class wins every pair that is not drawn.
-        lost = np.bincount(second[~drawn], minlength=count)
-        half_points = 2 * (count - 1 - lost) - abs(incidence) @ drawn.astype(int)
-        self._half_points = half_points.astype(self._integers)[:, None]
+        decided = (~drawn).astype(self._integers)
+        self._as_first, self._as_second = (
+            csr_array((decided, (side, np.arange(len(side)))), shape=(count, len(side)))
+            for side in (first, second)
+        )
+        draws = np.bincount(np.append(first[drawn], second[drawn]), minlength=count)
+        self._draws = draws.astype(self._integers)[:, None]
         # A drawn pair leans, by next to nothing, toward its more frequent class.
         leaning = drawn * (coding.shares[second] - coding.shares[first]) * NOISE
-        self._leaning = (incidence @ leaning)[:, None]
+        by_class = np.bincount(second, leaning, count) - np.bincount(first, leaning, count)
+        self._leaning = by_class[:, None]
 
     def scores(self, outputs: Floats) -> Floats:
         """Rows × classes."""
         above = outputs - self.coding.midpoint
-        summed = self._decided @ above / self.coding.gap + self._leaning
-        return np.asarray(self._tally(above >= 0) / 2 + summed / (3 * (np.abs(summed) + 1))).T
+        summed = (self._as_second @ above - self._as_first @ above) / self.coding.gap
+        summed += self._leaning
+        second_wins = above >= 0
+        points = self._count(~second_wins, second_wins) + self._draws / 2
+        return np.asarray(points + summed / (3 * (np.abs(summed) + 1))).T
 
-    def clear_winners(self, second_wins: NDArray[np.bool_]) -> Ints:
-        """For each row the class that leads by a whole pair, or −1 where the margins must tell."""
-        half_points = self._tally(second_wins)
-        leading = half_points >= half_points.max(axis=0) - 1
-        classes = np.arange(len(leading), dtype=self._integers)[:, None]
-        alone = leading.sum(axis=0, dtype=self._integers) == 1
-        return np.where(alone, (leading * classes).max(axis=0), -1)
+    def clear_winners(self, first_wins: Outcomes, second_wins: Outcomes) -> Ints:
+        """For each row the class that leads by a whole pair, or −1 if none is sure to.
 
-    def _tally(self, second_wins: NDArray[np.bool_]) -> Ints:
-        """Classes × rows, in half points."""
-        return np.asarray(self._half_points + 2 * (self._decided @ second_wins.view(np.int8)))
+        Where neither class of a pair is marked as its winner, either may be.
+        """
+        count = len(self.coding.classes)
+        # In half points: what each class has at least, from its wins, and at most, from its losses.
+        least = 2 * self._count(first_wins, second_wins) + self._draws
+        most = 2 * (count - 1 - self._count(second_wins, first_wins)) - self._draws
+        contending = most >= least.max(axis=0) - 1
+        alone = contending.sum(axis=0, dtype=self._integers) == 1
+        classes = np.arange(count, dtype=self._integers)[:, None]
+        return np.where(alone, (contending * classes).max(axis=0), -1)
+
+    def _count(self, for_first: Outcomes, for_second: Outcomes) -> Ints:
+        """Classes × rows: how many of a class's pairs are marked for its side."""
+        first, second = for_first.view(np.int8), for_second.view(np.int8)
+        return np.asarray(self._as_first @ first + self._as_second @ second)
 
 
 class PairScreen:
@@ -163,8 +176,8 @@ class PairScreen:
     A pair's second class wins where `z = w·x + b − σ⁻¹(midpoint)` is positive, for a rising `σ`.
     With `d` features and the unit roundoff `u`, the computed `z` is off by at most about
     `(d + 3) u (|w|·|x| + |b − σ⁻¹(midpoint)|)` (Higham, Accuracy and Stability of Numerical
-    Algorithms, section 3.1). A row whose every `z` is further than that from 0 has the outcomes
-    of exact arithmetic; the caller computes the other rows in double precision.
+    Algorithms, section 3.1). An outcome is sure if `z` is further than that from 0. Rows that the
+    sure outcomes do not decide are computed again in double precision, so no prediction changes.
     """
 
     def __init__(self, layer: Layer, midpoint: float, collapsed: tuple[bool, ...]) -> None:
@@ -177,18 +190,18 @@ class PairScreen:
         table = self._table = np.empty((len(biases), weights.shape[1] + 1), dtype=np.float32)
         np.divide(weights, scale[:, None], out=table[:, :-1], casting="same_kind")
         table[:, -1] = biases / scale
-        # A collapsed pair is always near 0, but does not vote: it must not make rows unsure.
-        table[list(collapsed)] = np.append(np.zeros(weights.shape[1]), 1.0)
-        sizes = np.maximum(table.max(axis=0), -table.min(axis=0)) + single.tiny
-        self._error_per_input = (len(sizes) + 3) * single.eps / 2 * sizes
+        table[list(collapsed)] = 0  # They do not vote, and must not widen the bound.
+        # `tiny` covers the weights and the inputs that underflow.
+        self._sizes = np.maximum(table.max(axis=0), -table.min(axis=0)) + single.tiny
+        self._sizes[-1] += single.tiny * len(self._sizes)
+        self._rounding = (len(self._sizes) + 3) * single.eps / 2
 
-    def outcomes(self, X: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Pairs × rows, whether the second class wins; and for each row, whether that is sure."""
+    def outcomes(self, X: Floats) -> tuple[Outcomes, Outcomes]:
+        """Where the first class surely wins, and where the second does."""
         inputs = np.ones((len(X), X.shape[1] + 1), dtype=np.float32)
-        # A row that overflows, or is not finite, fails the last comparison.
+        # A row that overflows, or is not finite, fails both comparisons.
         with np.errstate(all="ignore"):
             inputs[:, :-1] = X
             z = self._table @ inputs.T
-            second_wins = z > 0
-            error = np.abs(inputs, out=inputs) @ self._error_per_input
-            return second_wins, np.abs(z, out=z).min(axis=0) > error
+            error = np.abs(inputs, out=inputs) @ self._sizes * self._rounding
+            return z < -error, z > error

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nonsmooth.arrays import Floats, Labels
+from nonsmooth.arrays import Floats, Ints, Labels
 from nonsmooth.core.matrices import finite
 from nonsmooth.core.network import Layer, Network
 from nonsmooth.core.precision import EXACT, Precision
@@ -180,23 +180,26 @@ class Model:
         """A classifier's labels, or a regressor's outputs."""
         if self.coding is None:
             return self.outputs(X)
-        if not self._in_pairs:
-            return self.coding.labels(self.margins(X))
         X = self._rows(X)
-        winners = np.full(X.shape[0], -1)
-        if isinstance(X, np.ndarray) and len(X) and self._screen is not None:
-            for rows in self._blocks(X):
-                second_wins, sure = self._screen.outcomes(X[rows])
-                winners[rows] = np.where(sure, self._vote.clear_winners(second_wins), -1)
-                if sure.mean() < 1 / 2:
-                    break  # Large weights cancel, so that screening costs more than it saves.
+        if (winners := self._screened_winners(X)) is None:
+            return self.coding.labels(self.margins(X))
         if len(unsure := np.flatnonzero(winners < 0)):
-            if isinstance(X, np.ndarray) and not np.isfinite(X[unsure]).all():
+            if not np.isfinite(rest := X[unsure]).all():
                 finite(X, "X")  # For its error, which names the row.
-            winners[unsure] = self.margins(X if len(unsure) == len(winners) else X[unsure]).argmax(
-                axis=1
-            )
+            winners[unsure] = self.margins(rest).argmax(axis=1)
         return self.coding.classes[winners]
+
+    def _screened_winners(self, X: Floats) -> Ints | None:
+        """The classes that single precision decides, and −1 elsewhere; None if it is of no use."""
+        if not (self._in_pairs and isinstance(X, np.ndarray) and len(X) and self._screen):
+            return None
+        winners = []
+        for rows in self._blocks(X):
+            winners.append(self._vote.clear_winners(*self._screen.outcomes(X[rows])))
+            # Where large weights cancel, most rows would be computed twice.
+            if not rows.start and np.mean(winners[0] < 0) > 1 / 2:
+                return None
+        return np.concatenate(winners)
 
     def in_order(self, X: Any) -> Any:
         """Of a data frame, the columns that the model was fitted to, in the order of then."""
