@@ -18,10 +18,9 @@ models:
   regularized_uniform: {kind: regularized_uniform}
   manhattan: {kind: manhattan}
   manhattan_sigmoid: {kind: manhattan, activation: sigmoid}
-  uniform_identity: {kind: uniform, activation: identity}
-  uniform_relu: {kind: uniform, activation: relu}
-  uniform_sigmoid: {kind: uniform, activation: sigmoid}
-  uniform_tanh: {kind: uniform, activation: tanh}
+  # With targets 1 and 2 the Leaky ReLU's slope changes no score. With these it does.
+  uniform_signed: {kind: uniform, targets: [-1, 1]}
+  uniform_signed_slope: {kind: uniform, targets: [-1, 1], slope: 0.1}
   uniform_softplus: {kind: uniform, activation: softplus}
   uniform_hidden_tanh: {kind: uniform, hidden_units: 10, activation: tanh}
   uniform_hidden_sigmoid: {kind: uniform, hidden_units: 10, activation: sigmoid}
@@ -40,6 +39,7 @@ regression_models: [least_squares, uniform_min_norm, manhattan]
 
 scenarios:
   # my_table: {dataset: mine}
+  # A scenario with a published table's name and split also gets many runs, and their verdicts.
   table_01: {dataset: HandOutlines}
   table_02: {dataset: HandOutlines, swap: true}
   table_03:
@@ -56,7 +56,7 @@ scenarios:
   table_10: {dataset: HandOutlines, swap: true, random: 20, repeats: 10}
   table_11: {dataset: HandOutlines, swap: true, prune: {count: 46}}
   table_12: {dataset: HandOutlines, swap: true, prune: {count: 181}}
-  # The two readings of `snakemake reconstruction`, each beside its published table:
+  # The two readings as scenarios of their own, each beside its published table:
   # table_06_reversed:
   #   {dataset: HandOutlines, swap: true, first_per_class: [2, 18], compare_with: table_06}
   # table_11_sorted:
@@ -73,10 +73,8 @@ extensions:
     - regularized_uniform
     - manhattan
     - manhattan_sigmoid
-    - uniform_identity
-    - uniform_relu
-    - uniform_sigmoid
-    - uniform_tanh
+    - uniform_signed
+    - uniform_signed_slope
     - uniform_softplus
     - uniform_hidden_tanh
     - uniform_hidden_sigmoid

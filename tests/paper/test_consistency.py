@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 from nonsmooth.paper import consistency
-from nonsmooth.paper.consistency import accuracies, accuracy_p_value, matrix_p_value
+from nonsmooth.paper.consistency import Comparison, accuracies, accuracy_p_value, matrix_p_value
+from nonsmooth.report.scenario import PublishedResult
 
 
 def matrices(first, second, sizes=(362, 638)):
@@ -58,3 +60,37 @@ def test_an_accuracy_ties_at_its_printed_precision():
     assert accuracy_p_value(runs, 89.7, 1) == 2 * 2 / 10
     assert accuracy_p_value(runs, 89.8, 1) == 2 * 1 / 10
     assert accuracy_p_value(runs, 88.6, 1) == 1
+
+
+@pytest.mark.parametrize(("count", "total"), [(0, 40), (3, 40), (10, 200), (200, 200)])
+def test_the_interval_of_a_share_is_scipys(count, total):
+    expected = binomtest(count, total).proportion_ci()
+    assert consistency.share_interval(count, total) == pytest.approx(tuple(expected))
+
+
+@pytest.mark.parametrize(
+    ("below", "consistent", "borderline"),
+    [(0, False, False), (2, False, True), (8, True, True), (15, True, False)],
+)
+def test_an_accuracy_is_borderline_near_the_level_alone(below, consistent, borderline):
+    runs = matrices(100 + np.arange(200), 400)  # 50.0% to 69.9%.
+    found = Comparison(PublishedResult(round(49.9 + below / 10, 1)), runs)
+    assert (found.consistent, found.borderline) == (consistent, borderline)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["accuracy", "mean", "matrix"])
+def test_the_interval_of_a_p_value_covers_that_of_many_more_runs(kind):
+    rng, mean_of = np.random.default_rng(0), 10 if kind == "mean" else 1
+    many = one_cluster(rng, 1000 if kind == "matrix" else 20_000)
+    if kind == "matrix":
+        # The mean over fresh populations, since isolation depends on the number of runs.
+        published = PublishedResult(0, matrices(260, 455).tolist())
+        exact = np.mean([Comparison(published, runs).p for runs in np.split(many, 5)])
+    else:
+        cloud = accuracies(consistency.resampled_means(many, mean_of))
+        published = PublishedResult(round(float(np.percentile(cloud, 3)), 2))
+        exact = Comparison(published, many, mean_of).p
+    ends = [Comparison(published, one_cluster(rng, 200), mean_of).p_interval for _ in range(20)]
+    assert sum(low <= exact <= high for low, high in ends) >= (12 if kind == "matrix" else 17)
+    assert np.median([high - low for low, high in ends]) < 0.15

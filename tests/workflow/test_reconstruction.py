@@ -6,6 +6,8 @@ import pytest
 
 from tests.workflow.projects import Project
 
+pytestmark = pytest.mark.slow
+
 
 def test_there_is_a_verdict_for_each_table_method_and_reading(reconstructed):
     verdicts = reconstructed.table("reconstruction/verdicts.csv")
@@ -23,7 +25,7 @@ def test_there_is_a_verdict_for_each_table_method_and_reading(reconstructed):
     assert verdicts["typical"][4] > 80 > 65 > verdicts["typical"][6]
     for name in ("overview.md", "report.html", "tables/table_06.md", "tables/table_06.tex"):
         assert "say nothing about the paper" in reconstructed.text(f"reconstruction/{name}")
-    assert "All 280 uniform runs" in reconstructed.text("reconstruction/report.html")
+    assert "All 320 uniform runs" in reconstructed.text("reconstruction/report.html")
     assert not (reconstructed.folder / "results" / "models").exists()
 
 

@@ -86,8 +86,9 @@ def test_literal_and_extensions(extended):
     summary = extended.table("extensions/summary.csv")
     fits = summary.query("scenario == 'small_unbalanced'").groupby("model").first()
     assert fits["confusion"]["manhattan"] == fits["confusion"]["uniform_min_norm"]
+    assert fits["confusion"]["uniform_signed"] != fits["confusion"]["uniform_min_norm"]
     nonsmooth = fits[fits.index.str.match("uniform|manhattan")]
-    assert len(nonsmooth) == 15
+    assert len(nonsmooth) == 13
     assert set(nonsmooth["verdict"]) == {"global optimum"}
     for name in FUNCTIONS:
         errors = extended.table(f"extensions/tables/function_{name}.csv").set_index("model")

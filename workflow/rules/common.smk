@@ -74,6 +74,8 @@ def suite_files(suite):
         format=["md", "csv", "tex"],
     )
     pages = ("summary.csv", "overview.md", "report.html")
+    if plan.paper.design(suite):
+        pages += ("tables.tex", "reconstruction/verdicts.csv")
     figures = figure_files(suite, plan.drawn(suite))
     return [*tables, *figures, *(f"results/{suite}{name}" for name in pages)]
 

@@ -1,53 +1,73 @@
-from nonsmooth.paper.published import PAPER_DATASET
+# The populations and verdicts of the paper's tables. nonsmooth.paper explains the words.
+import re
 
-DESIGN = plan.config.reconstruction
-POPULATIONS = DESIGN.populations()
-PUBLISHED_NAMES = [table.name for table in DESIGN.published()]
+from nonsmooth.paper.design import OPTIMA
+
+POPULATIONS = plan.paper.populations
+RECONSTRUCTED = [table.name for table in plan.paper.reconstruction.tables]
+# The populations whose baseline runs are also a scenario's fits.
+SHARED = plan.paper.scenarios if plan.paper.baseline else []
+POPULATION_CODE = (*TRAINING, "paper/populations.py", "pipeline/steps/population.py")
+
+
+def one_of(names):
+    """A wildcard's constraint, which nothing meets if there are no names."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def population_data(wildcards):
+    return f"data/datasets/{POPULATIONS[wildcards.population].dataset}.npz"
+
+
+def population_settings(wildcards, **more):
+    own = POPULATIONS[wildcards.population]
+    return settings(name=own.table, rows=own.split, seed=own.seed, **more)
+
+
+def baseline_settings(wildcards, **more):
+    spec = POPULATIONS[wildcards.population].spec("baseline")
+    return population_settings(wildcards, spec=spec, **more)
+
+
+def run_files(design):
+    pairs = design.runs() if design else []
+    return [f"results/reconstruction/runs/{name}/{model}.json" for name, model in pairs]
+
+
+def verdicts_design():
+    """The default run and the target `reconstruction` share a file, but may judge other tables."""
+    default = None if engine.asked_for("reconstruction") else plan.paper.design("")
+    return default or plan.paper.reconstruction.without_ranked_pruning()
+
+
+wildcard_constraints:
+    population=one_of(POPULATIONS),
+
+
+ruleorder: scenario_baseline > population_baseline
+ruleorder: scenario_baseline > fit
 
 
 rule reconstruction:
-    """Each published number against many seeded runs of its method."""
+    """The verdicts on the config's `reconstruction.tables`, with a figure for each."""
     input:
         "results/reconstruction/report.html",
         "results/reconstruction/overview.md",
+        "results/reconstruction/verdicts.csv",
 
 
-rule population_split:
-    """Choose the rows of each run on one published table."""
+rule population_optima:
+    """Draw many exact uniform fits on one published table, by column and by row."""
     input:
-        dataset=f"data/datasets/{DESIGN.dataset}.npz",
+        dataset=population_data,
     output:
         split="results/reconstruction/splits/{population}.npz",
+        fits=[f"results/reconstruction/fits/{{population}}/{m}.npz" for m in OPTIMA],
+        runs=[f"results/reconstruction/runs/{{population}}/{m}.json" for m in OPTIMA],
     log:
-        "results/logs/reconstruction/split/{population}.log",
-    wildcard_constraints:
-        population="|".join(POPULATIONS),
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=1000,
-        runtime=30,
-    params:
-        run=step("split:scenario"),
-        code=fingerprint(*TRAINING, "pipeline/steps/split.py"),
-        settings=lambda w: settings(
-            name=w.population,
-            rows=POPULATIONS[w.population].seeded_split(plan.config.seed),
-        ),
-    shell:
-        RUN
-
-
-rule population_fit:
-    """Run one method many times on one published table, and store its predictions."""
-    input:
-        dataset=f"data/datasets/{DESIGN.dataset}.npz",
-        split="results/reconstruction/splits/{population}.npz",
-    output:
-        fits="results/reconstruction/fits/{population}/{method}.npz",
-    log:
-        "results/logs/reconstruction/fit/{population}/{method}.log",
+        "results/logs/reconstruction/optima/{population}.log",
+    # The longest jobs of a run start first.
+    priority: 4
     conda:
         ENVIRONMENT
     threads: 1
@@ -55,37 +75,169 @@ rule population_fit:
         mem_mb=1000,
         runtime=60,
     params:
-        run=step("population:fit"),
-        code=fingerprint(*TRAINING, "pipeline/steps/population.py"),
-        settings=lambda w: settings(
-            spec=POPULATIONS[w.population].spec(w.method), seed=plan.config.seed
+        run=step("population:optima"),
+        code=fingerprint(*POPULATION_CODE),
+        settings=lambda w: population_settings(
+            w, specs=[POPULATIONS[w.population].spec(model) for model in OPTIMA]
         ),
     shell:
         RUN
 
 
-rule reconstruction_report:
-    """Score the runs, test each published number, and write the tables, figures and page."""
+rule population_baseline:
+    """Run the baseline many times on one published table."""
     input:
-        dataset=f"data/datasets/{DESIGN.dataset}.npz",
-        splits=expand("results/reconstruction/splits/{name}.npz", name=POPULATIONS),
-        fits=[
-            f"results/reconstruction/fits/{name}/{model}.npz"
-            for name, population in POPULATIONS.items()
-            for model in population.models
-        ],
+        dataset=population_data,
+    output:
+        fits="results/reconstruction/fits/{population}/baseline.npz",
+        runs="results/reconstruction/runs/{population}/baseline.json",
+    log:
+        "results/logs/reconstruction/baseline/{population}.log",
+    priority: 3
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=60,
+    params:
+        run=step("population:baseline"),
+        code=fingerprint(*POPULATION_CODE),
+        settings=lambda w: baseline_settings(w),
+    shell:
+        RUN
+
+
+rule scenario_baseline:
+    """Run the baseline many times on one published table, and keep the runs as its scenario's."""
+    input:
+        dataset=population_data,
+    output:
+        fits="results/reconstruction/fits/{population}/baseline.npz",
+        runs="results/reconstruction/runs/{population}/baseline.json",
+        scenario_fits=f"results/fits/{{population}}/{plan.paper.baseline}.npz",
+        models=directory(f"results/models/{{population}}/{plan.paper.baseline}"),
+    log:
+        f"results/logs/fit/{{population}}/{plan.paper.baseline}.log",
+    wildcard_constraints:
+        population=one_of(SHARED),
+    priority: 3
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=60,
+    params:
+        run=step("population:scenario_baseline"),
+        code=fingerprint(*POPULATION_CODE),
+        settings=lambda w: baseline_settings(w, scenario_rows=plan.split(w.population)),
+    shell:
+        RUN
+
+
+rule verdicts:
+    """Test each published number against its population."""
+    input:
+        runs=lambda w: run_files(verdicts_design()),
+    output:
+        csv=report(
+            "results/reconstruction/verdicts.csv",
+            caption="../report/verdicts.rst",
+            category="Replication",
+            labels={"item": "verdicts"},
+        ),
+    log:
+        "results/logs/reconstruction/verdicts.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=10,
+    params:
+        run=step("tables:verdicts"),
+        code=fingerprint(*EVERYTHING),
+        settings=lambda w: settings(design=verdicts_design()),
+    shell:
+        RUN
+
+
+rule paper_tables:
+    """Put the run's published tables in one LaTeX file."""
+    input:
+        scores=expand("results/scores/{name}.json", name=plan.paper.judged),
+        runs=run_files(plan.paper.design("")),
+    output:
+        latex=report(
+            "results/tables.tex",
+            caption="../report/paper_tables.rst",
+            category="Replication",
+            labels={"item": "all published tables"},
+        ),
+    log:
+        "results/logs/paper_tables.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=10,
+    params:
+        run=step("tables:paper_tables"),
+        code=fingerprint(*EVERYTHING),
+        settings=settings(design=plan.paper.design("")),
+    shell:
+        RUN
+
+
+rule paper_figures:
+    """Draw the published numbers among our runs."""
+    input:
+        runs=run_files(plan.paper.design("")),
+    output:
+        folder=report(
+            directory("results/figures/paper"),
+            patterns=["{name}.svg"],
+            caption="../report/reconstruction.rst",
+            category="Replication",
+            labels={"item": "{name}"},
+        ),
+    log:
+        "results/logs/paper_figures.log",
+    priority: 2
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=600,
+        runtime=10,
+    params:
+        run=step("reconstruction:figures"),
+        code=fingerprint(*EVERYTHING),
+        settings=settings(design=plan.paper.design("")),
+    shell:
+        RUN
+
+
+rule reconstruction_report:
+    """Write the verdicts' own tables, a figure for each, and their page."""
+    input:
+        runs=run_files(plan.paper.reconstruction),
     output:
         tables=expand(
             "results/reconstruction/tables/{name}.{format}",
-            name=PUBLISHED_NAMES,
+            name=RECONSTRUCTED,
             format=["md", "csv", "tex"],
         ),
         figures=expand(
             "results/reconstruction/figures/{name}.{format}",
-            name=PUBLISHED_NAMES,
+            name=RECONSTRUCTED,
             format=["pdf", "svg"],
         ),
-        verdicts="results/reconstruction/verdicts.csv",
         overview="results/reconstruction/overview.md",
         page=report(
             "results/reconstruction/report.html",
@@ -105,13 +257,6 @@ rule reconstruction_report:
     params:
         run=step("reconstruction:report"),
         code=fingerprint(*EVERYTHING),
-        published=settings(tables=DESIGN.published()),
-        settings=planned(
-            lambda w: settings(
-                design=DESIGN,
-                seed=plan.config.seed,
-                on_paper_data=plan.dataset(DESIGN.dataset) == PAPER_DATASET,
-            )
-        ),
+        settings=settings(design=plan.paper.reconstruction),
     shell:
         RUN

@@ -64,6 +64,7 @@ rule table:
         dataset=dataset_file,
         split="results/splits/{scenario}.npz",
         fits=fit_files,
+        runs=lambda w: run_files(plan.paper.design(w.suite, w.scenario)),
     output:
         scores="results/{suite}scores/{scenario}.json",
         tables=[
@@ -88,7 +89,10 @@ rule table:
     params:
         run=step("tables:table"),
         code=fingerprint(*EVERYTHING),
-        settings=lambda w: settings(scenario=plan.scenario(w.suite, w.scenario)),
+        settings=lambda w: settings(
+            scenario=plan.scenario(w.suite, w.scenario),
+            design=plan.paper.design(w.suite, w.scenario),
+        ),
     shell:
         RUN
 
@@ -159,6 +163,7 @@ rule summary:
     """Write a row for each fit, and the overview of all tables."""
     input:
         scores=score_files,
+        runs=lambda w: run_files(plan.paper.design(w.suite)),
     output:
         csv=report(
             "results/{suite}summary.csv",
@@ -179,7 +184,7 @@ rule summary:
     params:
         run=step("tables:summary"),
         code=fingerprint(*EVERYTHING),
-        settings=settings(),
+        settings=lambda w: settings(design=plan.paper.design(w.suite)),
     shell:
         RUN
 
@@ -245,7 +250,9 @@ rule replication_report:
     input:
         scores=score_files,
         datasets=dataset_files,
-        folder="results/{suite}figures/report",
+        runs=lambda w: run_files(plan.paper.design(w.suite)),
+        folders=lambda w: [f"results/{w.suite}figures/report"]
+        + ["results/figures/paper"] * bool(plan.paper.design(w.suite)),
         optima=lambda w: expand(
             "results/exact_optima/{name}.json", name=plan.constructed(w.suite)
         ),
@@ -269,6 +276,10 @@ rule replication_report:
     params:
         run=step("report:replication"),
         code=fingerprint(*EVERYTHING),
-        settings=planned(lambda w: settings(traced=plan.traced(w.suite).scenario)),
+        settings=planned(
+            lambda w: settings(
+                traced=plan.traced(w.suite).scenario, design=plan.paper.design(w.suite)
+            )
+        ),
     shell:
         RUN

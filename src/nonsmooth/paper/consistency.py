@@ -1,17 +1,106 @@
-"""Could a published number be one more of our runs? Three p-values, by what was published.
+"""Could a published number be one more of our runs?
+
+The p-value depends on what was published: a confusion matrix, an accuracy alone, or the mean
+accuracy of ten draws. Each ranks the published number among our runs, and so assumes nothing about
+their distribution, which for the baseline often has two peaks.
 
 A run is a 2 × 2 confusion matrix, and `runs` is an array of them.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
+from scipy.special import betaincinv
 
 from nonsmooth.arrays import Floats
+from nonsmooth.report.scenario import PublishedResult
 
 LEVEL = 0.05
 """A number is consistent with our runs if its p-value is at least this."""
+CENTRAL_95 = (2.5, 97.5)
+"""The percentiles at the ends of a range or an interval."""
 NEIGHBOURS = 5
+"""A matrix's isolation is its mean distance to this many others: few enough to see two peaks."""
 RESAMPLED_MEANS = 2000
+"""They resolve a p-value of 0.001."""
+BOOTSTRAP_SAMPLES = 400
+"""For the interval of a mean's p-value. Ten of them lie beyond each end."""
 RESAMPLING_SEED = 0
+"""Fixed, so that the same runs always give the same verdict."""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One published number against the runs of one model."""
+
+    published: PublishedResult
+    runs: Floats
+    mean_of: int = 1
+    """How many runs the paper averages."""
+
+    @cached_property
+    def cloud(self) -> Floats:
+        """What the published number is like: single runs, or means of several."""
+        return resampled_means(self.runs, self.mean_of)
+
+    @cached_property
+    def p(self) -> float:
+        if self.published.confusion:
+            return matrix_p_value(self.cloud, np.array(self.published.confusion))
+        return accuracy_p_value(self.cloud, self.published.accuracy, self.published.decimals)
+
+    @cached_property
+    def p_interval(self) -> tuple[float, float]:
+        """The 95% interval of `p`, which is itself estimated from a limited number of runs."""
+        if self.published.confusion:
+            # p = (1 + k) / (N + 1), where k of our N runs are as isolated as the published one.
+            return share_interval(round(self.p * (len(self.runs) + 1)) - 1, len(self.runs))
+        accuracy, decimals = self.published.accuracy, self.published.decimals
+        if self.mean_of == 1:
+            ends = share_interval(_tail(accuracies(self.runs), accuracy, decimals), len(self.runs))
+            return min(1.0, 2 * ends[0]), min(1.0, 2 * ends[1])
+        # All the means come from the same few runs, so it is the runs that are drawn again.
+        rng, ours = np.random.default_rng(RESAMPLING_SEED), accuracies(self.runs)
+        samples = rng.choice(ours, (BOOTSTRAP_SAMPLES, len(ours)))
+        means = (resampled_means(sample, self.mean_of) for sample in samples)
+        low, high = np.percentile([_two_sided(x, accuracy, decimals) for x in means], CENTRAL_95)
+        return float(low), float(high)
+
+    @property
+    def consistent(self) -> bool:
+        return self.p >= LEVEL
+
+    @property
+    def borderline(self) -> bool:
+        """Whether another seed may well give the other verdict."""
+        low, high = self.p_interval
+        return low <= LEVEL <= high
+
+    @cached_property
+    def typical(self) -> Floats:
+        """The matrix of median accuracy. It owes nothing to the published number."""
+        order = np.argsort(accuracies(self.cloud), kind="stable")
+        return np.asarray(self.cloud[order[(len(order) - 1) // 2]])
+
+    @property
+    def accuracy(self) -> float:
+        """Of the typical run, in percent."""
+        return float(accuracies(self.typical))
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """The central 95% of the accuracies."""
+        low, high = np.percentile(accuracies(self.cloud), CENTRAL_95)
+        return float(low), float(high)
+
+    @property
+    def nearest(self) -> tuple[Floats, int] | None:
+        """The run most like a published matrix, and how many rows apart they are."""
+        if not self.published.confusion:
+            return None
+        distances = rows_apart(self.runs, np.array(self.published.confusion))
+        return self.runs[distances.argmin()], int(distances.min())
 
 
 def correct_counts(runs: Floats) -> Floats:
@@ -47,10 +136,29 @@ def matrix_p_value(runs: Floats, matrix: Floats) -> float:
 
 
 def accuracy_p_value(runs: Floats, accuracy: float, decimals: int) -> float:
-    """`min(1, 2 (1 + k) / (N + 1))`, with `k` runs in the thinner tail, at the given precision."""
-    ours, theirs = (np.rint(10**decimals * np.asarray(x)) for x in (accuracies(runs), accuracy))
-    tail = min(int((ours <= theirs).sum()), int((ours >= theirs).sum()))
-    return min(1.0, 2 * (1 + tail) / (len(runs) + 1))
+    """`min(1, 2 (1 + k) / (N + 1))`, with `k` of `N` runs in the thinner tail."""
+    return _two_sided(accuracies(runs), accuracy, decimals)
+
+
+def _two_sided(ours: Floats, published: float, decimals: int) -> float:
+    return min(1.0, 2 * (1 + _tail(ours, published, decimals)) / (len(ours) + 1))
+
+
+def _tail(ours: Floats, published: float, decimals: int) -> int:
+    """The lesser of the counts at or below and at or above it, at its printed precision."""
+    rounded, theirs = (np.rint(10**decimals * np.asarray(x)) for x in (ours, published))
+    return min(int((rounded <= theirs).sum()), int((rounded >= theirs).sum()))
+
+
+def share_interval(count: int, total: int) -> tuple[float, float]:
+    """Clopper and Pearson's exact 95% interval of a binomial share.
+
+    `scipy.stats.binomtest` gives the same, but importing it would double the time of a table's job.
+    """
+    below, above = np.divide(CENTRAL_95, 100)
+    low = betaincinv(count, total - count + 1, below) if count else 0.0
+    high = betaincinv(count + 1, total - count, above) if count < total else 1.0
+    return float(low), float(high)
 
 
 def resampled_means(runs: Floats, size: int) -> Floats:

@@ -1,8 +1,13 @@
-"""Which runs each published number is set against, in the config's own words."""
+"""Which runs each published number is set against.
 
-from collections.abc import Iterator
+A *population* is many seeded runs of the paper's two methods on the rows of one table. A *case*
+pairs a published number with a population, either *as stated* in the paper or under a *reading*:
+another way to read the paper's description, which we tried after seeing its numbers.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from msgspec.structs import replace
 
@@ -25,30 +30,47 @@ MODELS: dict[str, dict[str, Any]] = {
     "by_column": {"kind": "uniform", "tie_break": "by_column"},
     "by_row": {"kind": "uniform", "tie_break": "by_row"},
 }
+"""The models of a population, as entries of a config."""
 JUDGED_BY: dict[Method, str] = {"baseline": "baseline", "uniform": "by_column"}
 SHOWN_BESIDE = "by_row"
+"""A second way to draw optima. It decides nothing, and shows how much the choice matters."""
+OPTIMA = (JUDGED_BY["uniform"], SHOWN_BESIDE)
 FEWEST_RUNS = 40
 """With fewer, no accuracy could be rejected: its p-value is at least `2 / (runs + 1)`."""
 
 
-@dataclass(frozen=True)
-class Population:
-    """A scenario with many runs of each model."""
+class Population(Record, frozen=True):
+    """Many runs of each of `MODELS`: one for each seed, or for each draw of random rows."""
 
     name: str
+    """Of its files."""
+    table: str
+    """Names its draws, so that they continue those of the scenario of that name."""
+    dataset: str
     split: Split
+    seed: int
     runs: int
-    models: tuple[str, ...] = tuple(MODELS)
+
+    @classmethod
+    def of_table(cls, table: PublishedTable, name: str, dataset: str, seed: int, runs: int) -> Self:
+        """On the rows that the paper states."""
+        if table.number == 1:
+            # It trains on all 1,000 rows, which takes five times as long as Table 2.
+            runs = max(runs // 5, FEWEST_RUNS)
+        split = table.split
+        if split.prune:
+            # All deviations tie at an exact fit, so the paper's rule picks its rows arbitrarily.
+            split = replace(split, prune=Prune(random=split.prune.count))
+        if split.is_random:
+            split = replace(split, repeats=runs, seed=seed)
+        return cls(name, table.name, dataset, split, seed, runs)
 
     def entry(self, model: str) -> dict[str, Any]:
-        """Many seeds on a fixed split; one seed a draw where the rows are drawn."""
+        """The model as a config would give it."""
         return MODELS[model] if self.split.is_random else MODELS[model] | {"seeds": self.runs}
 
     def spec(self, model: str) -> ModelSpec:
         return ModelSpec.from_config(self.entry(model))
-
-    def seeded_split(self, seed: int) -> Split:
-        return replace(self.split, seed=seed if self.split.is_random else 0)
 
 
 @dataclass(frozen=True)
@@ -64,56 +86,70 @@ class Case:
     def sort_test_labels(self) -> bool:
         return self.reading == LABELS_OUT_OF_ORDER
 
+    @property
+    def models(self) -> tuple[str, ...]:
+        """The one that decides comes first."""
+        return OPTIMA if self.method == "uniform" else (JUDGED_BY["baseline"],)
+
 
 class Design(Record, frozen=True):
-    """The config's `reconstruction` section. The defaults are the whole reconstruction."""
+    """The tables to judge, and the populations that this takes."""
 
-    dataset: str = "HandOutlines"
-    runs: int = 200
-    tables: tuple[int, ...] = tuple(range(1, 13))
+    tables: list[PublishedTable]
+    populations: dict[str, Population]
+    """By the name of the table whose stated rows they train on."""
+    on_paper_data: bool = True
+    ranked: dict[str, Population] = {}  # noqa: RUF012 (msgspec copies it)
+    """For Tables 11 and 12, with outliers removed by rank and not at random. In no count."""
 
-    def published(self) -> list[PublishedTable]:
-        return [table for table in published_tables().values() if table.number in self.tables]
+    @classmethod
+    def of_tables(
+        cls,
+        numbers: Iterable[int],
+        population_of: Callable[[PublishedTable], Population],
+        *,
+        on_paper_data: bool = True,
+    ) -> Self:
+        wanted = set(numbers)
+        tables = [table for table in published_tables().values() if table.number in wanted]
+        trained = [*tables, *filter(None, map(with_reversed_counts, tables))]
+        return cls(tables, {each.name: population_of(each) for each in trained}, on_paper_data)
+
+    def with_ranked_pruning(self) -> Self:
+        ranked = {}
+        for table in (table for table in self.tables if table.split.prune):
+            stated = self.populations[table.name]
+            ranked[table.name] = replace(stated, name=f"{stated.name}.ranked", split=table.split)
+        return replace(self, ranked=ranked)
+
+    def without_ranked_pruning(self) -> Self:
+        return replace(self, ranked={})
 
     def cases(self) -> Iterator[Case]:
-        """Each reading applies to all tables of its kind."""
-        for table in self.published():
-            stated = self._population(table)
+        """A reading applies to all tables of its kind, whether it helps them or not."""
+        for table in self.tables:
+            stated = self.populations[table.name]
             yield from (Case(table, method, STATED, stated) for method in METHODS)
-            if mirror := _with_reversed_counts(table):
-                reversed_ = self._population(mirror)
+            if mirror := with_reversed_counts(table):
+                reversed_ = self.populations[mirror.name]
                 yield from (Case(table, method, REVERSED_COUNTS, reversed_) for method in METHODS)
             if stated.split.is_random:
                 yield Case(table, "baseline", LABELS_OUT_OF_ORDER, stated)
 
     def ranked_cases(self) -> Iterator[Case]:
-        """The uniform numbers of the pruned tables again, with the default run's ranked pruning."""
-        for table in self.published():
-            if table.split.prune:
-                models = (JUDGED_BY["uniform"],)
-                population = Population(f"{table.name}_ranked", table.split, self.runs, models)
-                yield Case(table, "uniform", STATED, population)
+        for table in (table for table in self.tables if table.name in self.ranked):
+            yield Case(table, "uniform", STATED, self.ranked[table.name])
 
-    def populations(self) -> dict[str, Population]:
+    def runs(self) -> list[tuple[str, str]]:
+        """The name of each population that the cases need, with each of its models."""
         cases = (*self.cases(), *self.ranked_cases())
-        return {case.population.name: case.population for case in cases}
-
-    def _population(self, table: PublishedTable) -> Population:
-        # Table 1 trains on all 1,000 rows, which takes five times as long.
-        runs = max(self.runs // 5, FEWEST_RUNS) if table.number == 1 else self.runs
-        split = table.split
-        if split.prune:
-            # All deviations tie at an exact fit, so the paper's rule picks its rows arbitrarily.
-            split = replace(split, prune=Prune(random=split.prune.count))
-        if split.is_random:
-            split = replace(split, repeats=runs)
-        return Population(table.name, split, runs)
+        return list(dict.fromkeys((c.population.name, model) for c in cases for model in c.models))
 
 
-def _with_reversed_counts(table: PublishedTable) -> PublishedTable | None:
+def with_reversed_counts(table: PublishedTable) -> PublishedTable | None:
     """The other table whose two class counts are this one's, exchanged."""
     reversed_ = (table.split.first_per_class or [])[::-1]
     for other in published_tables().values():
-        if other is not table and other.split.first_per_class == reversed_:
+        if other.number != table.number and other.split.first_per_class == reversed_:
             return other
     return None

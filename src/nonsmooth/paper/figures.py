@@ -1,31 +1,104 @@
-"""A table's clouds of runs, in the plane of the two classes' correct counts."""
+"""Our runs around the published numbers: all accuracies at once, and each table's matrices."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from nonsmooth.paper.consistency import correct_counts
-from nonsmooth.paper.design import READINGS
-from nonsmooth.paper.tables import p_text
-from nonsmooth.paper.verdicts import Comparison, Verdict
+from nonsmooth.paper.consistency import Comparison, accuracies, correct_counts
+from nonsmooth.paper.design import READINGS, STATED
+from nonsmooth.paper.published import METHOD_TITLES, METHODS
+from nonsmooth.paper.tables import verdict_text
+from nonsmooth.paper.verdicts import Replication, Verdict
+from nonsmooth.report.columns import p_text
 from nonsmooth.report.figures import COLOURS, styled
 
 MAX_POINTS_SHOWN = 200
 """Of the resampled means, which are in random order."""
 PANEL_INCHES = 2.9
+STATED_COLOUR, READING_COLOUR = COLOURS[5], COLOURS[4]
+STRIP_HEIGHT = 0.42
+"""Of one histogram, where the tables are 1 apart."""
+_MARKERS = {True: "o", False: "X"}
+"""By whether a number is consistent."""
+
+
+def page_figures(replication: Replication) -> dict[str, Figure]:
+    """Those that open the page, by the names of their files."""
+    figures = {"verdicts": overview_figure(replication)}
+    if surprises := replication.surprises():
+        figures["surprises"] = cloud_figure(surprises)
+    return figures
+
+
+@styled
+def overview_figure(replication: Replication) -> Figure:
+    """Each published accuracy on the histogram of our runs, as stated and under its reading."""
+    tables = replication.design.tables
+    figure = Figure(figsize=(6.6, 1.5 + 0.4 * len(tables)))
+    panels = figure.subplots(1, 2, sharex=True, sharey=True)
+    for axes, method in zip(panels, METHODS, strict=True):
+        for line, table in enumerate(tables):
+            verdicts = replication.of_table(table.number, method)
+            for place, verdict in enumerate(verdicts):
+                _draw_strip(axes, verdict, line + STRIP_HEIGHT * (place - (len(verdicts) - 1) / 2))
+            if line % 2 == 0:
+                axes.axhspan(line - 0.5, line + 0.5, color="0.95", lw=0, zorder=0)
+        axes.set(title=METHOD_TITLES[method], xlabel="Test accuracy (%)")
+        axes.spines["left"].set_visible(False)
+        axes.tick_params(axis="y", length=0)
+    panels[0].set_yticks(range(len(tables)), [f"Table {table.number}" for table in tables])
+    panels[0].set_ylim(len(tables) - 0.5, -0.5)
+
+    def marker(consistent: bool, face: str, label: str) -> Line2D:
+        return Line2D([], [], ls="", marker=_MARKERS[consistent], mfc=face, mec="k", label=label)
+
+    entries = [
+        Patch(color=STATED_COLOUR, label="Our runs, as stated"),
+        Patch(color=READING_COLOUR, label="Our runs, under a reading"),
+        marker(True, "k", "Published: consistent"),
+        marker(False, "k", "Published: not consistent"),
+        marker(True, "w", "Hollow: borderline"),
+    ]
+    figure.legend(handles=entries, loc="outside lower center", ncols=3, fontsize=9)
+    return figure
+
+
+def _draw_strip(axes: Axes, verdict: Verdict, centre: float) -> None:
+    """A histogram with bins of one point of accuracy, mirrored about the height `centre`.
+
+    Heights go with the root of the count, so that single runs stay visible: they decide verdicts.
+    """
+    ours, values = verdict.ours, accuracies(verdict.ours.cloud)
+    edges = np.arange(np.floor(values.min()), np.floor(values.max()) + 2)
+    counts = np.histogram(values, edges)[0]
+    half = STRIP_HEIGHT / 2 * np.sqrt(counts / counts.max())
+    colour = STATED_COLOUR if verdict.case.reading == STATED else READING_COLOUR
+    axes.stairs(centre + half, edges, baseline=centre - half, fill=True, color=colour, lw=0)
+    axes.plot(
+        ours.published.accuracy,
+        centre,
+        _MARKERS[ours.consistent],
+        ms=5 if ours.consistent else 6.5,
+        mfc="w" if ours.borderline else "k",
+        mec="k",
+        mew=0.8 if ours.borderline else 0,
+    )
 
 
 @styled
 def cloud_figure(verdicts: list[Verdict]) -> Figure:
-    """A panel for each verdict. A method's readings stand side by side, on the same axes."""
-    ordered = sorted(verdicts, key=lambda verdict: verdict.case.method)
+    """A panel for each verdict. A number's readings stand side by side, on the same axes."""
+    numbers = [(verdict.number, verdict.case.method) for verdict in verdicts]
+    ordered = sorted(verdicts, key=lambda each: numbers.index((each.number, each.case.method)))
     rows = -(-len(ordered) // 2)
     figure = Figure(figsize=(0.6 + 2 * PANEL_INCHES, 0.9 + rows * PANEL_INCHES))
     panels = [figure.add_subplot(rows, 2, place + 1) for place in range(len(ordered))]
     for place, (axes, verdict) in enumerate(zip(panels, ordered, strict=True)):
-        if place and ordered[place - 1].case.method == verdict.case.method:
+        if place and ordered[place - 1].ours.published is verdict.ours.published:
             axes.sharex(panels[place - 1])
             axes.sharey(panels[place - 1])
         _draw_runs(axes, verdict)
@@ -59,11 +132,10 @@ def _draw_runs(axes: Axes, verdict: Verdict) -> None:
         if comparison:
             x, y = correct_counts(comparison.cloud[:MAX_POINTS_SHOWN]).T
             axes.scatter(x, y, s=12, color=colour, alpha=0.6, lw=0, label=label, zorder=layer)
-    outcome = "consistent" if ours.consistent else "not consistent"
     axes.set_title(
-        f"{case.method.capitalize()}, {READINGS[case.reading].lower()}\n"
-        f"p = {p_text(ours.p)}: {outcome}",
-        fontsize=10,
+        f"Table {verdict.number}, {case.method}, {READINGS[case.reading].lower()}\n"
+        f"{verdict_text(ours)} (p: {p_text(ours.p)})",
+        fontsize=9,
         color="k" if ours.consistent else COLOURS[1],
     )
     first, second = ours.runs[0].sum(axis=1)

@@ -1,45 +1,180 @@
-"""The sentences that open the default run's report."""
+"""The outcome in words. The terminal, the page and the README all quote these sentences."""
 
-from nonsmooth.paper.published import name_tables
-from nonsmooth.report.table import Row, Table
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+from nonsmooth.paper.consistency import Comparison
+from nonsmooth.paper.design import LABELS_OUT_OF_ORDER, READINGS, REVERSED_COUNTS, STATED
+from nonsmooth.paper.published import METHODS, listed, name_tables
+from nonsmooth.paper.verdicts import Replication, Verdict
+from nonsmooth.report.formats import markdown_grid
+
+CLAIM = (
+    "The paper claims that a classifier trained to minimise its largest error (uniform "
+    "approximation) beats a standard neural network (the baseline) when the training rows are few "
+    "or unbalanced."
+)
+CAUTION = (
+    "We chose the readings, and the rule that draws our uniform fits, after seeing the published "
+    "numbers, and we have not seen the authors' code. Consistent means only that a number could be "
+    "one of our runs."
+)
+INTERPOLATION = (
+    "Every uniform fit has no training error at all, and then least squares has the same optima. "
+    "So the tables compare exact fitting with early stopping, not one loss with another."
+)
+"""It holds in any run that gets this far: `require_optima` stops at a fit with an error."""
+FOREIGN_DATA = (
+    "These runs are not on the paper's data, so the verdicts say nothing about the paper."
+)
+BORDERLINE_MARK = "†"
 
 
-def findings(tables: list[Table]) -> list[str]:
-    """Empty if the run holds none of the paper's tables."""
-    claimed, ahead, uniform_fits = [], [], []
-    for table in tables:
-        if not (table.published and table.published.replicated):
-            continue
-        baseline, uniform = _rows(table, "mse"), _rows(table, "uniform")
-        uniform_fits += [fit for row in uniform for fit in row.fits]
-        if baseline and uniform:
-            results, number = table.published.results, table.published.number
-            claimed.append((number, results["uniform"].accuracy > results["mse"].accuracy))
-            ahead.append((number, _best(uniform) > _best(baseline)))
+@dataclass(frozen=True)
+class Findings:
+    answer: str
+    """Whether the claim holds, in a few words."""
+    reasons: list[str]
 
-    sentences = []
-    if claimed:
-        sentences.append(
-            "Of this run's tables, the paper has the uniform model ahead of the baseline in "
-            f"{_where(claimed)}. With the best of our tie-breaks it is ahead in {_where(ahead)}."
+    @classmethod
+    def of(cls, replication: Replication) -> Self:
+        if not replication.design.on_paper_data:
+            return cls(FOREIGN_DATA, [_counts(replication)])
+        stated = replication.as_stated
+        claimed = _uniform_ahead(stated, lambda each: each.published.accuracy)
+        found = _uniform_ahead(stated, lambda each: each.accuracy)
+        leads = (
+            f"The paper has uniform approximation ahead in {name_tables(claimed)}. Our typical run "
+            f"has it ahead in {name_tables(found)}."
         )
-    if uniform_fits and all(fit["zero_loss"] for fit in uniform_fits):
-        sentences.append(
-            f"All {len(uniform_fits)} uniform fits have a training loss of zero, where the "
-            "max-norm and least squares have the same optima. These tables therefore compare "
-            "exact interpolation with early stopping, not one loss with another; and as the "
-            "optimum is not unique, the published matrices cannot be matched exactly."
-        )
-    return sentences
+        reasons = [
+            leads,
+            _counts(replication),
+            _reversed_counts(replication),
+            _labels_out_of_order(replication),
+            _unexplained(replication),
+            INTERPOLATION,
+        ]
+        return cls(_answer(claimed, found), list(filter(None, reasons)))
 
 
-def _rows(table: Table, role: str) -> list[Row]:
-    return [row for row in table.rows if row.role == role]
+def _uniform_ahead(verdicts: list[Verdict], accuracy: Callable[[Comparison], float]) -> list[int]:
+    of = {(each.number, each.case.method): accuracy(each.ours) for each in verdicts}
+    numbers = dict.fromkeys(each.number for each in verdicts)
+    return [n for n in numbers if of[n, "uniform"] > of[n, "baseline"]]
 
 
-def _best(rows: list[Row]) -> float:
-    return max(row.accuracy for row in rows)
+def _answer(claimed: list[int], found: list[int]) -> str:
+    confirmed = sorted(set(claimed) & set(found))
+    opening = "On the splits that the paper states, our runs confirm that lead"
+    if not claimed:
+        return "The paper does not rest that claim on the tables of this run."
+    if confirmed == claimed:
+        return f"{opening} in every table that reports it."
+    if confirmed:
+        return f"{opening} in only some of the tables that report it: {name_tables(confirmed)}."
+    return f"{opening} in none of the tables that report it."
 
 
-def _where(outcomes: list[tuple[int, bool]]) -> str:
-    return name_tables(sorted({number for number, holds in outcomes if holds}))
+def _counts(replication: Replication) -> str:
+    stated, read = replication.as_stated, replication.under_readings
+    counts = [sum(each.ours.consistent for each in group) for group in (stated, read)]
+    verb = "is" if counts[0] == 1 else "are"
+    sentence = (
+        f"{counts[0]} of the {len(stated)} published numbers {verb} consistent with our runs as "
+        "stated"
+    )
+    readings = {each.case.reading for each in read} - {STATED}
+    if not readings:
+        return f"{sentence}."
+    which = "two other readings" if len(readings) > 1 else "another reading"
+    return f"{sentence}, and {counts[1]} under {which} of the paper."
+
+
+def _reversed_counts(replication: Replication) -> str:
+    if not (verdicts := replication.under(REVERSED_COUNTS)):
+        return ""
+    tables = name_tables(sorted({each.number for each in verdicts}))
+    ahead = name_tables(_uniform_ahead(verdicts, lambda each: each.accuracy))
+    return (
+        f"One reading reverses the two class counts of {tables}. Of these, uniform approximation "
+        f"is then ahead in {ahead}."
+    )
+
+
+def _labels_out_of_order(replication: Replication) -> str:
+    if not (verdicts := replication.under(LABELS_OUT_OF_ORDER)):
+        return ""
+    reading = "The other" if replication.under(REVERSED_COUNTS) else "That reading"
+    tables = name_tables([each.number for each in verdicts])
+    stated = [replication.of_table(each.number, "baseline")[0].ours for each in verdicts]
+    return (
+        f"{reading} scores the baseline of {tables} "
+        f"against test labels that are out of order. It then gets "
+        f"{_span([each.ours.accuracy for each in verdicts])}, where the paper has "
+        f"{_span([each.published.accuracy for each in stated])}. With the labels in order it gets "
+        f"{_span([each.accuracy for each in stated])}."
+    )
+
+
+def _span(percentages: list[float]) -> str:
+    ends = dict.fromkeys(f"{end(percentages):.0f}" for end in (min, max))
+    return f"{'–'.join(ends)}%"
+
+
+def _unexplained(replication: Replication) -> str:
+    rejected = [each for each in replication.under_readings if not each.ours.consistent]
+    borderline = [each for each in replication.verdicts if each.ours.borderline]
+    sentences = [
+        rejected and f"Left unexplained: {_numbers(rejected)}.",
+        borderline and f"Borderline, so another seed may change them: {_numbers(borderline)}.",
+    ]
+    return " ".join(sentence for sentence in sentences if sentence)
+
+
+def _numbers(verdicts: list[Verdict]) -> str:
+    """Such as "the baseline in Table 3; uniform approximation in Tables 2 and 8"."""
+    names = {"baseline": "the baseline", "uniform": "uniform approximation"}
+    return "; ".join(
+        f"{names[method]} in {name_tables(numbers)}"
+        for method in METHODS
+        if (numbers := sorted({each.number for each in verdicts if each.case.method == method}))
+    )
+
+
+def overview_grid(replication: Replication) -> tuple[list[str], list[list[str]]]:
+    """A line for each table. An arrow leads from as stated to the reading."""
+    header = ["Table"]
+    for method in METHODS:
+        header += [f"Published {method}", "Ours", "Consistent"]
+    lines = []
+    for table in replication.design.tables:
+        line = [str(table.number)]
+        for method in METHODS:
+            own = [each.ours for each in replication.of_table(table.number, method)]
+            line += [
+                str(table.result(method).accuracy),
+                " → ".join(f"{each.accuracy:.1f}" for each in own),
+                " → ".join(
+                    ("yes" if each.consistent else "no") + BORDERLINE_MARK * each.borderline
+                    for each in own
+                ),
+            ]
+        lines.append(line)
+    return header, lines
+
+
+def overview_markdown(replication: Replication) -> str:
+    """What the terminal shows at the end of a run."""
+    findings, legend = Findings.of(replication), ["Test accuracy (%). Ours is the typical run."]
+    readings = dict.fromkeys(each.case.reading for each in replication.verdicts)
+    if others := [READINGS[each].lower() for each in readings if each != STATED]:
+        legend.append(f"An arrow leads from as stated to a reading ({listed(others, 'or')}).")
+    if any(each.ours.borderline for each in replication.verdicts):
+        legend.append(f"{BORDERLINE_MARK} is borderline.")
+    reasons = "".join(f"- {reason}\n" for reason in findings.reasons)
+    return (
+        f"{' '.join(legend)}\n\n{markdown_grid(*overview_grid(replication))}\n"
+        f"{CLAIM} {findings.answer}\n\n{reasons}\n{CAUTION}\n"
+    )

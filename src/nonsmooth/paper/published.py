@@ -1,6 +1,10 @@
-"""The paper's numbers, and which of our scenarios and models they stand beside."""
+"""The paper's numbers, and which of our scenarios and models they stand beside.
+
+The numbers are in `config/published.yaml`. They are shown and tested, and never reach a model.
+"""
 
 from functools import cache
+from itertools import groupby
 from typing import Any, Literal
 
 import msgspec
@@ -16,17 +20,30 @@ PAPER_DATASET = {"ucr": "HandOutlines"}
 
 Method = Literal["baseline", "uniform"]
 METHODS: tuple[Method, ...] = ("baseline", "uniform")
+METHOD_TITLES: dict[Method, str] = {
+    "baseline": "Toolbox-style baseline",
+    "uniform": "Uniform approximation",
+}
+TIE_BREAK_TITLES = {
+    "basic": "Sparse optimum",
+    "min_norm": "Smallest-weights optimum",
+    "solver": "Literal procedure's optimum",
+    "by_column": "Optimum drawn by column",
+    "by_row": "Optimum drawn by row",
+}
 # By kind: the settings of the paper's two methods, which are also the defaults.
 _PAPER_SETTINGS: dict[str, dict[str, Any]] = {
     "mse": {"activation": "tanh", "hidden_units": 10, "max_iter": 1000},
     "uniform": {"activation": "leaky_relu", "hidden_units": 0},
 }
 _LEFT_OPEN = {"tie_break", "tolerance", "multiclass"}
+"""Settings that may have any value in a model that stands for one of the paper's methods."""
 
 
 class PublishedTable(Record, frozen=True):
     number: int
     split: Split
+    """Our reading of its training and test rows."""
     baseline: PublishedResult
     uniform: PublishedResult
     rows_in_caption: int | None = None
@@ -42,12 +59,9 @@ class PublishedTable(Record, frozen=True):
 
 @cache
 def published_tables() -> dict[str, PublishedTable]:
+    """By name, in the paper's order."""
     written = yaml.safe_load((ROOT / "config" / "published.yaml").read_bytes())
     return {name: PublishedTable.of(table) for name, table in written.items()}
-
-
-def printed_decimals(result: PublishedResult) -> int:
-    return len(str(result.accuracy).partition(".")[2])
 
 
 def published_for(
@@ -74,9 +88,26 @@ def paper_role(spec: ModelSpec) -> str | None:
     return spec.kind if all(settings.get(key) == spec.options[key] for key in given) else None
 
 
+def paper_title(spec: ModelSpec) -> str | None:
+    """What the paper's layout calls a model that stands for one of its methods."""
+    if (role := paper_role(spec)) == "mse":
+        return METHOD_TITLES["baseline"] + (f", {spec.seeds} seeds" if spec.seeds else "")
+    return role and TIE_BREAK_TITLES.get(spec.options.get("tie_break", ""))
+
+
 def name_tables(numbers: list[int]) -> str:
-    """Such as "Tables 3, 4 and 6"."""
+    """Such as "Tables 3, 4 and 7–12", from rising numbers."""
     if not numbers:
         return "no table"
-    *others, last = map(str, numbers)
-    return f"Tables {', '.join(others)} and {last}" if others else f"Table {last}"
+    words = []
+    # Consecutive numbers differ from their positions by the same amount.
+    for _, group in groupby(enumerate(numbers), key=lambda each: each[1] - each[0]):
+        run = [str(number) for _, number in group]
+        words += [f"{run[0]}–{run[-1]}"] if len(run) > 2 else run
+    return f"{'Tables' if len(numbers) > 1 else 'Table'} {listed(words)}"
+
+
+def listed(words: list[str], conjunction: str = "and") -> str:
+    """Such as "a, b and c"."""
+    *others, last = words
+    return f"{', '.join(others)} {conjunction} {last}" if others else last

@@ -1,20 +1,29 @@
-"""The reconstructed tables, in the paper's layout of one row for each method."""
+"""A published table in the paper's layout, with our runs beside its numbers.
+
+It opens with the paper's two rows. The reading, if there is one, and the scenario's other fits
+follow as further parts. Markdown, LaTeX and the page all show the same parts.
+"""
 
 import json
+from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.paper.consistency import LEVEL, accuracies
-from nonsmooth.paper.design import READINGS, STATED
-from nonsmooth.paper.published import Method, PublishedTable, printed_decimals
-from nonsmooth.paper.verdicts import Verdict, by_reading
-from nonsmooth.report.columns import Cell
-from nonsmooth.report.formats import csv_grid, latex_table, markdown_grid
+from nonsmooth.paper.consistency import LEVEL, Comparison, accuracies
+from nonsmooth.paper.design import LABELS_OUT_OF_ORDER, READINGS, REVERSED_COUNTS, STATED
+from nonsmooth.paper.findings import FOREIGN_DATA
+from nonsmooth.paper.published import METHOD_TITLES, METHODS, PublishedTable
+from nonsmooth.paper.verdicts import Replication, Verdict
+from nonsmooth.report.columns import Cell, p_text, table_grid, table_notes
+from nonsmooth.report.escape import markdown_text
+from nonsmooth.report.formats import csv_grid, markdown_grid, without_number
 from nonsmooth.report.scenario import Matrix
+from nonsmooth.report.table import Table
+from nonsmooth.report.templating import Verbatim, render
 
-METHOD_NAMES: dict[Method, str] = {"baseline": "MATLAB toolbox", "uniform": "Uniform approximation"}
-HEADER = (
+HEADER = [
     "Method",
     "Published (%)",
     "Published matrix",
@@ -22,16 +31,127 @@ HEADER = (
     "Our matrix",
     "95% range",
     "p",
-    "Consistent",
-    "By row",
+    "Verdict",
+]
+OPTIMA_TITLE = "The bisection's own optima, by tie-break"
+FITS_COLUMNS = ["accuracy", "interval", "confusion", "train_loss", "verdict"]
+"""Of the scenario's other fits, unless the config chooses."""
+HOW_TO_READ = [
+    "Ours is the typical run: that of median accuracy. The range holds the central 95% of the "
+    "accuracies of our runs, which are all equally valid.",
+    f"Consistent means that the published result could be one more of those runs (p ≥ {LEVEL}). "
+    "Where the paper prints a matrix, the whole matrix is tested, and not only its accuracy. "
+    "Borderline means that another seed may change the verdict.",
+    "A matrix has the actual Classes 1 and 2 in its rows, and the predicted ones in its columns.",
+]
+UNTRAINED = (
+    "Some baseline runs kept their random start, as no step improved their validation error: {}. "
+    "They count like any other."
 )
+_READING_NOTES = {
+    REVERSED_COUNTS: "The reading exchanges the two class counts that the paper states.",
+    LABELS_OUT_OF_ORDER: "The reading scores the baseline against the test labels in sorted order, "
+    "which parts them from their rows.",
+}
 
 
-def p_text(p: float) -> str:
-    """Never rounded up to the level that it lies below."""
-    if p < LEVEL:
-        p = min(p, LEVEL - 0.001)
-    return f"{p:.3f}" if p < 2 * LEVEL else f"{p:.2f}"
+@dataclass(frozen=True)
+class Part:
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+
+
+@dataclass(frozen=True)
+class PaperTable:
+    published: PublishedTable
+    parts: list[Part]
+    notes: list[str]
+    """Those that `HOW_TO_READ` does not hold."""
+    description: str
+    untrained: str
+    """How many of the baseline's runs kept their random start, such as "3 of 200", if any did."""
+
+    @property
+    def title(self) -> str:
+        return f"Table {self.published.number}: {self.description}"
+
+    @property
+    def all_notes(self) -> list[str]:
+        """For a table that stands alone."""
+        return self.notes + [UNTRAINED.format(self.untrained)] * bool(self.untrained)
+
+    def markdown(self) -> str:
+        text = f"# {markdown_text(self.title)}\n\n"
+        for position, part in enumerate(self.parts):
+            heading = f"## {markdown_text(part.title)}\n\n" if position else ""
+            text += f"{heading}{markdown_grid(part.header, part.rows, blocks=True)}\n"
+        return text + "".join(f"- {markdown_text(note)}\n" for note in HOW_TO_READ + self.all_notes)
+
+
+def paper_table(replication: Replication, number: int, fits: Table | None = None) -> PaperTable:
+    """`fits` is the table of the scenario that stands for this one, if the run has it."""
+    verdicts = replication.of_table(number)
+    published, runs = verdicts[0].case.table, len(verdicts[0].ours.runs)
+    notes = [] if replication.design.on_paper_data else [FOREIGN_DATA]
+    if (draws := published.split.repeats) > 1:
+        notes.append(
+            f"Each method has {runs} runs, each on its own draw. The paper gives a mean of "
+            f"{draws}, so ours, its range and the verdict are those of means of {draws} runs."
+        )
+    elif published.split.prune:
+        notes.append(
+            f"Each method has {runs} runs. At an exact fit all deviations tie, so each run removes "
+            "its own outliers at random."
+        )
+    else:
+        notes.append(f"Each method has {runs} runs, which differ in their seeds.")
+
+    parts = []
+    for reading in dict.fromkeys(each.case.reading for each in verdicts):
+        rows = [_row(each) for each in verdicts if each.case.reading == reading]
+        title = READINGS[reading]
+        if reading != STATED:
+            title = f"Another reading: {title.lower()}"
+            notes.append(
+                f"{_READING_NOTES[reading]} We chose it after seeing the published values."
+            )
+        parts.append(_without_empty_columns(Part(title, HEADER, rows)))
+    notes += _misprints(published)
+    if fits:
+        shown = _other_fits(fits)
+        if shown.rows:
+            parts.append(Part(_fits_title(shown), *table_grid(shown)))
+        notes += _further_notes(fits, shown)
+        if published.split.prune and shown.rows:
+            notes.append(f"Removal by rank gives this split of {fits.description}")
+    description = (fits and without_number(fits.scenario.title)) or training_rows(published)
+    untrained = replication.runs[verdicts[0].case.population.name, "baseline"].untrained
+    return PaperTable(
+        published, parts, notes, description, f"{untrained} of {runs}" if untrained else ""
+    )
+
+
+def as_latex(tables: list[PaperTable], label: str = "tab:") -> str:
+    """A float for each, whose label is `label` and its name. The first says how to read them."""
+    return "".join(
+        render(
+            "paper_table.tex",
+            table=table,
+            label=Verbatim(label + table.published.name),
+            notes=[
+                f"The published values are those of the paper's Table {table.published.number}.",
+                *(HOW_TO_READ if table is tables[0] else []),
+                *table.all_notes,
+            ],
+        )
+        for table in tables
+    )
+
+
+def verdict_text(comparison: Comparison) -> str:
+    outcome = "consistent" if comparison.consistent else "not consistent"
+    return f"{outcome}, borderline" if comparison.borderline else outcome
 
 
 def training_rows(table: PublishedTable) -> str:
@@ -39,77 +159,10 @@ def training_rows(table: PublishedTable) -> str:
     if counts := split.first_per_class:
         return f"the first {counts[0]} + {counts[1]} training rows of the two classes"
     if split.random:
-        return f"{split.random} training rows at random, mean of {table.split.repeats} draws"
+        return f"{split.random} training rows at random, mean of {split.repeats} draws"
     if split.prune:
         return f"{split.prune.count} training rows removed as outliers"
     return "training and test sets swapped" if split.swap else "the original split"
-
-
-class ReconstructedTable:
-    """From the verdicts on one published table."""
-
-    def __init__(self, verdicts: list[Verdict], warnings: list[str]) -> None:
-        self.verdicts, self.warnings = verdicts, warnings
-        self.published = verdicts[0].case.table
-        self.title = f"Table {self.published.number}: {training_rows(self.published)}"
-
-    def grids(self) -> dict[str, list[list[Cell]]]:
-        """Two rows under each reading's title. A method that it does not touch stays as stated."""
-        groups = by_reading(self.verdicts)
-        return {
-            READINGS[reading]: list({v.case.method: _row(v) for v in groups[STATED] + own}.values())
-            for reading, own in groups.items()
-        }
-
-    def notes(self) -> list[str]:
-        table, ours = self.published, self.verdicts[0].ours
-        among = f"{len(ours.runs)} seeded runs"
-        if table.split.repeats > 1:
-            among = f"{len(ours.cloud):,} means of {table.split.repeats} of {among}"
-        notes = [
-            f"Ours is the median of {among}, and the range holds the central 95% of their "
-            f"accuracies. Consistent means p ≥ {LEVEL}: not excluded. The uniform optima are drawn "
-            "by column; the last column gives the accuracy and p of those drawn by row.",
-        ]
-        if table.split.prune:
-            notes.append("All deviations tie, so each run removes its outliers at random.")
-        if len(self.grids()) > 1:
-            notes.append("The second reading was chosen after seeing the published numbers.")
-        if nearest := [
-            f"{json.dumps(_plain(found[0]))}, {found[1]} test {'row' if found[1] == 1 else 'rows'} "
-            f"away ({verdict.case.method}, {READINGS[verdict.case.reading].lower()})"
-            for verdict in self.verdicts
-            if (found := verdict.ours.nearest)
-        ]:
-            notes.append(
-                "Nearest runs, picked by their likeness to the published matrix and not our "
-                f"result: {'; '.join(nearest)}."
-            )
-        return self.warnings + notes + _misprints(table)
-
-    def markdown(self) -> str:
-        grids = "".join(
-            f"## {title}\n\n{markdown_grid(HEADER, rows)}\n" for title, rows in self.grids().items()
-        )
-        notes = "".join(f"- {note}\n" for note in self.notes())
-        return f"# {self.title}\n\n{grids}{notes}"
-
-    def csv(self) -> str:
-        return verdicts_csv(self.verdicts)
-
-    def latex(self) -> str:
-        grids = self.grids()
-        return "".join(
-            latex_table(
-                f"tab:reconstruction/{self.published.name}:{position}",
-                f"The published numbers beside our runs. {title}.",
-                HEADER,
-                rows,
-                [f"The published values are those of the paper's {self.title}."]
-                + (self.notes() if position == len(grids) else []),
-            )
-            for position, (title, rows) in enumerate(grids.items(), start=1)
-        )
 
 
 def verdicts_csv(verdicts: list[Verdict]) -> str:
@@ -145,28 +198,64 @@ def _plain(matrix: Floats) -> Matrix:
 
 
 def _row(verdict: Verdict) -> list[Cell]:
-    ours, by_row = verdict.ours, verdict.by_row
+    ours = verdict.ours
     return [
-        METHOD_NAMES[verdict.case.method],
+        METHOD_TITLES[verdict.case.method],
         str(ours.published.accuracy),
         ours.published.confusion or "",
         f"{ours.accuracy:.1f}",
         _plain(ours.typical),
         "{:.1f} to {:.1f}".format(*ours.range),
         p_text(ours.p),
-        "yes" if ours.consistent else "no",
-        f"{by_row.accuracy:.1f}%, p={p_text(by_row.p)}" if by_row else "",
+        verdict_text(ours),
     ]
+
+
+def _without_empty_columns(part: Part) -> Part:
+    kept = [place for place in range(len(part.header)) if any(row[place] for row in part.rows)]
+    rows = [[row[place] for place in kept] for row in part.rows]
+    return Part(part.title, [part.header[place] for place in kept], rows)
+
+
+def _other_fits(fits: Table) -> Table:
+    """Without the baseline, which stands above. Columns that the config chose may refer to it."""
+    scenario = fits.scenario
+    if scenario.columns:
+        return fits
+    rows = [row for row in fits.rows if row.model != scenario.baseline]
+    return replace(
+        fits, rows=rows, scenario=msgspec.structs.replace(scenario, columns=FITS_COLUMNS)
+    )
+
+
+def _further_notes(fits: Table, shown: Table) -> list[str]:
+    """The scenario's own notes, without those that the paper's layout gives in other words."""
+    baseline = [row.method for row in fits.rows if row.model == fits.scenario.baseline]
+    said = (
+        "The published values are",
+        "Confusion matrices have",
+        "Values are means",
+        *(f"{method} kept its random start" for method in baseline),
+    )
+    return [note for note in table_notes(shown) if not note.startswith(said)]
+
+
+def _fits_title(fits: Table) -> str:
+    only_optima = all(row.role == "uniform" for row in fits.rows)
+    title = OPTIMA_TITLE if only_optima else "The scenario's fits"
+    if fits.scenario.split.prune:
+        title += ", with the outliers removed by rank"
+    if (draws := fits.scenario.split.repeats) > 1:
+        title += f", as means over the first {draws} draws"
+    return title
 
 
 def _misprints(table: PublishedTable) -> list[str]:
     notes = []
-    for method in METHOD_NAMES:
+    for method in METHODS:
         printed = table.result(method)
         if printed.confusion:
-            implied = round(
-                float(accuracies(np.array(printed.confusion))), printed_decimals(printed)
-            )
+            implied = round(float(accuracies(np.array(printed.confusion))), printed.decimals)
             if implied != printed.accuracy:
                 notes.append(f"The published {method} matrix gives {implied}%; we test the matrix.")
     if table.rows_in_caption:

@@ -1,109 +1,170 @@
-"""Each published number against the population of our runs."""
+"""The verdict on each published number, and checks of what such a verdict is worth."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from nonsmooth.arrays import Floats
 from nonsmooth.paper.consistency import (
     LEVEL,
+    Comparison,
     accuracies,
     accuracy_p_value,
+    isolation_p_values,
     matrix_p_value,
     resampled_means,
-    rows_apart,
 )
-from nonsmooth.paper.design import JUDGED_BY, SHOWN_BESIDE, STATED, Case
-from nonsmooth.paper.published import Method, printed_decimals
-from nonsmooth.report.scenario import PublishedResult
+from nonsmooth.paper.design import OPTIMA, STATED, Case, Design
+from nonsmooth.paper.populations import Runs
+from nonsmooth.paper.published import Method
 
-CENTRAL_95 = (2.5, 97.5)
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    published: PublishedResult
-    runs: Floats
-    """A confusion matrix for each."""
-    mean_of: int = 1
-
-    @cached_property
-    def cloud(self) -> Floats:
-        """What the published number is like: single runs, or means of several."""
-        return resampled_means(self.runs, self.mean_of)
-
-    @cached_property
-    def p(self) -> float:
-        if self.published.confusion:
-            return matrix_p_value(self.cloud, np.array(self.published.confusion))
-        return accuracy_p_value(
-            self.cloud, self.published.accuracy, printed_decimals(self.published)
-        )
-
-    @property
-    def consistent(self) -> bool:
-        return self.p >= LEVEL
-
-    @property
-    def typical(self) -> Floats:
-        """The matrix of median accuracy. It owes nothing to the published number."""
-        order = np.argsort(accuracies(self.cloud), kind="stable")
-        return np.asarray(self.cloud[order[(len(order) - 1) // 2]])
-
-    @property
-    def accuracy(self) -> float:
-        return float(accuracies(self.typical))
-
-    @property
-    def range(self) -> tuple[float, float]:
-        low, high = np.percentile(accuracies(self.cloud), CENTRAL_95)
-        return float(low), float(high)
-
-    @property
-    def nearest(self) -> tuple[Floats, int] | None:
-        """The run most like a published matrix, and how many rows apart they are."""
-        if not self.published.confusion:
-            return None
-        distances = rows_apart(self.runs, np.array(self.published.confusion))
-        return self.runs[distances.argmin()], int(distances.min())
+COIN_BIAS = 0.75
+"""About the share of test rows that the published baseline gives to Class 2 in Tables 11–12."""
+COIN_SEED = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
     case: Case
     ours: Comparison
-    by_row: Comparison | None
+    by_row: Comparison | None = None
     """For the uniform method, the other pivot rule. It decides nothing."""
 
-
-def judge(case: Case, runs_of: Callable[[Case, str], Floats]) -> Verdict:
-    """`runs_of` gives the matrices of a model under the case's settings."""
-    table = case.table
-
-    def compare(model: str) -> Comparison:
-        return Comparison(table.result(case.method), runs_of(case, model), table.split.repeats)
-
-    beside = case.method == "uniform" and SHOWN_BESIDE in case.population.models
-    return Verdict(case, compare(JUDGED_BY[case.method]), compare(SHOWN_BESIDE) if beside else None)
+    @property
+    def number(self) -> int:
+        """Of its table."""
+        return self.case.table.number
 
 
-def as_stated(verdicts: list[Verdict]) -> list[Verdict]:
-    return [verdict for verdict in verdicts if verdict.case.reading == STATED]
+@dataclass(frozen=True, eq=False)
+class Replication:
+    """All verdicts of a design. Every table, figure and sentence is made from one of these."""
+
+    design: Design
+    runs: Mapping[tuple[str, str], Runs]
+    """By the names of the population and the model."""
+    verdicts: list[Verdict]
+    ranked: list[Verdict]
+    """Those of `Design.ranked`."""
+
+    @classmethod
+    def of(cls, design: Design, runs: Mapping[tuple[str, str], Runs]) -> Self:
+        def compare(case: Case, model: str) -> Comparison:
+            own = runs[case.population.name, model]
+            matrices = own.with_sorted_labels if case.sort_test_labels else own.confusions
+            published, mean_of = case.table.result(case.method), case.table.split.repeats
+            return Comparison(published, np.array(matrices, dtype=float), mean_of)
+
+        def judge(case: Case) -> Verdict:
+            return Verdict(case, *(compare(case, model) for model in case.models))
+
+        verdicts, ranked = map(judge, design.cases()), map(judge, design.ranked_cases())
+        return cls(design, runs, list(verdicts), list(ranked))
+
+    @property
+    def as_stated(self) -> list[Verdict]:
+        return self.under(STATED)
+
+    def under(self, reading: str) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.case.reading == reading]
+
+    @property
+    def under_readings(self) -> list[Verdict]:
+        """One verdict for each number: its reading's wherever one applies, for better or worse."""
+        chosen: dict[tuple[int, Method], Verdict] = {}
+        for verdict in (*self.as_stated, *self.verdicts):
+            chosen[verdict.number, verdict.case.method] = verdict
+        return list(chosen.values())
+
+    def of_table(self, number: int, method: Method | None = None) -> list[Verdict]:
+        """Those as stated come first."""
+        own = [verdict for verdict in self.verdicts if verdict.number == number]
+        return [verdict for verdict in own if method in (None, verdict.case.method)]
+
+    @property
+    def optima(self) -> list[Runs]:
+        return [runs for (_, model), runs in self.runs.items() if model in OPTIMA]
+
+    def surprises(self) -> list[Verdict]:
+        """The matrices, as stated, whose verdicts a glance at the accuracies would get wrong.
+
+        They are the consistent one that is farthest from our typical accuracy, and the rejected one
+        that is nearest. Empty unless the first is farther than the second.
+        """
+
+        def gap(verdict: Verdict) -> float:
+            return abs(verdict.ours.accuracy - verdict.ours.published.accuracy)
+
+        matrices = [each for each in self.as_stated if each.ours.published.confusion]
+        far = max((each for each in matrices if each.ours.consistent), key=gap, default=None)
+        near = min((each for each in matrices if not each.ours.consistent), key=gap, default=None)
+        return [far, near] if far and near and gap(far) > gap(near) else []
 
 
-def under_readings(verdicts: list[Verdict]) -> list[Verdict]:
-    """One verdict for each number: its reading's wherever one applies, for better or worse."""
-    chosen: dict[tuple[int, Method], Verdict] = {}
-    for verdict in sorted(verdicts, key=lambda verdict: verdict.case.reading != STATED):
-        chosen[verdict.case.table.number, verdict.case.method] = verdict
-    return list(chosen.values())
+@dataclass(frozen=True)
+class Rate:
+    count: int
+    total: int
+
+    @classmethod
+    def of(cls, events: list[bool]) -> Self:
+        return cls(sum(events), len(events))
+
+    def __str__(self) -> str:
+        share = f" ({self.count / self.total:.1%})" if self.total else ""
+        return f"{self.count:,} of {self.total:,} cases{share}"
 
 
-def by_reading(verdicts: list[Verdict]) -> dict[str, list[Verdict]]:
-    """One table's verdicts, grouped in the order in which they come."""
-    groups: dict[str, list[Verdict]] = {}
-    for verdict in verdicts:
-        groups.setdefault(verdict.case.reading, []).append(verdict)
-    return groups
+@dataclass(frozen=True)
+class ErrorRates:
+    """How often the test rejects a true run, and accepts a false one."""
+
+    own_rejected: Rate
+    """Of our own runs or means, each left out and tested as if it were published."""
+    other_table_accepted: Rate
+    """Of the same method's published matrices of other tables."""
+    other_method_accepted: Rate
+    """Of the other method's published matrices, of any table."""
+
+
+def error_rates(verdicts: list[Verdict]) -> ErrorRates:
+    """`verdicts` has one for each published number."""
+    rejected = [p < LEVEL for verdict in verdicts for p in left_out_p_values(verdict.ours)]
+    matrices = [
+        (verdict, np.array(printed))
+        for verdict in verdicts
+        if (printed := verdict.ours.published.confusion)
+    ]
+    other_table: list[bool] = []
+    other_method: list[bool] = []
+    for verdict, own in matrices:
+        for other, matrix in matrices:
+            same_test_rows = (matrix.sum(axis=1) == own.sum(axis=1)).all()
+            if other is not verdict and same_test_rows:
+                accepted = other_table if other.case.method == verdict.case.method else other_method
+                accepted.append(matrix_p_value(verdict.ours.runs, matrix) >= LEVEL)
+    return ErrorRates(Rate.of(rejected), Rate.of(other_table), Rate.of(other_method))
+
+
+def left_out_p_values(comparison: Comparison) -> list[float]:
+    """Each run, or each group of as many runs as the paper averages, against the others."""
+    runs, size = comparison.runs, comparison.mean_of
+    if comparison.published.confusion:
+        return list(map(float, isolation_p_values(runs)))
+    return [
+        accuracy_p_value(
+            resampled_means(np.delete(runs, group, axis=0), size),
+            float(accuracies(runs[group]).mean()),
+            comparison.published.decimals,
+        )
+        for group in np.arange(len(runs) // size * size).reshape(-1, size)
+    ]
+
+
+def coin_tosses(comparison: Comparison) -> Comparison:
+    """The same published number against as many runs of a biased coin, which sees no data."""
+    sizes = comparison.runs.sum(axis=2).astype(int)
+    second = np.random.default_rng(COIN_SEED).binomial(sizes, COIN_BIAS)
+    runs = np.stack([sizes - second, second], axis=2).astype(float)
+    return Comparison(comparison.published, runs, comparison.mean_of)

@@ -10,7 +10,6 @@ from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES, SCORES
 from nonsmooth.experiment.splits import Split
 from nonsmooth.experiment.sweeps import Axis, Sweep
 from nonsmooth.models.settings import REGRESSION_SETTINGS
-from nonsmooth.paper.design import Design
 from nonsmooth.paper.published import published_tables
 from nonsmooth.pipeline.scenarios import check_models, check_splits
 from nonsmooth.pipeline.schema import suggestion, validate
@@ -38,6 +37,14 @@ class Extensions(Record, frozen=True):
     models: list[str]
 
 
+class Reconstruction(Record, frozen=True):
+    """`runs` sizes every population. The others choose for the target `reconstruction` alone."""
+
+    dataset: str = "HandOutlines"
+    runs: int = 200
+    tables: tuple[int, ...] = tuple(range(1, 13))
+
+
 class Config(Record, frozen=True, kw_only=True):
     seed: int = 0
     sources: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
@@ -53,7 +60,7 @@ class Config(Record, frozen=True, kw_only=True):
     """Of each scenario."""
     only: list[str] | None = None
     extensions: Extensions | None = None
-    reconstruction: Design = Design()
+    reconstruction: Reconstruction = Reconstruction()
     study: Study | None = None
 
     def has_classes(self, scenario: str) -> bool:
@@ -64,6 +71,10 @@ class Config(Record, frozen=True, kw_only=True):
         """The top-level ones may be meant for the other task."""
         suitable = _shows_a_score(self.columns or [], self.has_classes(scenario))
         return self.scenarios[scenario].columns or (self.columns if suitable else None)
+
+    def seed_of(self, scenario: str) -> int:
+        own = self.scenarios[scenario].seed
+        return self.seed if own is None else own
 
     def sweep(self, scenario: str) -> Sweep:
         return Sweep([Axis(*each) for each in self.scenarios[scenario].sweep.items()])

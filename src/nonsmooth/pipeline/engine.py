@@ -40,6 +40,11 @@ class Engine:
         methods = self._workflow.deployment_settings.deployment_method
         return any(str(method).lower() == "conda" for method in methods)
 
+    def asked_for(self, rule: str) -> bool:
+        """Whether the command line names this rule as a target, under any module's prefix."""
+        settings = self._workflow.dag_settings
+        return any(target.endswith(rule) for target in (settings.targets if settings else ()))
+
     def read_config(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The whole config. `given` is the Snakefile's `config`, which only a module needs."""
         workflow = self._workflow

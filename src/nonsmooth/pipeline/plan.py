@@ -14,9 +14,10 @@ from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES
 from nonsmooth.experiment.splits import Split
 from nonsmooth.experiment.sweeps import Sweep
-from nonsmooth.paper.published import paper_role, published_for
+from nonsmooth.paper.published import paper_role, paper_title, published_for
 from nonsmooth.pipeline.config import check_used_models, checked, checked_extensions, checked_study
 from nonsmooth.pipeline.fingerprint import fingerprint_of_import
+from nonsmooth.pipeline.paper_plan import PaperPlan
 from nonsmooth.report.scenario import NamedModel, Published, Scenario
 from nonsmooth.study.design import Study
 
@@ -49,6 +50,10 @@ class Plan:
     @cached_property
     def study(self) -> Study:
         return checked_study(self.config)
+
+    @cached_property
+    def paper(self) -> PaperPlan:
+        return PaperPlan(self.config, self.scenarios(""))
 
     def pattern(self, section: str) -> str:
         """A regular expression for the names in a section."""
@@ -122,8 +127,7 @@ class Plan:
         return source_state(self.dataset(name), self.config.sources)
 
     def seed(self, scenario: str) -> int:
-        own = self.config.scenarios[scenario].seed
-        return self.config.seed if own is None else own
+        return self.config.seed_of(scenario)
 
     def split(self, scenario: str) -> Split:
         split = self.config.splits[scenario]
@@ -154,6 +158,8 @@ class Plan:
 
     def scenario(self, suite: str, name: str) -> Scenario:
         entry, models = self.config.scenarios[name], self.models(suite, name)
+        has_population = name in self.paper.scenarios and self.paper.baseline in models
+        in_papers_layout = self.paper.design(suite, name) is not None
         return Scenario(
             name=name,
             title=entry.title,
@@ -165,14 +171,17 @@ class Plan:
             score=entry.score
             or (CLASS_SCORES if self.config.has_classes(name) else ERROR_SCORES)[0],
             reference=entry.reference if entry.reference in models else None,
+            baseline=self.paper.baseline if has_population else None,
             columns=self.config.columns_of(name),
             suite=suite,
-            models=list(map(self._named, models)),
+            models=[self._named(model, in_papers_layout) for model in models],
             config=self.excerpt(datasets=[entry.dataset], models=models, scenarios=[name]),
         )
 
-    def _named(self, model: str) -> NamedModel:
-        title, spec = self.written["models"][model].get("title", model), self.model(model)
+    def _named(self, model: str, in_papers_layout: bool) -> NamedModel:
+        spec = self.model(model)
+        usual = (in_papers_layout and paper_title(spec)) or model
+        title = self.written["models"][model].get("title", usual)
         return NamedModel(model, title, spec, paper_role(spec))
 
     def published(self, scenario: str) -> Published | None:

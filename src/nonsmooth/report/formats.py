@@ -18,12 +18,20 @@ LATEX_ROWS = 20
 _TYPED_NUMBER = re.compile(r"^Table \d+(?:[.:]\s+|\.?$)")
 
 
-def markdown_grid(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
-    """Columns are padded, so that the text reads as a table in a terminal too."""
-    lines = [
-        [markdown_text(cell) if isinstance(cell, str) else json.dumps(cell) for cell in line]
-        for line in (header, *rows)
-    ]
+def markdown_grid(
+    header: Sequence[str], rows: Iterable[Sequence[Cell]], *, blocks: bool = False
+) -> str:
+    """Columns are padded, so that the text reads as a table in a terminal too.
+
+    A matrix is a list of its rows or, with `blocks`, has a line for each.
+    """
+
+    def text(cell: Cell) -> str:
+        if isinstance(cell, str):
+            return markdown_text(cell)
+        return "<br>".join(" ".join(map(str, row)) for row in cell) if blocks else json.dumps(cell)
+
+    lines = [list(map(text, line)) for line in (header, *rows)]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
@@ -53,10 +61,14 @@ def as_markdown(table: Table) -> str:
     return f"{head}{markdown_grid(*table_grid(table))}\n{notes}"
 
 
+def without_number(title: str) -> str:
+    """A title without a leading "Table 3:", for where tables are numbered anyway."""
+    return _TYPED_NUMBER.sub("", title).rstrip(". ")
+
+
 def _as_latex(table: Table) -> str:
     scenario = table.scenario
-    # LaTeX numbers the table itself.
-    title = _TYPED_NUMBER.sub("", scenario.title).rstrip(". ")
+    title = without_number(scenario.title)
     caption = f"{title}. {table.description}" if title else table.description
     label = f"tab:{scenario.suite}{scenario.name}"
     return latex_table(label, caption, *table_grid(table), table_notes(table))

@@ -13,6 +13,11 @@ class PublishedResult(Record, frozen=True):
     """A percentage, as printed."""
     confusion: Matrix | None = None
 
+    @property
+    def decimals(self) -> int:
+        """Of the accuracy as printed."""
+        return len(str(self.accuracy).partition(".")[2])
+
 
 class Published(Record, frozen=True):
     """The published table that stands beside one of ours."""
@@ -44,7 +49,14 @@ class Scenario(Record, frozen=True):
     score: str = "accuracy"
     """The one that the models are compared on."""
     reference: str | None = None
+    baseline: str | None = None
+    """For one of the paper's tables: the model whose fits are those of its population."""
     columns: list[str] | None = None
     suite: str = ""
     config: str = ""
     """Its part of the config as YAML, for the report's provenance."""
+
+    @property
+    def unpaired(self) -> str | None:
+        """The baseline of Tables 11 and 12, each of whose runs removes its own training rows."""
+        return self.baseline if self.split.prune else None

@@ -37,4 +37,6 @@ def render(template: str, **values: Any) -> str:
         keep_trailing_newline=True,
         **(_LATEX if template.endswith(".tex") else {"autoescape": True}),
     )
+    # A macro's LaTeX is escaped already.
+    environment.filters["verbatim"] = Verbatim
     return environment.get_template(template).render(values)

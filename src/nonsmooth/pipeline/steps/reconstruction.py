@@ -1,74 +1,46 @@
-"""Score the populations, judge the published numbers, and write the tables and the page."""
+"""Draw the verdicts' figures, and write what the target `reconstruction` adds to a default run."""
 
 from pathlib import Path
 
-import numpy as np
-
-from nonsmooth.arrays import Floats
-from nonsmooth.data.dataset import Dataset
-from nonsmooth.experiment.draws import load_draws
-from nonsmooth.experiment.fits import load_fits
-from nonsmooth.experiment.scoring import Provenance, score_fits
-from nonsmooth.files import write_text
-from nonsmooth.paper.design import Case, Design
-from nonsmooth.paper.figures import cloud_figure
+from nonsmooth.files import atomic_path, write_text
+from nonsmooth.paper.design import Design
+from nonsmooth.paper.figures import cloud_figure, page_figures
+from nonsmooth.paper.findings import overview_markdown
+from nonsmooth.paper.page import reconstruction_page
 from nonsmooth.paper.published import published_tables
-from nonsmooth.paper.reconstruction import Reconstruction, verified_optima
-from nonsmooth.paper.reconstruction_page import reconstruction_page
-from nonsmooth.paper.tables import verdicts_csv
-from nonsmooth.report.figures import as_data_uri, save_figure
+from nonsmooth.paper.tables import as_latex, paper_table, verdicts_csv
+from nonsmooth.pipeline.steps.tables import load_replication
+from nonsmooth.report.figures import as_data_uri, save_both
+
+
+def figures(runs: list[str], folder: str, design: Design) -> None:
+    with atomic_path(folder) as scratch:
+        for name, figure in page_figures(load_replication(design, runs)).items():
+            save_both(figure, scratch / name)
 
 
 def report(
-    dataset: str,
-    splits: list[str],
-    fits: list[str],
+    runs: list[str],
     tables: list[str],
     figures: list[str],
-    verdicts: str,
     overview: str,
     page: str,
     design: Design,
-    seed: int,
-    on_paper_data: bool,
 ) -> None:
-    data = Dataset.load(dataset)
-    draws = {path.stem: load_draws(path) for path in map(Path, splits)}
-    stored = {(path.parent.name, path.stem): load_fits(path) for path in map(Path, fits)}
-    optima = verified_optima(stored)
-
-    def runs_of(case: Case, model: str) -> Floats:
-        name = case.population.name
-        scores = score_fits(
-            data.y, draws[name], stored[name, model], sort_test_labels=case.sort_test_labels
-        )
-        return np.array([score["confusion"] for score in scores], dtype=float)
-
-    reconstruction = Reconstruction.of(design, runs_of, on_paper_data)
+    """The verdicts without any scenario, with a figure for each table."""
+    replication = load_replication(design, runs)
     _remove_earlier(tables + figures)
-    images = {}
-    for table in reconstruction.tables():
-        name, figure = table.published.name, cloud_figure(table.verdicts)
-        texts = {".md": table.markdown(), ".csv": table.csv(), ".tex": table.latex()}
-        for path in _named(name, tables):
-            write_text(path, texts[path.suffix])
-        for path in _named(name, figures):
-            save_figure(figure, path)
-        images[name] = as_data_uri(figure)
-
-    origin = Provenance.of(data.provenance)
-    facts = [
-        [design.dataset, f"From {origin.source}; SHA-256 of the content {origin.fingerprint}"],
-        ["Seeds", f"{seed} for the draws; the seeds of each model count up from it."],
-        ["Optima", optima],
-    ]
-    write_text(verdicts, verdicts_csv(reconstruction.verdicts))
-    write_text(overview, reconstruction.overview_markdown())
-    write_text(page, reconstruction_page(reconstruction, images, facts, design.dataset, seed))
-
-
-def _named(name: str, paths: list[str]) -> list[Path]:
-    return [path for path in map(Path, paths) if path.stem == name]
+    table_folder, figure_folder = Path(tables[0]).parent, Path(figures[0]).parent
+    images = {name: as_data_uri(figure) for name, figure in page_figures(replication).items()}
+    for published in design.tables:
+        name, verdicts = published.name, replication.of_table(published.number)
+        table = paper_table(replication, published.number)
+        write_text(table_folder / f"{name}.md", table.markdown())
+        write_text(table_folder / f"{name}.csv", verdicts_csv(verdicts))
+        write_text(table_folder / f"{name}.tex", as_latex([table], "tab:reconstruction/"))
+        images[name] = save_both(cloud_figure(verdicts), figure_folder / name)
+    write_text(overview, overview_markdown(replication))
+    write_text(page, reconstruction_page(replication, images))
 
 
 def _remove_earlier(outputs: list[str]) -> None:

@@ -1,6 +1,12 @@
-"""Score a scenario and write its table; summarise all scenarios."""
+"""Score a scenario and write its table; summarise all scenarios.
+
+Where a step takes a `design`, the run has some of the paper's tables, and `runs` are the files of
+their populations.
+"""
 
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.draws import load_draws
@@ -8,6 +14,11 @@ from nonsmooth.experiment.evaluation import evaluate
 from nonsmooth.experiment.fits import load_fits
 from nonsmooth.experiment.scoring import Scores
 from nonsmooth.files import read_json, write_json, write_text
+from nonsmooth.paper import findings
+from nonsmooth.paper.design import Design
+from nonsmooth.paper.populations import Runs
+from nonsmooth.paper.tables import as_latex, paper_table, verdicts_csv
+from nonsmooth.paper.verdicts import Replication
 from nonsmooth.report.formats import as_markdown, formatted
 from nonsmooth.report.scenario import Scenario
 from nonsmooth.report.summary import overview_markdown, summary_csv
@@ -15,7 +26,14 @@ from nonsmooth.report.table import build_table
 
 
 def table(
-    dataset: str, split: str, fits: list[str], scores: str, tables: list[str], scenario: Scenario
+    dataset: str,
+    split: str,
+    fits: list[str],
+    runs: list[str],
+    scores: str,
+    tables: list[str],
+    scenario: Scenario,
+    design: Design | None,
 ) -> None:
     scored = evaluate(
         Dataset.load(dataset),
@@ -27,10 +45,27 @@ def table(
         score=scenario.score,
         sort_test_labels=scenario.sort_test_labels,
     )
+    if scenario.unpaired:
+        scored = _unpaired(scored, scenario)
     write_json(scores, scored.plain() | {"scenario": scenario.plain()})
     built = build_table(scored, scenario)
+    in_papers_layout = {}
+    if design:
+        laid_out = paper_table(load_replication(design, runs), design.tables[0].number, built)
+        in_papers_layout = {".md": laid_out.markdown(), ".tex": as_latex([laid_out])}
     for path in tables:
-        write_text(path, formatted(built, path))
+        write_text(path, in_papers_layout.get(Path(path).suffix) or formatted(built, path))
+
+
+def _unpaired(scores: Scores, scenario: Scenario) -> Scores:
+    """Without the differences between models that trained on different rows."""
+    reference = scenario.reference or scenario.models[0].name
+    [comparisons] = scores.comparisons
+    kept = {
+        model: replace(each, difference=None) if scenario.unpaired in (model, reference) else each
+        for model, each in comparisons.items()
+    }
+    return replace(scores, comparisons=[kept])
 
 
 def load_scores(path: str) -> tuple[Scores, Scenario]:
@@ -38,10 +73,37 @@ def load_scores(path: str) -> tuple[Scores, Scenario]:
     return Scores.of(stored), Scenario.of(stored["scenario"])
 
 
-def summary(scores: list[str], csv: str, overview: str) -> None:
+def load_replication(design: Design, runs: list[str]) -> Replication:
+    """Each of `runs` is named POPULATION/MODEL.json."""
+    stored = {(path.parent.name, path.stem): Runs.of(read_json(path)) for path in map(Path, runs)}
+    return Replication.of(design, stored)
+
+
+def summary(
+    scores: list[str], runs: list[str], csv: str, overview: str, design: Design | None
+) -> None:
     tables = [build_table(*load_scores(path)) for path in scores]
     write_text(csv, summary_csv(tables))
-    write_text(overview, overview_markdown(tables))
+    judged = {table.name for table in design.tables} if design else set()
+    # The user's own scenarios come first, since a terminal cuts a long overview short.
+    parts = [overview_markdown([table for table in tables if table.scenario.name not in judged])]
+    if design:
+        parts.append(findings.overview_markdown(load_replication(design, runs)))
+    write_text(overview, "\n".join(filter(None, parts)))
+
+
+def verdicts(runs: list[str], csv: str, design: Design) -> None:
+    write_text(csv, verdicts_csv(load_replication(design, runs).verdicts))
+
+
+def paper_tables(scores: list[str], runs: list[str], latex: str, design: Design) -> None:
+    """All of them in one file. `scores` are in the order of the design's tables."""
+    replication = load_replication(design, runs)
+    tables = [
+        paper_table(replication, published.number, build_table(*load_scores(path)))
+        for published, path in zip(design.tables, scores, strict=True)
+    ]
+    write_text(latex, as_latex(tables))
 
 
 def collection(scores: list[str], page: str) -> None:
