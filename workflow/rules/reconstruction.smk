@@ -216,7 +216,7 @@ rule paper_figures:
         mem_mb=600,
         runtime=10,
     params:
-        run=step("reconstruction:figures"),
+        run=step("report:paper_figures"),
         code=fingerprint(*EVERYTHING),
         settings=settings(design=plan.paper.design("")),
     shell:
@@ -255,7 +255,7 @@ rule reconstruction_report:
         mem_mb=1000,
         runtime=20,
     params:
-        run=step("reconstruction:report"),
+        run=step("report:reconstruction"),
         code=fingerprint(*EVERYTHING),
         settings=settings(design=plan.paper.reconstruction),
     shell:

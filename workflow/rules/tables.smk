@@ -205,9 +205,9 @@ rule exact_optima:
         mem_mb=memory(500, 10),
         runtime=10,
     params:
-        run=step("exact_optima:construct"),
+        run=step("population:exact_optima"),
         code=fingerprint(
-            *TRAINING, "paper/exact_optima.py", "pipeline/steps/exact_optima.py"
+            *TRAINING, "paper/exact_optima.py", "pipeline/steps/population.py"
         ),
         settings=settings(),
     shell:

@@ -1,10 +1,10 @@
-"""Run the paper's methods many times on the rows of one published table."""
+"""Make many equally valid fits on the rows of one published table."""
 
 import numpy as np
 
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
-from nonsmooth.experiment.draws import Draw, save_draws
+from nonsmooth.experiment.draws import Draw, load_draws, save_draws
 from nonsmooth.experiment.fits import Fit, save_fits
 from nonsmooth.experiment.model_specs import BASELINE_SEEDS, ModelSpec
 from nonsmooth.experiment.scoring import Provenance
@@ -12,6 +12,7 @@ from nonsmooth.experiment.splits import Split, make_draws
 from nonsmooth.experiment.training import run_task
 from nonsmooth.files import atomic_path, write_json
 from nonsmooth.models.store import save_model
+from nonsmooth.paper.exact_optima import construct_exact_optima
 from nonsmooth.paper.populations import Runs, as_scenario_fit, require_optima
 
 
@@ -68,6 +69,11 @@ def scenario_baseline(
                     save_model(model, scratch / file)
     save_fits(own, scenario_fits)
     _store(data, draws, made, fits, runs)
+
+
+def exact_optima(dataset: str, split: str, optima: str) -> None:
+    """Construct exact fits of any test accuracy. They are no runs, and reach no verdict."""
+    write_json(optima, construct_exact_optima(Dataset.load(dataset), load_draws(split)[0]).plain())
 
 
 def _drawn(dataset: str, name: str, rows: Split) -> tuple[Dataset, list[Draw]]:

@@ -1,4 +1,4 @@
-"""Write a run's page."""
+"""Write a run's page, and that of the target `reconstruction`."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,10 +6,13 @@ from pathlib import Path
 import yaml
 
 from nonsmooth.data.dataset import Dataset
-from nonsmooth.files import read_json, write_text
+from nonsmooth.files import atomic_path, read_json, write_text
 from nonsmooth.paper.design import Design
 from nonsmooth.paper.exact_optima import Construction
-from nonsmooth.paper.page import run_page
+from nonsmooth.paper.findings import overview_markdown
+from nonsmooth.paper.page import reconstruction_page, run_page
+from nonsmooth.paper.published import published_tables
+from nonsmooth.paper.tables import as_latex, paper_table, verdicts_csv
 from nonsmooth.pipeline.steps.tables import load_replication, load_scores
 from nonsmooth.report.table import build_table
 from nonsmooth.report.templating import svg_uri
@@ -26,6 +29,7 @@ def replication(
     traced: str | None,
     design: Design | None,
 ) -> None:
+    """`figures` are the scenarios' own, and `folders` hold the page's other figures."""
     stored = list(map(load_scores, scores))
     excerpts = [yaml.safe_load(scenario.config) for _, scenario in stored]
     config = {"seed": excerpts[0]["seed"]} | {
@@ -34,7 +38,7 @@ def replication(
     }
     text = run_page(
         tables=[build_table(*each) for each in stored],
-        replication=design and load_replication(design, runs),
+        replication=load_replication(design, runs) if design else None,
         datasets=((Path(path).stem, Dataset.load(path)) for path in datasets),
         constructions=[Construction.of(read_json(path)) for path in optima],
         seed=excerpts[0]["seed"],
@@ -44,6 +48,51 @@ def replication(
         traced=traced,
     )
     write_text(page, text)
+
+
+def paper_figures(runs: list[str], folder: str, design: Design) -> None:
+    """Those that open the page."""
+    # Imported where they draw, since the run's own page needs no matplotlib.
+    from nonsmooth.paper.figures import page_figures
+    from nonsmooth.report.figures import save_both
+
+    with atomic_path(folder) as scratch:
+        for name, figure in page_figures(load_replication(design, runs)).items():
+            save_both(figure, scratch / name)
+
+
+def reconstruction(
+    runs: list[str],
+    tables: list[str],
+    figures: list[str],
+    overview: str,
+    page: str,
+    design: Design,
+) -> None:
+    """The verdicts without any scenario, with a figure for each table."""
+    from nonsmooth.paper.figures import cloud_figure, page_figures
+    from nonsmooth.report.figures import as_data_uri, save_both
+
+    replication = load_replication(design, runs)
+    _remove_earlier(tables + figures)
+    table_folder, figure_folder = Path(tables[0]).parent, Path(figures[0]).parent
+    images = {name: as_data_uri(figure) for name, figure in page_figures(replication).items()}
+    for published in design.tables:
+        name, verdicts = published.name, replication.of_table(published.number)
+        table = paper_table(replication, published.number)
+        write_text(table_folder / f"{name}.md", table.markdown())
+        write_text(table_folder / f"{name}.csv", verdicts_csv(verdicts))
+        write_text(table_folder / f"{name}.tex", as_latex([table], "tab:reconstruction/"))
+        images[name] = save_both(cloud_figure(verdicts), figure_folder / name)
+    write_text(overview, overview_markdown(replication))
+    write_text(page, reconstruction_page(replication, images))
+
+
+def _remove_earlier(outputs: list[str]) -> None:
+    """A table that this run leaves out must not stay behind from an earlier one."""
+    for kind in {Path(path).with_stem("table") for path in outputs}:
+        for name in published_tables():
+            kind.with_stem(name).unlink(missing_ok=True)
 
 
 def _images(paths: Iterable[Path]) -> dict[str, str]:
