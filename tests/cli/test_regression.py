@@ -5,7 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import max_error, mean_absolute_error, root_mean_squared_error
+from sklearn.metrics import (
+    max_error,
+    mean_absolute_error,
+    mean_pinball_loss,
+    root_mean_squared_error,
+)
 from sklearn.model_selection import cross_validate
 
 from nonsmooth import ManhattanRegressor, RegularizedUniformClassifier, UniformRegressor
@@ -77,15 +82,15 @@ def test_folds_score_as_scikit_learn_does_on_the_pipelines_rows(run):
         assert mean < high
 
 
-def test_folds_of_classes_leave_the_test_file_out_and_warn_of_copies(run):
+def test_folds_of_classes_leave_the_test_file_out_and_keep_copies_together(run):
     table = measurements().assign(label=lambda t: t.pop("reading") + t["q"] ** 3 > 1)
     files = {"a_csv": table.to_csv(index=False), "b_csv": table[:5].to_csv(index=False)}
     alone = run("fit a.csv --folds 5", **files)
     beside = run("fit a.csv --folds 5 --test b.csv").out
     assert numbers(alone.out, "balanced accuracy") == numbers(beside, "balanced accuracy")
-    assert "repeat another" not in alone.err
+    assert "groups" not in alone.out
     doubled = pd.concat([table, table[:3]]).to_csv(index=False)
-    assert "3 of the 43 rows repeat another" in run("fit a.csv --folds 5", a_csv=doubled).err
+    assert "The 43 rows form 40 groups" in run("fit a.csv --folds 5", a_csv=doubled).out
 
 
 @pytest.mark.parametrize(
@@ -119,3 +124,47 @@ def test_predict_carries_an_identifier_and_gives_scores(run, classes):
 
     Path("p.csv").write_text("row,my notes,prediction\n2,mine,u\n")
     assert "--force" in run("predict m.json b.csv --identifier tube --out p.csv", status=1).err
+
+
+def test_coefficients_are_shown_and_written_by_name(run):
+    table = measurements().assign(site=["north", "=south"] * 20)
+    for _ in range(2):  # It replaces its own output.
+        out = run(f"{FIT} --coefficients c.csv", a_csv=table.to_csv(index=False)).out
+    X = table[["p", "q"]].assign(north=table["site"] == "north")
+    expected = UniformRegressor().fit(X, table["reading"])
+    written = pd.read_csv("c.csv", index_col="feature")["coefficient"]
+    assert list(written.index) == ["p", "q", "site=north", "(intercept)"]
+    assert written.tolist() == pytest.approx([*expected.coef_, expected.intercept_])
+    assert numbers(out, "p ") == pytest.approx([expected.coef_[0]], rel=1e-5)
+    Path("c.csv").write_text("feature,coefficient\nmy own,2\n")
+    assert "--coefficients c.csv exists" in run(f"{FIT} --coefficients c.csv", status=1).err
+    assert "hidden layer" in run(f"{FIT} --coefficients d.csv --hidden-units 2", status=1).err
+    assert "its own file" in run(f"{FIT} --coefficients d.csv --out d.csv", status=1).err
+
+
+def test_coefficients_have_a_column_for_each_pair_of_classes(run):
+    table = measurements()
+    table["label"] = pd.qcut(table.pop("reading"), 3, labels=list("uvw"))
+    out = run("fit a.csv --coefficients -", a_csv=table.to_csv(index=False)).out
+    fitted = RegularizedUniformClassifier().fit(table[["p", "q"]], table["label"])
+    written = pd.read_csv(io.StringIO(out), index_col="feature")
+    assert written.columns[0] == "coefficient 'u' against 'v'"
+    assert pytest.approx(fitted.coef_) == written.to_numpy()[:2].T
+
+
+def test_a_quantile_and_weights_get_their_own_scores(run):
+    table = measurements().assign(w=[0] + [1, 3] * 19 + [2])
+    table.loc[0, "reading"] = 999
+    files = {"a_csv": table.to_csv(index=False), "b_csv": measurements(1).to_csv(index=False)}
+    out = run(f"{FIT} --quantile 0.9 --weight w --folds 4 --test b.csv", **files).out
+    X, y, w = table[["p", "q"]], table["reading"], table["w"]
+    predicted = ManhattanRegressor(quantile=0.9).fit(X, y, sample_weight=w).predict(X)
+    expected = mean_pinball_loss(y, predicted, sample_weight=w, alpha=0.9)
+    assert numbers(out, "Training pinball") == pytest.approx([0.9, expected], rel=1e-5)
+    assert numbers(out, "pinball loss")[1] < numbers(out, "largest error")[0] < 2
+    assert "Training weighted error" in out and "Test weighted" not in out
+
+
+def test_ordered_folds_print_no_interval(run):
+    out = run(f"{FIT} --ordered --folds 3", a_csv=measurements().to_csv(index=False)).out
+    assert len(numbers(out, "mean error")) == 1 and "95%" not in out

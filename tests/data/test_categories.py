@@ -99,9 +99,15 @@ def test_new_rows_may_not_change_the_unit(new_rows):
 
 def test_marked_gaps(new_rows):
     train, mark = "a,b,c,label\n1.5,2.5,x,u\n,3.5,x,v\n2.5,4.5,?,u\n", {"missing": "mark"}
-    assert new_rows(train, "a,b,c\n,7,x\n5,8,\n", mark).X.tolist() == [[0, 1, 7, 1], [5, 0, 8, 0]]
+    assert new_rows(train, "a,b,c\n,7,x\n5,8,\n", mark).X.tolist() == [[2, 1, 7, 1], [5, 0, 8, 0]]
+    table = new_rows(train, "a,b,c\n1,,x\n", mark)
+    assert table.X.tolist() == [[1, 0, 3.5, 1]]
+    assert "row 2, column 'b' has a gap, which training lacks" in table.notes[0]
+
+
+def test_a_model_that_never_marked_gaps_refuses_one(new_rows):
     with pytest.raises(InputError, match="row 2, column 'b' has no value, and no training row"):
-        new_rows(train, "a,b,c\n1,,x\n", mark)
+        new_rows("a,b,label\n1.5,2.5,u\n2.5,3.5,v\n", "a,b\n1,\n", missing="mark")
 
 
 def test_categories_are_no_series(write):

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from nonsmooth import UniformRegressor
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.data.functions import FUNCTIONS
-from nonsmooth.data.loading import load_dataset, load_files
+from nonsmooth.data.loading import load_dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.evaluation import evaluate
 from nonsmooth.experiment.fits import load_fits, save_fits
@@ -96,7 +96,7 @@ def test_no_test_row_reaches_a_fit(spec, split):
     X, y = MEASURED.X.copy(), MEASURED.y.copy()
     y[draw.test] = 1e6
     X[draw.test[1:]] = -1e6
-    spoiled = replace(MEASURED, X=X, y=y)
+    spoiled = replace(MEASURED, values=X, y=y)
     again = make_draws(spoiled, "s", split)[0]
     assert again.train.tolist() == draw.train.tolist()
     before, after = (fits_of(data, [draw], spec)[0] for data in (MEASURED, spoiled))
@@ -159,7 +159,7 @@ def test_a_function_is_tested_between_its_points(name):
 def test_errors_inside_and_outside_the_training_range_are_apart():
     data = load_dataset("abs", {"function": "abs", "margin": 0.5}, {})
     draws = make_draws(data, "s", Split())
-    [score] = score_regressions(data.X, data.y, draws, fits_of(data, draws, ModelSpec("uniform")))
+    [score] = score_regressions(data, draws, fits_of(data, draws, ModelSpec("uniform")))
     # The best line is the constant 1/2.
     assert score["max_error_inside"] == pytest.approx(0.5, abs=1e-3)
     assert score["max_error_outside"] == score["max_error"] == pytest.approx(1.0)
@@ -173,31 +173,6 @@ def test_repeats_of_a_sample_of_every_row_are_no_evidence(size, tested):
     found = evaluate(MEASURED, draws, fits, split, Sweep(), score="rmse").comparisons[0]
     assert (found["manhattan"].difference.p_value is not None) == tested
     assert (found["manhattan"].means["rmse"].low is not None) == tested
-
-
-@pytest.mark.parametrize("sites", ["ab", "abc", "abcd"])
-def test_a_fold_is_coded_as_its_training_rows_alone_would_be(tmp_path, sites):
-    """One row has the only `a`, and another the only gap."""
-    rng = np.random.default_rng(0)
-    rows = [[rng.choice([*sites[1:]]), *rng.normal(5, size=3).round(3)] for _ in range(20)]
-    rows[3][0], rows[8][1] = "a", ""
-
-    def load(**files):
-        for name, positions in files.items():
-            lines = [["site", "u", "v", "y"], *(rows[each] for each in positions)]
-            (tmp_path / f"{name}.csv").write_text("\n".join(",".join(map(str, x)) for x in lines))
-        paths = {name: str(tmp_path / f"{name}.csv") for name in files}
-        return load_files(paths | {"task": "regression", "missing": "mark", "label": "y"})
-
-    data = load(train=range(20))
-    draws = make_draws(data, "s", Split(folds=4))
-    spec = ModelSpec("uniform", {"tie_break": "basic"})
-    for draw, (fit, model) in zip(draws, run_task(data, draws, spec, 0), strict=True):
-        rows[8][1] = np.mean([rows[each][1] for each in draw.train]) if 8 in draw.test else ""
-        alone = load(train=draw.train, test=draw.test)
-        assert model.inputs == alone.inputs
-        [expected] = fits_of(alone, make_draws(alone, "s", Split()), spec)
-        assert fit.predictions == pytest.approx(expected.predictions)
 
 
 @pytest.mark.parametrize("point", [{"quantile": 0.9}, {"alpha": 0.1}])

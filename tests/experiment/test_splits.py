@@ -11,7 +11,7 @@ from nonsmooth.experiment.draws import load_draws, save_draws
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.pruning import kept_rows
 from nonsmooth.experiment.splits import make_draws
-from nonsmooth.experiment.training import run_fits
+from nonsmooth.experiment.training import run_task
 from nonsmooth.study.design import Grid, averaged, design, filled
 
 # Rows 0-29 are the training part and 30-49 the test part; every third row is of class "a".
@@ -28,7 +28,7 @@ splits = st.builds(
         optional={"swap": st.booleans(), "pool": st.booleans(), "label_noise": st.just(0.1)},
     ),
     st.sampled_from([{"random": 18}, {"random_per_class": [6, 9]}, {"first_per_class": [6, 7]}]),
-    st.sampled_from([{}, {"prune": {"count": 2}}, {"prune": {"random": 2}}]),
+    st.sampled_from([{}, {"prune": {"count": 1}}, {"prune": {"random": 2}}]),
 )
 
 
@@ -45,7 +45,7 @@ def test_test_rows_reach_neither_training_nor_pruning(split):
     assert not set(draw.train) & set(draw.test)
     X = DATA.X.copy()
     X[draw.test] = 1000 * X[draw.test] + 7
-    (again,) = make_draws(replace(DATA, X=X), "s", split)
+    (again,) = make_draws(replace(DATA, values=X), "s", split)
     assert again.train.tolist() == draw.train.tolist()
 
 
@@ -65,7 +65,9 @@ def test_a_prediction_does_not_depend_on_other_test_rows(spec):
     first, second = (
         [
             fit.predictions[:10].tolist()
-            for fit, _ in run_fits(rows, np.unique(DATA.y), draws, ModelSpec.from_config(spec), 0)
+            for fit, _ in run_task(
+                replace(DATA, values=rows), draws, ModelSpec.from_config(spec), 0
+            )
         ]
         for rows in (DATA.X, X)
     )
@@ -141,7 +143,7 @@ def test_averaging():
 
 
 def test_pooling_never_tests_on_a_copy_of_a_training_row():
-    doubled = replace(DATA, X=np.tile(DATA.X, (2, 1)), y=np.tile(DATA.y, 2))
+    doubled = replace(DATA, values=np.tile(DATA.X, (2, 1)), y=np.tile(DATA.y, 2))
     (draw,) = make_draws(doubled, "s", {"pool": True, "random": 20})
     assert len(draw.test) == 30
     assert not set(doubled.X[draw.train, 0]) & set(doubled.X[draw.test, 0])

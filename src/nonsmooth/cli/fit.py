@@ -8,21 +8,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from nonsmooth.arrays import Floats, Ints, Labels
+from nonsmooth.arrays import Ints, Labels
+from nonsmooth.cli import coefficients
 from nonsmooth.cli.model_options import model_settings
 from nonsmooth.cli.progress import elapsed_time
-from nonsmooth.cli.scores import print_means, print_scores
+from nonsmooth.cli.scores import Outcome, print_means, print_scores
 from nonsmooth.cli.streams import check_inputs, check_output, is_standard_output, write_output
 from nonsmooth.core.precision import dropped_message
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.data.loading import load_files
-from nonsmooth.data.recoding import recoded
+from nonsmooth.data.locations import user_path
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
+from nonsmooth.experiment.model_specs import seed_of_run
 from nonsmooth.experiment.scoring import overlap
-from nonsmooth.experiment.splits import Split, fold_warnings, make_draws
+from nonsmooth.experiment.splits import Split, make_draws, split_notes
+from nonsmooth.experiment.training import TrainingRows
 from nonsmooth.models.collapse import collapse_note
-from nonsmooth.models.fitting import fit_classifier, fit_regressor
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
 from nonsmooth.models.store import is_model_file, model_text
@@ -32,15 +34,8 @@ Warn = Callable[[str], None]
 
 
 def run(options: Namespace, warn: Warn) -> None:
-    check_inputs([options.train, options.test])
-    check_output(
-        options.out,
-        [options.train, options.test],
-        force=options.force,
-        content="a nonsmooth model",
-        holds_content=is_model_file,
-    )
     settings = model_settings(options)
+    _check_files(options, settings)
     if options.repeats and not options.folds:
         raise InputError("--repeats counts rounds of cross-validation. Add --folds, or remove it.")
     with elapsed_time("Reading"):
@@ -50,53 +45,80 @@ def run(options: Namespace, warn: Warn) -> None:
         folds = make_draws(data, "", split) if split.folds else []
     except InputError as error:
         raise InputError(f"--{error}") from None
-    for note in data.provenance["warnings"] + fold_warnings(data, split):
+    for note in data.provenance["warnings"]:
         warn(note)
     with elapsed_time("Fitting"):
-        model = replace(_fitted(data, slice(data.n_train), settings), inputs=data.inputs)
+        rows = _training_rows(data, slice(data.n_train), settings)
+        model = rows.fitted(settings.seed)
     if options.out:
         write_output(options.out, model_text(model))
+    if options.coefficients:
+        write_output(options.coefficients, coefficients.as_csv(model))
     if note := collapse_note(model, "--kind regularized_uniform"):
         warn(note)
     if model.n_dropped:
         warn(dropped_message(model.n_dropped))
     if model.status != "converged":
         warn(f"the solver stopped early ({model.status}).")
-    piped = is_standard_output(options.out)
+    piped = is_standard_output(options.out) or is_standard_output(options.coefficients)
     with redirect_stdout(sys.stderr if piped else sys.stdout):
-        _print_report(model, data)
+        _print_report(model, rows)
         if folds:
             _cross_validate(data, split, folds, settings, warn)
     if options.out and not piped:
         print(f"\nSaved the model as {options.out}")
 
 
-def _weights(data: Dataset, rows: slice | Ints) -> Floats | None:
-    return None if data.weights is None else data.weights[rows]
+def _check_files(options: Namespace, settings: Settings) -> None:
+    """Before the fit, so that a wrong name costs no time."""
+    inputs = [options.train, options.test]
+    check_inputs(inputs)
+    force = options.force
+    check_output(
+        options.out, inputs, force=force, content="a nonsmooth model", holds_content=is_model_file
+    )
+    if not (path := options.coefficients):
+        return
+    if settings.chosen_hidden_units:
+        raise InputError("--coefficients needs a model without a hidden layer. Use --out instead.")
+    if options.out and user_path(path).resolve() == user_path(options.out).resolve():
+        raise InputError(f"--coefficients and --out are both {path}. Give each its own file.")
+    try:
+        check_output(
+            path, inputs, force=force, content="coefficients", holds_content=coefficients.is_own_csv
+        )
+    except InputError as error:
+        raise InputError(str(error).replace("--out", "--coefficients", 1)) from None
 
 
-def _fitted(data: Dataset, rows: slice | Ints, settings: Settings) -> Model:
-    if data.task == "regression":
-        return fit_regressor(data.X[rows], data.y[rows], settings, weights=_weights(data, rows))
-    return fit_classifier(data.X[rows], data.y[rows], settings)
+def _training_rows(data: Dataset, rows: slice | Ints, settings: Settings) -> TrainingRows:
+    return TrainingRows.of(data, rows, data.y[rows], settings, weighted=True)
 
 
 def _classes(data: Dataset) -> Labels | None:
     return None if data.task == "regression" else np.unique(data.y[: data.n_train])
 
 
-def _print_report(model: Model, data: Dataset) -> None:
-    train, classes = slice(data.n_train), _classes(data)
+def _outcome(model: Model, trained: TrainingRows, rows: slice | Ints) -> Outcome:
+    data = trained.data
+    predicted = model.predict(data.coded(rows, trained.coder)).ravel()
+    return Outcome(data.y[rows], predicted, None if data.weights is None else data.weights[rows])
+
+
+def _print_report(model: Model, rows: TrainingRows) -> None:
+    data, classes = rows.data, _classes(rows.data)
     task = "regression" if classes is None else f"{len(classes)} classes"
-    print(f"Model: {model.kind}, {data.X.shape[1]} features, {task}")
+    print(f"Model: {model.kind}, {model.n_features} features, {task}")
     bound = f" (proven lower bound {model.lower_bound:.6g})" if model.lower_bound > 0 else ""
     print(f"Training loss: {model.loss:.6g}{bound}")
     with elapsed_time("Checking"):
-        proves = verdict(model, data.X[train], data.y[train], weights=_weights(data, train))
+        proves = verdict(model, rows.X, rows.y, weights=rows.weights)
     print(f"Optimality: {proves or 'not checked for this kind of model'}")
-    for part, rows in (("Training", train), ("Test", slice(data.n_train, None))):
-        if len(data.y[rows]):
-            print_scores(part, data.y[rows], model.predict(data.X[rows]).ravel(), classes)
+    if not model.settings.chosen_hidden_units:
+        print(f"\n{coefficients.as_text(model)}")
+    for part, own in (("Training", slice(data.n_train)), ("Test", slice(data.n_train, None))):
+        if len(data.y[own]):
+            print_scores(part, _outcome(model, rows, own), classes, model.settings.quantile)
 
 
 def _cross_validate(
@@ -105,15 +127,17 @@ def _cross_validate(
     outcomes, collapsed, stopped = [], 0, 0
     with elapsed_time("Cross-validating"):
         for number, fold in enumerate(folds):
-            # Seeded as in the pipeline.
-            own = replace(settings, seed=settings.seed + number, progress=False)
-            coded = recoded(data, fold.train)
-            model = _fitted(coded, fold.train, own)
-            outcomes.append((data.y[fold.test], model.predict(coded.X[fold.test]).ravel()))
+            rows = _training_rows(data, fold.train, replace(settings, progress=False))
+            model = rows.fitted(seed_of_run(settings.seed, number))
+            outcomes.append(_outcome(model, rows, fold.test))
             collapsed += any(model.collapsed)
             stopped += model.status != "converged"
     for count, what in ((collapsed, "is no better than a constant"), (stopped, "stopped early")):
         if count:
             warn(f"in {count} of {len(folds)} folds, the fit {what}.")
-    print(f"\nCross-validation, the mean of {len(folds)} folds with its 95% interval:")
-    print_means(outcomes, _classes(data), overlap(split, folds))
+    interval = "" if data.ordered else " with its 95% interval"
+    print(f"\nCross-validation, the mean of {len(folds)} folds{interval}:")
+    shared = None if data.ordered else overlap(split, folds)
+    print_means(outcomes, _classes(data), settings.quantile, shared)
+    for note in split_notes(data, split):
+        print(note)

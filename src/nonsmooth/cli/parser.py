@@ -112,6 +112,9 @@ def _parser(*, fitting: bool) -> argparse.ArgumentParser:
         "--repeats", metavar="N", type=partial(_count, 1), help="rounds of folds; 1 by default"
     )
     _add_output_options(fit, "MODEL", "save the model as this JSON file")
+    fit.add_argument(
+        "--coefficients", metavar="FILE", help="write a linear model's coefficients as CSV"
+    )
     if fitting:
         # The settings' definitions import NumPy, which the other commands need not wait for.
         from nonsmooth.cli.model_options import add_model_options

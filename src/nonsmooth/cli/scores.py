@@ -1,56 +1,108 @@
 """The scores that `nonsmooth fit` prints."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from nonsmooth.arrays import Labels
+from nonsmooth.arrays import Floats, Labels
 from nonsmooth.experiment.comparisons import estimate
-from nonsmooth.experiment.scores import accuracy, balanced_accuracy, confusion, errors
+from nonsmooth.experiment.scores import (
+    ERROR_SCORES,
+    MEDIAN,
+    RARE_CLASS_NOTE,
+    WEIGHTED_SCORES,
+    accuracy,
+    balanced_accuracies,
+    balanced_accuracy,
+    confusion,
+    errors,
+    misses_a_class,
+    scored_rows,
+)
+from nonsmooth.experiment.scoring import values_of
 
 _LARGEST_PRINTED_MATRIX = 20
+_ERRORS = ("largest", "mean", "RMS")
 
 
-def print_scores(part: str, actual: Labels, predicted: Labels, classes: Labels | None) -> None:
+class Outcome(NamedTuple):
+    """Of the rows that a model is scored on."""
+
+    actual: Labels
+    predicted: Labels
+    weights: Floats | None
+
+
+def printable(text: str) -> str:
+    """Text from a file may hold codes that would steer the terminal."""
+    return text if text.isprintable() else repr(text)
+
+
+def aligned(lines: Sequence[Sequence[str]]) -> str:
+    """Cells in columns, set flush right."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
+
+
+def print_scores(part: str, outcome: Outcome, classes: Labels | None, quantile: float) -> None:
     """A regression has no `classes`."""
     if classes is None:
-        largest, mean, rmse = errors(actual, predicted)
-        sizes = f"largest {largest:.6g}, mean {mean:.6g}, RMS {rmse:.6g}"
-        print(f"\n{part} error: {sizes} ({len(actual)} rows)")
+        _print_errors(part, outcome, quantile)
         return
-    matrix = confusion(actual, predicted, classes)
+    matrix = confusion(outcome.actual, outcome.predicted, classes)
     print(
         f"\n{part} accuracy: {accuracy(matrix):.2%} "
-        f"(balanced {balanced_accuracy(matrix):.2%}, {len(actual)} rows)"
+        f"(balanced {balanced_accuracy(matrix):.2%}, {len(outcome.actual)} rows)"
     )
-    if len(classes) > _LARGEST_PRINTED_MATRIX:
+    if len(classes) <= _LARGEST_PRINTED_MATRIX:
+        names = [printable(str(label)) for label in classes.tolist()]
+        lines = [[name, *map(str, counts)] for name, counts in zip(names, matrix, strict=True)]
+        print(aligned([["actual \\ predicted", *names], *lines]))
+
+
+def _print_errors(part: str, outcome: Outcome, quantile: float) -> None:
+    def sizes(names: Sequence[str]) -> str:
+        pairs = zip(_ERRORS, names, strict=True)
+        return ", ".join(f"{word} {found[name]:.6g}" for word, name in pairs)
+
+    print()
+    if not (found := errors(*outcome, quantile)):
+        print(f"{part} error: none, as every row has the weight 0")
         return
-    # Labels come from a file, so they may hold codes that would steer the terminal.
-    names = [name if name.isprintable() else repr(name) for name in map(str, classes.tolist())]
-    lines = [["actual \\ predicted", *names]]
-    lines += [[name, *map(str, counts)] for name, counts in zip(names, matrix, strict=True)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True)))
+    if quantile != MEDIAN:
+        print(f"{part} pinball loss at {quantile:g}: {found['pinball']:.6g}")
+    count = len(outcome.actual[scored_rows(outcome.weights)])
+    print(f"{part} error: {sizes(ERROR_SCORES)} ({count} rows)")
+    if WEIGHTED_SCORES[0] in found:
+        print(f"{part} weighted error: {sizes(WEIGHTED_SCORES)}")
 
 
 def print_means(
-    folds: Iterable[tuple[Labels, Labels]], classes: Labels | None, overlap: float
+    folds: list[Outcome], classes: Labels | None, quantile: float, overlap: float | None
 ) -> None:
-    """Of each fold's actual and predicted values."""
-    scores = defaultdict(list)
-    for actual, predicted in folds:
-        if classes is None:
-            names = "largest error", "mean error", "RMS error"
-            found = dict(zip(names, errors(actual, predicted), strict=True))
-        else:
-            matrix = confusion(actual, predicted, classes)
-            found = {"accuracy": accuracy(matrix), "balanced accuracy": balanced_accuracy(matrix)}
-        for name, value in found.items():
-            scores[name].append(value)
-    form, highest = (".6g", np.inf) if classes is None else (".2%", 1.0)
-    for name, values in scores.items():
-        each = estimate(values, overlap)
-        low, high = np.clip(np.array([each.low, each.high]), 0.0, highest)
-        print(f"  {name}: {each.mean:{form}} ({low:{form}} to {high:{form}})")
+    """Each score's mean over the folds, with an interval if their `overlap` is given."""
+
+    def show(title: str, values: Sequence[float], overlap: float | None) -> None:
+        form, highest = (".6g", np.inf) if classes is None else (".2%", 1.0)
+        each, interval = estimate(values, overlap or 0.0), ""
+        if overlap is not None and each.low is not None:
+            low, high = np.clip(np.array([each.low, each.high]), 0.0, highest)
+            interval = f" ({low:{form}} to {high:{form}})"
+        print(f"  {title}: {each.mean:{form}}{interval}")
+
+    if classes is None:
+        titles = {"pinball": f"pinball loss at {quantile:g}"} if quantile != MEDIAN else {}
+        for kind, names in (("", ERROR_SCORES), ("weighted ", WEIGHTED_SCORES)):
+            titles |= zip(names, (f"{kind}{word} error" for word in _ERRORS), strict=True)
+        found = [errors(*fold, quantile) for fold in folds]
+        for name, title in titles.items():
+            if values := values_of(name, found):
+                show(title, values, overlap)
+        return
+    matrices = np.array([confusion(fold.actual, fold.predicted, classes) for fold in folds])
+    show("accuracy", list(map(accuracy, matrices)), overlap)
+    missed = misses_a_class(matrices)
+    show("balanced accuracy", balanced_accuracies(matrices).tolist(), None if missed else overlap)
+    if missed:
+        print(RARE_CLASS_NOTE)

@@ -3,27 +3,23 @@
 import numpy as np
 from numpy.typing import NDArray
 
+<<<<<<< ours
+from nonsmooth.arrays import Labels
+=======
 from nonsmooth.arrays import Floats, Labels
+from nonsmooth.core.classes import are_measurements
+>>>>>>> theirs
 from nonsmooth.data.limits import MAX_CLASSES
 from nonsmooth.data.sheet import describe_column, listed, quoted
 from nonsmooth.data.table import Table
 from nonsmooth.errors import InputError
 
-# Past these counts, different numbers may be readings on a scale.
-_FEW_FRACTIONS, _FEW_WHOLE_NUMBERS = 10, 20
-
 
 def refuse_measurements(train: Table, y: Labels) -> None:
-    """Labels that are continuous, or that name single rows, are no classes."""
-    values, counts = np.unique(y, return_counts=True)
-    classes, lone = len(counts), (counts == 1).sum()
-    scattered = 2 * lone > len(y) > 4
-    if y.dtype.kind == "f":
-        scattered = classes > _FEW_FRACTIONS or 2 * classes > len(y) > 4
-    elif y.dtype.kind == "i" and classes > _FEW_WHOLE_NUMBERS:
-        # Many classes are numbered without gaps, whereas a scale thins out towards its ends.
-        scattered |= 10 * lone >= classes or (lone > 0 and np.ptp(values) >= classes)
-    if scattered:
+    """Labels that are measured, or that name single rows, are no classes."""
+    counts = np.unique(y, return_counts=True)[1]
+    classes = len(counts)
+    if 2 * (counts == 1).sum() > len(y) > 4 or are_measurements(y):
         measured = "`task: regression` if they are measurements, or " * (y.dtype.kind != "U")
         raise InputError(
             f"{_label_column(train)} has {classes:,} different values in {len(y):,} rows, which "
@@ -78,22 +74,4 @@ def unseen_rows(test: Table, y: Labels, *, drop: bool) -> tuple[NDArray[np.bool_
     return unseen, [
         f"{test.path}: dropped {unseen.sum()} rows with labels that training lacks: "
         f"{listed(np.unique(y[unseen]).tolist())}."
-    ]
-
-
-def repeated_rows(X: Floats, n_train: int) -> list[str]:
-    """Warn of test rows whose features equal those of a training row."""
-    if n_train == len(X):
-        return []
-    # Equal rows have equal sums of their bits, less the sign, so few need comparing in full.
-    sums = X.view(np.int64).sum(axis=1) & np.iinfo(np.int64).max
-    train_sums, test_sums = sums[:n_train], sums[n_train:]
-    # Adding zero turns -0.0 into 0.0.
-    seen = {row.tobytes() for row in X[:n_train][np.isin(train_sums, test_sums)] + 0.0}
-    count = sum(row.tobytes() in seen for row in X[n_train:][np.isin(test_sums, train_sums)] + 0.0)
-    if not count:
-        return []
-    return [
-        f"{count} of the {len(test_sums)} test rows also occur among the training rows, so the "
-        "test scores may be too high."
     ]

@@ -1,90 +1,106 @@
-"""Turning categories and gaps into features, by a coding that only training rows decide."""
+"""The coder: from a table's columns as read to the features that a model is fitted to.
 
+A column as read holds numbers, or each row's position in a list of categories; NaN is a gap.
+Categories become indicators (one-hot coding). A gap among numbers becomes the column's mean,
+beside an indicator of the gap (the missing-indicator method), so that a linear model learns its
+own value for it while the column keeps its spread.
+
+A coder is fitted to training rows alone, anew for each draw, and is saved with its model.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from nonsmooth.arrays import Floats
-from nonsmooth.data.limits import check_shape
-from nonsmooth.data.sheet import describe_column, listed
-from nonsmooth.data.table import Table
-from nonsmooth.errors import InputError
+from nonsmooth.arrays import Floats, Ints
 
-_GAP = ""
+GAP = ""
 """The category of a missing value."""
+
+Categories = Mapping[int, list[str]]
+"""For each column of categories, the texts that its values count."""
+Feature = tuple[int, str | None]
+"""A column, and the category that the feature indicates. None stands for the column's number."""
 
 
 @dataclass(frozen=True)
-class Coding:
-    """Keys and entries count the file's features from 0, before coding."""
+class Coder:
+    """Columns are counted from 0, without the label and others that are no features."""
 
     categories: dict[int, list[str]] = field(default_factory=dict)
-    """Each category gets a feature of 0 or 1; of two, only the second does."""
+    """The known categories of each column that has some."""
     marked: list[int] = field(default_factory=list)
-    """Numbers with gaps. A gap becomes 0, and the next feature is 1 in such rows."""
+    """The columns of numbers that are followed by an indicator of their gaps."""
+    means: dict[int, float] = field(default_factory=dict)
+    """What stands in for a gap. Without an entry that is 0 in a marked column, as in format 2."""
+    indicators: dict[int, list[str]] = field(default_factory=dict)
+    """The categories that get a feature, where a bound or constraint needs others than usual."""
 
     @classmethod
-    def of_training(cls, table: Table, *, mark: bool) -> Self:
-        categories = {}
-        for feature in table.categories:
-            texts, codes = _with_gap(table, feature)
-            categories[feature] = sorted(texts[code] for code in np.unique(codes))
-        gaps = np.flatnonzero(np.isnan(table.X).any(axis=0)).tolist() if mark else []
-        return cls(categories, [feature for feature in gaps if feature not in categories])
+    def fitted(cls, values: Floats, categories: Categories, *, mark: bool) -> Self:
+        """To these training rows. `mark` says whether numbers may have gaps."""
+        known = {}
+        for column in sorted(categories):
+            texts, codes = with_gap(values[:, column], categories[column])
+            known[column] = sorted(texts[code] for code in np.flatnonzero(np.bincount(codes)))
+        if not mark:
+            return cls(known)
+        present = ~np.isnan(values)
+        counts = present.sum(axis=0)
+        means = np.where(present, values, 0.0).sum(axis=0) / np.maximum(counts, 1)
+        numbers = [column for column in range(values.shape[1]) if column not in known]
+        marked = [column for column in numbers if counts[column] < len(values)]
+        return cls(known, marked, {column: float(means[column]) for column in numbers})
 
-    def names(self, given: list[str]) -> list[str]:
-        """The name of each coded feature."""
-        names, marked = [], set(self.marked)
-        for feature, name in enumerate(given):
-            if feature in self.categories:
-                names += [f"{name}={text or '?'}" for text in indicated(self.categories[feature])]
+    def indicated(self, column: int) -> list[str]:
+        """The categories that get a feature: all, or of two only the second."""
+        known = self.categories[column]
+        return self.indicators.get(column, known[1:] if len(known) == 2 else known)
+
+    def features(self, n_columns: int) -> list[Feature]:
+        """What each feature stands for, in order."""
+        found: list[Feature] = []
+        marked = set(self.marked)
+        for column in range(n_columns):
+            if column in self.categories:
+                found += [(column, text) for text in self.indicated(column)]
             else:
-                names += [name, f"{name}=?"] if feature in marked else [name]
-        return names
+                found += [(column, None), (column, GAP)] if column in marked else [(column, None)]
+        return found
 
-    def apply(self, table: Table, *, mark: bool) -> tuple[Floats, list[str]]:
-        """The coded features, and notes on categories that training lacks."""
-        if not (self.categories or self.marked or mark):
-            return table.X, []
-        check_shape(table.path, len(table.X), len(self.names([""] * table.X.shape[1])))
-        blocks: list[Floats] = []
-        notes, marked = [], set(self.marked)
-        for feature, values in enumerate(table.X.T):
-            position, gaps = table.columns.features[feature], np.isnan(values)
-            if known := self.categories.get(feature):
-                texts, codes = _with_gap(table, feature)
-                indicators = np.equal.outer(texts, indicated(known)).astype(float)
-                # An unseen category is the mean of the known ones. All zeros would lie outside
-                # their affine hull, where a fit's output is arbitrary.
-                unseen = ~np.isin(texts, known)
-                indicators[unseen] = 1 / len(known)
-                blocks.append(indicators[codes])
-                if (rows := unseen[codes]).any():
-                    notes.append(
-                        f"{table.path}: in {rows.sum()} rows, starting with row "
-                        f"{table.rows[rows.argmax()]}, "
-                        f"{describe_column(table.columns.names, position)} holds "
-                        f"{listed([texts[code] or '?' for code in np.unique(codes[rows])])}, "
-                        "which training lacks. They count as the mean of the known categories."
-                    )
-            elif feature in marked:
-                blocks += [np.where(gaps, 0.0, values), gaps.astype(float)]
-            elif gaps.any():
-                raise InputError(
-                    f"{table.place(int(gaps.argmax()), position)} has no value, and no training "
-                    "row shows what that means. Fill it in, or set `missing: drop`."
-                )
-            else:
-                blocks.append(values)
-        return np.column_stack(blocks), notes
+    def names(self, columns: list[str]) -> list[str]:
+        """The name of each feature, such as `depth`, `depth=?` or `site=north`."""
+        return [
+            columns[column] if text is None else f"{columns[column]}={text or '?'}"
+            for column, text in self.features(len(columns))
+        ]
+
+    def coded(self, values: Floats, categories: Categories) -> Floats:
+        """The features of any rows. Plain numbers are passed on, and not copied."""
+        if not (self.categories or self.marked or self.means):
+            return values
+        sources = np.array([column for column, _ in self.features(values.shape[1])])
+        starts = sources.searchsorted(np.arange(values.shape[1]))
+        X = values.take(sources, axis=1)
+        stand_ins = dict.fromkeys(self.marked, 0.0) | self.means
+        np.copyto(X, [stand_ins.get(column, np.nan) for column in sources], where=np.isnan(X))
+        X[:, starts[self.marked] + 1] = np.isnan(values[:, self.marked])
+        for column, known in self.categories.items():
+            texts, codes = with_gap(values[:, column], categories[column])
+            # Only the categories of these rows: a data set may have as many as it has rows.
+            occurring = np.flatnonzero(np.bincount(codes, minlength=1))
+            present = np.array(texts)[occurring]
+            table = np.equal.outer(present, self.indicated(column)).astype(float)
+            # An unknown category is the mean of the known ones. All zeros would lie outside
+            # their affine hull, where a fit's output is arbitrary.
+            table[~np.isin(present, known)] = 1 / len(known)
+            first = starts[column]
+            X[:, first : first + table.shape[1]] = table[occurring.searchsorted(codes)]
+        return X
 
 
-def indicated(categories: list[str]) -> list[str]:
-    """Those that get a feature."""
-    return categories[1:] if len(categories) == 2 else categories
-
-
-def _with_gap(table: Table, feature: int) -> tuple[list[str], np.ndarray]:
-    texts = [*table.categories[feature], _GAP]
-    return texts, np.nan_to_num(table.X[:, feature], nan=len(texts) - 1).astype(np.intp)
+def with_gap(values: Floats, texts: list[str]) -> tuple[list[str], Ints]:
+    """A column's categories with `GAP` as the last, and each row's position among them."""
+    return [*texts, GAP], np.where(np.isnan(values), len(texts), values).astype(np.intp)

@@ -1,18 +1,26 @@
-"""A labelled data set with its published division, as the pipeline stores it."""
+"""A labelled data set with its own division into training and test rows, and how it is stored."""
 
 import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
+import msgspec
 import numpy as np
 
-from nonsmooth.arrays import Floats, Labels
+from nonsmooth.arrays import Floats, Ints, Labels
+from nonsmooth.data.coding import GAP, Coder
+from nonsmooth.data.groups import joined, originals
 from nonsmooth.errors import InputError
 from nonsmooth.files import atomic_path
 
-VERSION = 2
-"""Version 1 stored no version, and no task or coding among its inputs."""
+VERSION = 3
+"""Version 2 stored coded features. Version 1 stored no version, and knew numbers alone."""
+
+_OPTIONAL_ARRAYS = ("weights", "subjects")
+_FORGOTTEN = "(not in training)"
+"""Version 2 did not store the name of a category that only test rows had."""
 
 
 class Provenance(TypedDict):
@@ -24,42 +32,144 @@ class Provenance(TypedDict):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    X: Floats
-    """The training file's rows, then the test file's."""
+    """Labelled rows: those of the training part, and then those of the test part.
+
+    `load_dataset` reads one from files, and `Dataset.load` opens one that the pipeline stored.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n_rows, n_columns)
+        The columns as read: numbers, or positions in `categories`. NaN is a gap.
+    y : ndarray of shape (n_rows,)
+        The labels, as numbers or strings.
+    n_train : int
+        The number of rows in the training part.
+    provenance : dict
+        The `source`, a `fingerprint` of the content, and the reader's `warnings`.
+    inputs : dict
+        How the training part was read and coded, with the `feature_names` of `X`. A model that
+        keeps this reads new rows alike.
+    weights : ndarray of shape (n_rows,) or None
+        A regression's row weights. NaN in a test file that has none.
+    categories : dict of int to list of str
+        For each column of categories, the texts that its values count.
+    subjects : ndarray of shape (n_rows,) or None
+        A number for each subject, if any has several rows.
+    ordered : bool
+        Whether the rows are in time order.
+    one_file : bool
+        Whether `test_share` divided one file into the two parts.
+
+    Examples
+    --------
+    >>> from nonsmooth.data.loading import load_dataset
+    >>> data = load_dataset("guns", {"sktime": "GunPoint"}, {})
+    >>> data.X.shape, data.n_train
+    ((200, 150), 50)
+    """
+
+    values: Floats
     y: Labels
-    """Numbers or strings, as given; never objects."""
     n_train: int
     provenance: Provenance
     inputs: dict[str, Any] = field(default_factory=dict)
-    """`Inputs` as JSON values. A model that keeps them as its `inputs` reads new rows alike."""
     weights: Floats | None = None
-    """Of a regression's rows."""
+    categories: dict[int, list[str]] = field(default_factory=dict)
+    subjects: Ints | None = None
+    ordered: bool = False
+    one_file: bool = False
 
     @property
     def task(self) -> str:
         """`classification` or `regression`."""
         return str(self.inputs.get("task", "classification"))
 
-    @property
-    def is_coded(self) -> bool:
-        """Whether some features stand for categories or gaps."""
-        return any(self.inputs.get("coding", {}).values())
+    @cached_property
+    def X(self) -> Floats:
+        """The features of all rows, by the coder of the training part."""
+        return self.coded(slice(None), self.coder)
+
+    @cached_property
+    def coder(self) -> Coder:
+        """That of the training part."""
+        return _coder_in(self.inputs)
+
+    def coder_of(self, rows: Ints | slice) -> Coder:
+        """A coder that is fitted to these rows alone."""
+        mark = self.inputs.get("missing") == "mark"
+        if not (mark or self.categories):
+            return Coder()
+        return Coder.fitted(self.values[rows], self.categories, mark=mark)
+
+    def coded(self, rows: Ints | slice, coder: Coder) -> Floats:
+        """The features of these rows."""
+        return coder.coded(self.values[rows], self.categories)
+
+    def inputs_with(self, coder: Coder) -> dict[str, Any]:
+        """What a model must keep that was fitted to the features of `coder`."""
+        if coder == self.coder:
+            return self.inputs
+        columns = self.inputs["columns"]
+        names = columns["names"] and [columns["names"][each] for each in columns["features"]]
+        coding = msgspec.to_builtins(coder, str_keys=True)
+        return self.inputs | {"coding": coding, "feature_names": names and coder.names(names)}
+
+    @cached_property
+    def originals(self) -> Ints:
+        """For each row, the first of which it is a copy, or else itself."""
+        # Two readings at the same inputs are two measurements.
+        regression = self.task == "regression"
+        return originals(np.column_stack([self.values, self.y]) if regression else self.values)
+
+    @cached_property
+    def groups(self) -> Ints | None:
+        """A number for each set of rows that share a subject or are copies; None if no rows do."""
+        return joined(self.subjects, self.originals)
 
     def save(self, path: str | Path) -> None:
-        about = {
-            "version": VERSION,
-            "n_train": self.n_train,
-            "provenance": self.provenance,
-            "inputs": self.inputs,
-        }
+        """Write it as NumPy arrays, without a pickle."""
+        plain = ("n_train", "provenance", "inputs", "categories", "ordered", "one_file")
+        about = {"version": VERSION} | {name: getattr(self, name) for name in plain}
+        arrays = {name: getattr(self, name) for name in ("values", "y", *_OPTIONAL_ARRAYS)}
         with atomic_path(path) as scratch:
-            weights: dict[str, Any] = {} if self.weights is None else {"weights": self.weights}
-            np.savez(scratch, X=self.X, y=self.y, about=json.dumps(about), **weights)
+            present = {name: array for name, array in arrays.items() if array is not None}
+            np.savez(scratch, about=json.dumps(about), **present)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        """Open a data set that this or an earlier release stored."""
         with np.load(path) as stored:
             about = json.loads(stored["about"].item())
             if (version := about.pop("version", 1)) > VERSION:
                 raise InputError(f"{path} has the newer format {version}. Upgrade nonsmooth.")
-            return cls(stored["X"], stored["y"], **about, weights=stored.get("weights"))
+            if version < 3:
+                values, categories = _decoded(stored["X"], about["inputs"])
+            else:
+                values = stored["values"]
+                categories = {int(key): texts for key, texts in about.pop("categories").items()}
+            optional = {name: stored.get(name) for name in _OPTIONAL_ARRAYS}
+            return cls(values, stored["y"], categories=categories, **about, **optional)
+
+
+def _coder_in(inputs: dict[str, Any]) -> Coder:
+    return msgspec.convert(inputs.get("coding", {}), Coder, str_keys=True)
+
+
+def _decoded(X: Floats, inputs: dict[str, Any]) -> tuple[Floats, dict[int, list[str]]]:
+    """The columns as read, from the features that versions 1 and 2 stored."""
+    if (coder := _coder_in(inputs)) == Coder():
+        return X, {}
+    n_columns = len(inputs["columns"]["features"])
+    sources = np.array([column for column, _ in coder.features(n_columns)])
+    values, categories = np.empty((len(X), n_columns)), {}
+    for column in range(n_columns):
+        block = X[:, sources == column]
+        if known := coder.categories.get(column):
+            block = np.c_[1 - block, block] if len(known) == 2 else block
+            texts = categories[column] = [text for text in (*known, _FORGOTTEN) if text != GAP]
+            codes = np.array([np.nan if text == GAP else texts.index(text) for text in known])
+            is_known = block.max(axis=1) == 1
+            values[:, column] = np.where(is_known, codes[block.argmax(axis=1)], len(texts) - 1)
+        else:
+            values[:, column] = np.where(block[:, 1:].any(axis=1), np.nan, block[:, 0])
+    return values, categories

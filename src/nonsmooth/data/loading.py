@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from nonsmooth.arrays import Floats, Labels
-from nonsmooth.data.checks import check_classes, refuse_measurements, repeated_rows, unseen_rows
-from nonsmooth.data.coding import Coding
+from nonsmooth.arrays import Floats, Ints, Labels
+from nonsmooth.data.checks import check_classes, refuse_measurements, unseen_rows
+from nonsmooth.data.coding import Categories, Coder, with_gap
 from nonsmooth.data.dataset import Dataset, Provenance
 from nonsmooth.data.functions import FUNCTIONS, Function
-from nonsmooth.data.inputs import Inputs
+from nonsmooth.data.groups import TOO_FEW_GROUPS, first_equal_rows, held_out, joined, unrelated
+from nonsmooth.data.inputs import Inputs, check_size, coded_table, unknown_to
 from nonsmooth.data.labels import label_array
 from nonsmooth.data.reading import read_matching, read_training
 from nonsmooth.data.settings import DataSpec, Reading, Sources
@@ -27,7 +28,27 @@ from nonsmooth.errors import InputError
 
 
 def load_dataset(name: str, spec: Mapping[str, Any], sources: Mapping[str, Any]) -> Dataset:
-    """Read the data set that `spec` describes. `sources` is the config's mapping of that name."""
+    """Read a data set, with its test rows coded like its training rows.
+
+    Parameters
+    ----------
+    name : str
+        What messages call it.
+    spec : mapping
+        An entry of the config's `datasets`, such as ``{"train": "a.csv", "test": "b.csv"}``.
+    sources : mapping
+        The config's `sources`, which say where the UCR archive's data come from. May be empty.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> data = load_dataset("runge", {"function": "runge"}, {})
+    >>> data.task, data.inputs["feature_names"]
+    ('regression', ['x'])
+    """
     checked = check_spec(name, spec)
     try:
         if checked.ucr:
@@ -65,15 +86,15 @@ def load_new_rows(
     labelled = False if values.get("no_label") else None
     table = read_matching(path, settings, recalled.columns, labelled=labelled)
     table = without_gaps(table, settings)
-    X, notes = recalled.coding.apply(table, mark=settings.missing == "mark")
-    return replace(table, X=X, notes=table.notes + notes)
+    notes = table.notes + unknown_to(recalled.coding, table)
+    return replace(table, X=coded_table(table, recalled.coding), notes=notes)
 
 
 def _sampled(function: Function, margin: float) -> Dataset:
     train = function.grid()
     X, y = map(np.concatenate, zip(train, function.test_grid(margin), strict=True))
     n_train = len(train[1])
-    fingerprint = _fingerprint(X, y, n_train)
+    fingerprint = _fingerprint(X, y, n_train, {})
     provenance = Provenance(source=function.formula, fingerprint=fingerprint, warnings=[])
     names = ["x"] if function.inputs == 1 else [f"x{i + 1}" for i in range(function.inputs)]
     return Dataset(X, y, n_train, provenance, Inputs(names, task="regression").plain())
@@ -102,30 +123,64 @@ def _assemble(read: Sequence[Table], source: str, spec: DataSpec) -> Dataset:
             if dropped:
                 tables, notes = [train, test.select(~unseen[len(train.X) :])], notes + dropped
                 y = labels()
+    data = _stacked(tables, y, spec)
     if spec.test_share:
-        held_out = _held_out(train, y, spec.test_share, spec)
-        tables = [train.select(~held_out), train.select(held_out)]
-        y = np.concatenate([y[~held_out], y[held_out]])
-    mark, n_train = spec.missing == "mark", len(tables[0].X)
-    coding = Coding.of_training(tables[0], mark=mark)
-    coded = [coding.apply(table, mark=mark) for table in tables]
-    X = np.empty((len(y), coded[0][0].shape[1]))
-    np.concatenate([part for part, _ in coded], out=X)
-    notes += [note for _, unseen_categories in coded for note in unseen_categories]
-    weights = None if spec.weight is None else np.concatenate([*map(_weights, tables)])
-    provenance = Provenance(
-        source=source,
-        fingerprint=_fingerprint(X if weights is None else np.c_[X, weights], y, n_train),
-        warnings=notes + repeated_rows(X, n_train),
-    )
+        train_rows, test_rows = _divided(data, train, spec.test_share, spec)
+        if left_out := len(y) - len(train_rows) - len(test_rows):
+            notes.append(
+                f"{train.path}: left out {left_out} of the last rows, as their subject or a copy "
+                "of them is among the earlier ones."
+            )
+        tables = [
+            train.select(np.isin(np.arange(len(y)), each)) for each in (train_rows, test_rows)
+        ]
+        data = _stacked(tables, y[np.append(train_rows, test_rows)], spec)
+    else:
+        notes += _shared_with_training(data, tables, spec)
+    training = data.values[: data.n_train]
+    coder = Coder.fitted(training, data.categories, mark=spec.missing == "mark")
+    check_size(train, coder)
+    notes += [note for table in tables[1:] for note in unknown_to(coder, table)]
+    content = data.values if data.weights is None else np.c_[data.values, data.weights]
+    fingerprint = _fingerprint(content, data.y, data.n_train, data.categories)
     given = None if spec.length else train.columns.feature_names
-    names = coding.names(given) if given else None
-    inputs = Inputs(names, train.columns, coding, spec.missing, spec.length, spec.task)
-    return Dataset(X, y, n_train, provenance, inputs.plain(), weights)
+    names = coder.names(given) if given else None
+    return replace(
+        data,
+        provenance=Provenance(source=source, fingerprint=fingerprint, warnings=notes),
+        inputs=Inputs(names, train.columns, coder, spec.missing, spec.length, spec.task).plain(),
+    )
+
+
+def _stacked(tables: Sequence[Table], y: Labels, spec: DataSpec) -> Dataset:
+    """The rows of the tables in turn, with one list of categories for each column."""
+    values = np.empty((len(y), tables[0].X.shape[1]))
+    np.concatenate([table.X for table in tables], out=values)
+    categories = {}
+    for column in tables[0].categories:
+        texts = sorted({text for table in tables for text in table.categories[column]})
+        positions = []
+        for table in tables:
+            own, codes = with_gap(table.X[:, column], table.categories[column])
+            positions.append(np.append(np.searchsorted(texts, own[:-1]), np.nan)[codes])
+        categories[column], values[:, column] = texts, np.concatenate(positions)
+    return Dataset(
+        values,
+        y,
+        len(tables[0].X),
+        Provenance(source="", fingerprint="", warnings=[]),
+        {"task": spec.task},
+        weights=None if spec.weight is None else np.concatenate([*map(_weights, tables)]),
+        categories=categories,
+        subjects=joined(*(_subjects(tables, column) for column in tables[0].subjects)),
+        ordered=spec.ordered,
+        one_file=bool(spec.test_share),
+    )
 
 
 def _weights(table: Table) -> Floats:
-    assert table.weights is not None
+    if table.weights is None:
+        return np.full(len(table.X), np.nan)
     if (wrong := ~np.isfinite(table.weights) | (table.weights < 0)).any():
         raise InputError(
             f"{table.path}: row {table.rows[wrong.argmax()]} has no valid `weight`. Write a number "
@@ -134,27 +189,62 @@ def _weights(table: Table) -> Floats:
     return table.weights
 
 
-def _held_out(table: Table, y: Labels, share: float, spec: DataSpec) -> NDArray[np.bool_]:
-    """Draw `share` of the rows, and of each class, leaving at least one on either side."""
-    rng = np.random.default_rng(spec.seed)
-    held_out = np.zeros(len(y), dtype=bool)
-    groups = y if spec.task == "classification" else np.zeros(len(y))
-    for group in np.unique(groups):
-        rows = np.flatnonzero(groups == group)
-        if len(rows) == 1:
+def _subjects(tables: Sequence[Table], column: str) -> Ints:
+    """A number for each text in the column, and for each row of a file that lacks the column.
+
+    An empty cell continues the subject above it, as where a name is written once for its rows.
+    """
+    texts = np.concatenate([t.subjects.get(column, np.full(len(t.X), None)) for t in tables])
+    rows, numbers = np.arange(len(texts)), pd.factorize(texts)[0]
+    named = np.maximum.accumulate(np.where(texts == "", 0, rows))
+    return np.where(numbers < 0, -1 - rows, numbers)[named]
+
+
+def _divided(data: Dataset, table: Table, share: float, spec: DataSpec) -> tuple[Ints, Ints]:
+    """The training and the test rows of one file."""
+    classifier = spec.task == "classification"
+    strata = np.unique(data.y, return_inverse=True)[1] if classifier else np.zeros(len(data.y), int)
+    tested = held_out(strata, data.groups, share, spec.seed, ordered=spec.ordered)
+    train = np.flatnonzero(~tested)
+    test = unrelated(np.flatnonzero(tested), train, data.groups)
+    if not len(test) and data.groups is not None:
+        raise InputError(f"{table.path}: `test_share` leaves no test rows: {TOO_FEW_GROUPS}")
+    # In time order, a class may well end before the test rows begin.
+    for side in [train] if spec.ordered else [train, test]:
+        for row in np.flatnonzero(~np.isin(strata, strata[side]))[:1]:
+            cause = "no other row has" if data.groups is None else "too few subjects have"
             raise InputError(
-                f"{table.place(rows[0], table.columns.label)}: no other row has the label "
-                f"{quoted(y[rows[0]])}, so it cannot be both trained and tested. Correct or "
+                f"{table.place(row, table.columns.label)}: "
+                f"{'no training row has' if spec.ordered else cause} the label "
+                f"{quoted(data.y[row])}, so it cannot be both trained and tested. Correct or "
                 "delete it."
             )
-        count = min(max(round(share * len(rows)), 1), len(rows) - 1)
-        held_out[rng.permutation(rows)[:count]] = True
-    return held_out
+    return train, test
 
 
-def _fingerprint(X: Floats, y: Labels, n_train: int) -> str:
+def _shared_with_training(data: Dataset, tables: Sequence[Table], spec: DataSpec) -> list[str]:
+    """Warnings of test rows that are not new. Two files stay as they were given."""
+    if len(tables) < 2:
+        return []
+    train, test = np.split(np.arange(len(data.y)), [data.n_train])
+    counts = {"also occur among": int((first_equal_rows(data.values)[test] < data.n_train).sum())}
+    for column in tables[0].subjects:
+        subjects = _subjects(tables, column)
+        # A column that never repeats within a file may only number its rows.
+        if spec.group is not None or joined(subjects[train]) is not None:
+            counts[f"share their {column} with"] = len(test) - len(unrelated(test, train, subjects))
+    return [
+        f"{count} of the {len(test)} test rows {relation} the training rows, so the test scores "
+        "may be too high."
+        for relation, count in counts.items()
+        if count
+    ]
+
+
+def _fingerprint(values: Floats, y: Labels, n_train: int, categories: Categories) -> str:
     classes, codes = np.unique(y, return_inverse=True)
-    digest = hashlib.sha256(json.dumps([X.shape, n_train, classes.tolist()]).encode())
+    layout = [values.shape, n_train, classes.tolist(), *categories.items()]
+    digest = hashlib.sha256(json.dumps(layout).encode())
     digest.update(codes.astype("<i8").data)
-    digest.update(X.astype("<f8", copy=False).data)
+    digest.update(values.astype("<f8", copy=False).data)
     return digest.hexdigest()

@@ -20,11 +20,12 @@ from nonsmooth.data.cells import (
     subject_texts,
     tidy,
 )
-from nonsmooth.data.coding import Coding
+from nonsmooth.data.coding import Coder
 from nonsmooth.data.columns import LABEL, Columns, choose_columns, match_columns
 from nonsmooth.data.features import SHARES, Converter, Fault, refuse_faults
 from nonsmooth.data.footers import refuse_footer
 from nonsmooth.data.formats import open_sheet
+from nonsmooth.data.inputs import coded_table
 from nonsmooth.data.labels import label_array, tidy_labels
 from nonsmooth.data.misreadings import (
     refuse_false_header,
@@ -52,17 +53,16 @@ def read_table(
     chosen = Reading.of({"label": label, **settings})
     table = without_gaps(read_training(path, chosen), chosen)
     y = label_array([table.labels], table.path, as_text=chosen.labels_as_text)
-    mark = chosen.missing == "mark"
-    coding = Coding.of_training(table, mark=mark)
+    coder = Coder.fitted(table.X, table.categories, mark=chosen.missing == "mark")
     notes = list(table.notes)
-    if coding != Coding():
+    if coder.categories or coder.marked:
         notes.append(
             f"{table.path}: its categories or gaps were coded from this file alone, so another "
             "file may give other features. Read training and test files with `load_dataset`."
         )
     for note in notes:
         warnings.warn(note, stacklevel=2)
-    return coding.apply(table, mark=mark)[0], y
+    return coded_table(table, coder), y
 
 
 def read_training(path: str | Path, settings: Reading) -> Table:

@@ -1,7 +1,7 @@
 """A model's mean score with its interval, and its paired difference from a reference."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -63,6 +63,27 @@ def mcnemar(right: NDArray[np.bool_], reference_right: NDArray[np.bool_]) -> Est
     return Estimate((gained - lost) / len(right), p_value=min(2 * float(tail), 1.0))
 
 
+def over_seeds(rows_right: NDArray[np.bool_], reference_right: NDArray[np.bool_]) -> Estimate:
+    """The difference in mean accuracy on one split, for arrays of seeds × test rows.
+
+    A user gets one run of each model, so the test asks whether one run reliably beats the other.
+    Its variance is that of a prediction interval, (1 + 1/J) s² for each model's J seeds, plus that
+    of the mean over the test rows. If the seeds change nothing, the test is McNemar's.
+    """
+    varying = [each for each in (rows_right, reference_right) if (each != each[0]).any()]
+    if not varying:
+        return mcnemar(rows_right[0], reference_right[0])
+    from scipy.special import stdtr
+
+    by_row = rows_right.mean(axis=0) - reference_right.mean(axis=0)
+    by_seed = [(1 + 1 / len(each)) * each.mean(axis=1).var(ddof=1) for each in varying]
+    mean, variance = float(by_row.mean()), sum(by_seed) + by_row.var() / len(by_row)
+    if not variance:
+        return Estimate(mean)
+    freedom = min(map(len, varying)) - 1
+    return Estimate(mean, p_value=2 * float(stdtr(freedom, -abs(mean) / math.sqrt(variance))))
+
+
 def holm(p_values: list[float]) -> list[float]:
     """The k-th smallest of m is multiplied by m − k + 1, and none falls below a smaller one's."""
     order = np.argsort(p_values)
@@ -80,10 +101,15 @@ class Comparison(Record, frozen=True):
 
     def of_one_split(self) -> "Comparison":
         """Repeats of one result on the same rows are no evidence: they get no interval or test."""
+        return self._bare(lambda found: found.low is not None and found.low == found.high)
 
-        def counted_once(found: Estimate) -> Estimate:
-            repeated = found.low is not None and found.low == found.high
-            return Estimate(found.mean) if repeated else found
+    def without_inference(self) -> "Comparison":
+        """The means and the difference alone."""
+        return self._bare(lambda found: True)
 
-        means = {name: counted_once(each) for name, each in self.means.items()}
-        return Comparison(means, self.difference and counted_once(self.difference))
+    def _bare(self, applies: Callable[[Estimate], bool]) -> "Comparison":
+        def bare(found: Estimate) -> Estimate:
+            return Estimate(found.mean) if applies(found) else found
+
+        means = {name: bare(each) for name, each in self.means.items()}
+        return Comparison(means, self.difference and bare(self.difference))

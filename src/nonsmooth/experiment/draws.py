@@ -35,7 +35,7 @@ def save_draws(draws: list[Draw], path: str | Path) -> None:
     arrays = {}
     for field in fields(Draw):
         parts = [getattr(draw, field.name) for draw in draws]
-        arrays[field.name] = np.concatenate([np.zeros(0), *parts]).astype(np.int32)
+        arrays[field.name] = np.concatenate([np.zeros(0, int), *parts], dtype=np.int32)
         arrays[f"{field.name}_ends"] = np.cumsum([len(part) for part in parts], dtype=np.int64)
     with atomic_path(path) as scratch:
         np.savez(scratch, allow_pickle=False, **arrays)

@@ -6,18 +6,22 @@ from collections.abc import Mapping
 import numpy as np
 
 from nonsmooth.data.dataset import Dataset
+from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw, all_alike
 from nonsmooth.experiment.fits import Fit
+from nonsmooth.experiment.scores import RARE_CLASS_NOTE, misses_a_class
 from nonsmooth.experiment.scoring import (
     Provenance,
     Score,
     Scores,
     compare,
+    judging_quantiles,
     overlap,
     score_fits,
     score_regressions,
+    values_of,
 )
-from nonsmooth.experiment.splits import Split, fold_warnings
+from nonsmooth.experiment.splits import Split, split_notes
 from nonsmooth.experiment.sweeps import Sweep, split_at
 
 
@@ -40,30 +44,41 @@ def evaluate(
         for fit in fits[model]:
             by_point[fit.record.get("point", 0)][model].append(fit)
 
-    def scored(own: list[Draw], stored: list[Fit]) -> list[Score]:
+    def scored(own: list[Draw], stored: Mapping[str, list[Fit]]) -> dict[str, list[Score]]:
         if regression:
-            return score_regressions(data.X, data.y, own, stored)
-        return score_fits(data.y, own, stored, sort_test_labels=sort_test_labels)
+            levels = judging_quantiles(stored)
+            return {m: score_regressions(data, own, stored[m], levels[m]) for m in stored}
+        return {
+            model: score_fits(data.y, own, each, sort_test_labels=sort_test_labels)
+            for model, each in stored.items()
+        }
 
     scores: dict[str, list[Score]] = {model: [] for model in fits}
+    reference = reference or next(iter(fits))
+    notes = [note for each in sweep.splits(split) for note in split_notes(data, each)]
     comparisons = []
     for number, (point, place) in enumerate(zip(sweep.points, sweep.places(split), strict=True)):
         own, stored, right = draws[place], by_point[number], None
-        found = {model: scored(own, stored[model]) for model in fits}
+        found = scored(own, stored)
+        if not any(score in each for each in found[reference]):
+            raise InputError(
+                f"`score` is {score}, which needs test rows with a positive `weight`. Add that "
+                "column to the test file, or choose another score."
+            )
         if not regression and len(own) == 1:
             actual = np.sort(codes[own[0].test]) if sort_test_labels else codes[own[0].test]
-            right = {model: [fit.predictions == actual for fit in stored[model]] for model in fits}
-        shared = overlap(split_at(split, point), own)
-        compared = compare(found, reference or next(iter(fits)), score, shared, right)
-        if all_alike(own):
+            right = {m: np.array([fit.encoded == actual for fit in stored[m]]) for m in fits}
+        notes += [RARE_CLASS_NOTE] * misses_a_class(values_of("confusion", found[reference]))
+        compared = compare(found, reference, score, overlap(split_at(split, point), own), right)
+        if data.ordered:
+            compared = {model: each.without_inference() for model, each in compared.items()}
+        elif all_alike(own):
             compared = {model: each.of_one_split() for model, each in compared.items()}
         comparisons.append(compared)
         for model in fits:
             scores[model] += found[model]
-    of_folds = (note for each in sweep.splits(split) for note in fold_warnings(data, each))
-    warnings = [*data.provenance["warnings"], *dict.fromkeys(of_folds)]
     return Scores(
-        provenance=Provenance.of(data.provenance | {"warnings": warnings}),
+        provenance=Provenance.of(data.provenance),
         classes=[str(label) for label in classes],
         train_counts=[
             np.bincount(draw.train_classes, minlength=len(classes)).tolist() or [len(draw.train)]
@@ -72,4 +87,5 @@ def evaluate(
         test_sizes=[len(draw.test) for draw in draws],
         fits=scores,
         comparisons=comparisons,
+        notes=list(dict.fromkeys(notes)),
     )

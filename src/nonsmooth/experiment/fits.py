@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from nonsmooth.files import atomic_path
 
 
 class Training(TypedDict):
-    """What the training rows say of a fit. An imported estimator has only the first two."""
+    """What the training rows say of a fit. An imported estimator has none of the loss."""
 
     status: str
     seconds: float
@@ -23,6 +23,8 @@ class Training(TypedDict):
     verdict: NotRequired[str]
     n_dropped: NotRequired[int]
     n_weights: NotRequired[int]
+    quantile: NotRequired[float]
+    """The one that it fits, unless that is the median."""
     trace: NotRequired[list[list[float]]]
     """The bracket after each step of the bisection."""
 
@@ -36,29 +38,58 @@ class FitRecord(Training):
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """One model's fit to one draw.
+
+    Attributes
+    ----------
+    record : dict
+        Its `draw`, `seed`, `status`, `seconds` and what else its training rows say of it.
+    encoded : ndarray
+        For each test row, the predicted value, or the predicted class's position in `classes`.
+    classes : ndarray or None
+        The labels in sorted order. None for a regression, and in formats 1 and 2.
+    """
+
     record: FitRecord
-    predictions: Labels
-    """For each test row, the predicted value, or class by position among the sorted labels."""
+    encoded: Labels
+    classes: Labels | None = None
+
+    @property
+    def predictions(self) -> Labels:
+        """For each test row, the predicted label or value. Without `classes`, `encoded`."""
+        return self.encoded if self.classes is None else self.classes[self.encoded]
 
 
 def save_fits(fits: list[Fit], path: str | Path) -> None:
-    predictions = np.concatenate([np.zeros(0, dtype=int), *(fit.predictions for fit in fits)])
-    if predictions.dtype.kind != "f":
-        predictions = predictions.astype(np.min_scalar_type(predictions.max(initial=0)))
+    encoded = np.concatenate([np.zeros(0, dtype=int), *(fit.encoded for fit in fits)])
+    if encoded.dtype.kind != "f":
+        encoded = encoded.astype(np.min_scalar_type(encoded.max(initial=0)))
+    arrays: dict[str, Any] = {
+        "records": json.dumps([fit.record for fit in fits]).encode(),
+        "predictions": encoded,
+        "ends": np.cumsum([len(fit.encoded) for fit in fits], dtype=np.int64),
+    }
+    if fits and fits[0].classes is not None:
+        arrays["classes"] = fits[0].classes
     with atomic_path(path) as scratch:
-        np.savez(
-            scratch,
-            allow_pickle=False,
-            records=json.dumps([fit.record for fit in fits]).encode(),
-            predictions=predictions,
-            ends=np.cumsum([len(fit.predictions) for fit in fits], dtype=np.int64),
-        )
+        np.savez(scratch, **arrays)
 
 
 def load_fits(path: str | Path) -> list[Fit]:
+    """Open a file of `results/fits`.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    list of Fit
+        One for each point of the sweep, draw and seed, in that order.
+    """
     with np.load(path) as stored:
         records = json.loads(stored["records"].item())
-        joined = stored["predictions"]
+        joined, classes = stored["predictions"], stored.get("classes")
         joined = joined if joined.dtype.kind == "f" else joined.astype(np.intp)
-        predictions = np.split(joined, stored["ends"])[:-1]
-    return [Fit(*pair) for pair in zip(records, predictions, strict=True)]
+        encoded = np.split(joined, stored["ends"])[:-1]
+    return [Fit(*pair, classes) for pair in zip(records, encoded, strict=True)]

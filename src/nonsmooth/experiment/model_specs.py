@@ -10,6 +10,13 @@ from nonsmooth.models.settings import Settings, checked_settings
 
 TOLERANCE = 1e-5
 BASELINE_SEEDS = 21
+MAX_DRAWS = 100_000
+"""Of a model in one scenario, over all points of its sweep."""
+
+
+def seed_of_run(seed: int, run: int) -> int:
+    """Each seed has a stretch of runs to itself, so that two seeds give independent results."""
+    return (seed * MAX_DRAWS + run) % 2**32  # scikit-learn takes no larger ones.
 
 
 class Rival(Record, frozen=True):
@@ -76,8 +83,23 @@ class ModelSpec(Record, frozen=True):
     def seeded(self) -> bool:
         return bool(self.rival) or self.settings().solver(classifier=True).seeded
 
-    def seeds_for(self, seed: int, draw: int, n_draws: int) -> range:
+    @property
+    def quantile(self) -> float | None:
+        """The quantile that it fits, if that is not the median."""
+        settings = self.options
+        if self.rival:
+            import yaml
+
+            # As QuantileRegressor and scikit-learn's two gradient boosters name it.
+            settings = yaml.safe_load(self.rival.params)
+            if settings.get("loss") == "quantile" and "quantile" not in settings:
+                settings = {"quantile": settings.get("alpha", 0.9)}
+        quantile = settings.get("quantile")
+        return quantile if isinstance(quantile, float) and quantile != Settings.quantile else None
+
+    def seeds_for(self, seed: int, draw: int, n_draws: int) -> list[int]:
         """Several seeds on a fixed split; one seed a draw where the draws already vary."""
+        if not self.seeded:
+            return [0]
         count = self.seeds or (BASELINE_SEEDS if self.kind == "mse" else 1)
-        first = seed + draw if self.seeded else 0
-        return range(first, first + (count if n_draws == 1 else 1))
+        return [seed_of_run(seed, run) for run in (range(count) if n_draws == 1 else [draw])]

@@ -1,12 +1,21 @@
 """Scores: of classes from the confusion matrix, and of a regression from its errors."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nonsmooth.arrays import Floats, Ints, Labels
 
 CLASS_SCORES = ("accuracy", "balanced_accuracy")
 ERROR_SCORES = ("max_error", "mean_error", "rmse")
-SCORES = (*CLASS_SCORES, *ERROR_SCORES, "max_error_inside", "max_error_outside")
+WEIGHTED_SCORES = tuple(f"weighted_{name}" for name in ERROR_SCORES)
+REGRESSION_SCORES = (*ERROR_SCORES, "pinball", *WEIGHTED_SCORES)
+"""Those that models can be compared on."""
+SCORES = (*CLASS_SCORES, *REGRESSION_SCORES, "max_error_inside", "max_error_outside")
+MEDIAN = 0.5
+RARE_CLASS_NOTE = (
+    "Some draws test no row of a class. The balanced accuracy takes each class's recall from the "
+    "draws that test it, and has no interval or test."
+)
 
 
 def confusion(actual: Labels, predicted: Labels, classes: Labels) -> Ints:
@@ -21,20 +30,66 @@ def accuracy(matrix: Ints) -> float:
 
 
 def recalls(matrix: Ints) -> Floats:
-    """For each class, the share of its rows that were found; NaN if it has none."""
-    sizes = matrix.sum(axis=1)
-    shares: Floats = matrix.diagonal() / np.where(sizes > 0, sizes, np.nan)
+    """For each class, the share of its rows that were found; NaN if it has none.
+
+    A stack of matrices gives a row for each.
+    """
+    sizes = matrix.sum(axis=-1)
+    shares: Floats = matrix.diagonal(axis1=-2, axis2=-1) / np.where(sizes > 0, sizes, np.nan)
     return shares
 
 
 def balanced_accuracy(matrix: Ints) -> float:
+    """The mean recall of the classes that have test rows."""
     return float(np.nanmean(recalls(matrix)))
 
 
-def errors(actual: Floats, predicted: Floats) -> tuple[float, float, float]:
-    """The largest, the mean and the root-mean-square error."""
-    sizes = np.abs(predicted - actual)
-    largest = float(sizes.max())
+def balanced_accuracies(matrices: Ints) -> Floats:
+    """Of each of several draws, such that every class counts equally in their mean.
+
+    A draw that tests no row of a class takes that class's mean recall in the draws that do.
+    Leaving it out instead would reward a model for ignoring a rare class.
+    """
+    found = recalls(matrices)
+    found = found[:, ~np.isnan(found).all(axis=0)]
+    return np.asarray(np.where(np.isnan(found), np.nanmean(found, axis=0), found).mean(axis=1))
+
+
+def misses_a_class(matrices: ArrayLike) -> bool:
+    """Whether a class has test rows in some of these confusion matrices, but not in all."""
+    tested = np.atleast_2d(matrices).any(axis=-1)
+    return bool((tested != tested[:1]).any())
+
+
+def scored_rows(weights: Floats | None) -> Labels | slice:
+    """A weight of 0 leaves a row out of the scores, as it does of a fit."""
+    return slice(None) if weights is None else weights != 0
+
+
+def errors(
+    actual: Floats, predicted: Floats, weights: Floats | None = None, quantile: float = MEDIAN
+) -> dict[str, float]:
+    """The `REGRESSION_SCORES` by name; the weighted ones if every row has a weight.
+
+    With `r = actual − predicted`, the pinball loss is the mean of `max(q r, (q − 1) r)`, which the
+    quantile `q` minimises. The weighted largest error is `max w |r|`, as the uniform loss has it.
+    The weighted means, and the pinball loss, are `Σ w (…) / Σ w`.
+    """
+    rows = scored_rows(weights)
+    if not len(residuals := (actual - predicted)[rows]):
+        return {}
+    sizes = np.abs(residuals)
     # Scaled, so that no square overflows or vanishes.
-    rmse = largest * float(np.sqrt(np.mean((sizes / (largest or 1.0)) ** 2)))
-    return largest, float(sizes.mean()), rmse
+    unit = sizes.max() or 1.0
+
+    def summary(weights: Floats | None) -> list[float]:
+        largest = (sizes if weights is None else weights * sizes).max()
+        rms = unit * np.sqrt(np.average((sizes / unit) ** 2, weights=weights))
+        return [float(largest), float(np.average(sizes, weights=weights)), float(rms)]
+
+    found = dict(zip(ERROR_SCORES, summary(None), strict=True))
+    weights = None if weights is None or np.isnan(weights).any() else weights[rows]
+    if weights is not None:
+        found |= zip(WEIGHTED_SCORES, summary(weights), strict=True)
+    pinball = np.maximum(quantile * residuals, (quantile - 1) * residuals)
+    return found | {"pinball": float(np.average(pinball, weights=weights))}

@@ -5,12 +5,23 @@ from typing import Any, NotRequired, cast
 
 import numpy as np
 
-from nonsmooth.arrays import Floats, Labels
-from nonsmooth.experiment.comparisons import Comparison, Estimate, estimate, mcnemar, paired
+from nonsmooth.arrays import Labels
+from nonsmooth.data.coding import with_gap
+from nonsmooth.data.dataset import Dataset
+from nonsmooth.experiment.comparisons import Comparison, Estimate, estimate, over_seeds, paired
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.fits import Fit, FitRecord
 from nonsmooth.experiment.records import Record
-from nonsmooth.experiment.scores import SCORES, accuracy, balanced_accuracy, confusion, errors
+from nonsmooth.experiment.scores import (
+    MEDIAN,
+    SCORES,
+    accuracy,
+    balanced_accuracies,
+    confusion,
+    errors,
+    misses_a_class,
+    scored_rows,
+)
 from nonsmooth.experiment.splits import Split
 
 
@@ -25,6 +36,13 @@ class Score(FitRecord):
     max_error: NotRequired[float]
     mean_error: NotRequired[float]
     rmse: NotRequired[float]
+    weighted_max_error: NotRequired[float]
+    """Where the test rows have weights, as are the next two."""
+    weighted_mean_error: NotRequired[float]
+    weighted_rmse: NotRequired[float]
+    pinball: NotRequired[float]
+    pinball_quantile: NotRequired[float]
+    """The quantile by which `pinball` judges it."""
     max_error_inside: NotRequired[float]
     """On the test rows whose every input lies within its range in training, if there are any."""
     max_error_outside: NotRequired[float]
@@ -49,44 +67,83 @@ class Scores(Record, frozen=True):
     fits: dict[str, list[Score]]
     comparisons: list[dict[str, Comparison]] = []  # noqa: RUF012 (msgspec copies it)
     """For each point of the sweep, by model."""
+    notes: list[str] = []  # noqa: RUF012
+    """On how the rows were divided and scored."""
 
 
-def _unscored(fit: Fit, draw: Draw) -> Score:
-    return cast(Score, {**fit.record, "n_train": len(draw.train), "n_test": len(draw.test)})
+def _scored(fit: Fit, draw: Draw, scores: Mapping[str, Any]) -> Score:
+    sizes = {"n_train": len(draw.train), "n_test": len(draw.test)}
+    return cast(Score, {**fit.record, **sizes, **scores})
 
 
 def score_fits(
     y: Labels, draws: list[Draw], fits: list[Fit], *, sort_test_labels: bool = False
 ) -> list[Score]:
-    """`sort_test_labels` parts the labels from their rows, to show what such a slip would score."""
+    """Of one classifier's fits.
+
+    `sort_test_labels` parts the labels from their rows, to show what such a slip would score.
+    """
+    if not fits:
+        return []
     classes, codes = np.unique(y, return_inverse=True)
-    scores: list[Score] = []
-    for fit in fits:
-        draw = draws[fit.record["draw"]]
+    own, matrices = [draws[fit.record["draw"]] for fit in fits], []
+    for fit, draw in zip(fits, own, strict=True):
         actual = np.sort(codes[draw.test]) if sort_test_labels else codes[draw.test]
-        matrix = confusion(actual, fit.predictions, np.arange(len(classes)))
-        score = _unscored(fit, draw)
-        score["accuracy"], score["balanced_accuracy"] = accuracy(matrix), balanced_accuracy(matrix)
-        score["confusion"] = matrix.tolist()
-        scores.append(score)
-    return scores
+        matrices.append(confusion(actual, fit.encoded, np.arange(len(classes))))
+    balanced = balanced_accuracies(np.array(matrices)).tolist()
+    return [
+        _scored(
+            fit,
+            draw,
+            {
+                "accuracy": accuracy(matrix),
+                "balanced_accuracy": share,
+                "confusion": matrix.tolist(),
+            },
+        )
+        for fit, draw, matrix, share in zip(fits, own, matrices, balanced, strict=True)
+    ]
 
 
-def score_regressions(X: Floats, y: Floats, draws: list[Draw], fits: list[Fit]) -> list[Score]:
+def score_regressions(
+    data: Dataset, draws: list[Draw], fits: list[Fit], quantile: float = MEDIAN
+) -> list[Score]:
+    """Of one regressor's fits. `quantile` is that of the pinball loss."""
     scores = []
     for fit in fits:
         draw = draws[fit.record["draw"]]
-        score = _unscored(fit, draw)
-        actual, trained, tested = y[draw.test], X[draw.train], X[draw.test]
-        score["max_error"], score["mean_error"], score["rmse"] = errors(actual, fit.predictions)
-        inside = ((trained.min(axis=0) <= tested) & (tested <= trained.max(axis=0))).all(axis=1)
-        sizes = np.abs(fit.predictions - actual)
-        if inside.any():
-            score["max_error_inside"] = float(sizes[inside].max())
-        if not inside.all():
-            score["max_error_outside"] = float(sizes[~inside].max())
-        scores.append(score)
+        actual = data.y[draw.test]
+        weights = None if data.weights is None else data.weights[draw.test]
+        found = errors(actual, fit.encoded, weights, quantile) | {"pinball_quantile": quantile}
+        rows = scored_rows(weights)
+        sizes, inside = np.abs(fit.encoded - actual)[rows], _inside(data, draw)[rows]
+        for name, part in (("inside", inside), ("outside", ~inside)):
+            if part.any():
+                found[f"max_error_{name}"] = float(sizes[part].max())
+        scores.append(_scored(fit, draw, found))
     return scores
+
+
+def _inside(data: Dataset, draw: Draw) -> Labels:
+    """The test rows whose numbers lie in the training range, with no new category or gap."""
+    trained, tested = data.values[draw.train], data.values[draw.test]
+    within = (np.fmin.reduce(trained) <= tested) & (tested <= np.fmax.reduce(trained))
+    within |= np.isnan(tested) & np.isnan(trained.sum(axis=0))
+    for column, texts in data.categories.items():
+        new, known = (with_gap(part[:, column], texts)[1] for part in (tested, trained))
+        within[:, column] = np.isin(new, known)
+    return np.asarray(within.all(axis=1))
+
+
+def judging_quantiles(fits: Mapping[str, list[Fit]]) -> dict[str, float]:
+    """For each model, the quantile by which its pinball loss is taken.
+
+    If the models fit one quantile beside the median, then that is what is wanted of them all.
+    Otherwise each is judged by its own.
+    """
+    own = {model: each[0].record.get("quantile", MEDIAN) for model, each in fits.items()}
+    wanted = set(own.values()) - {MEDIAN}
+    return dict.fromkeys(own, *wanted) if len(wanted) == 1 else own
 
 
 def values_of(name: str, scores: Sequence[Mapping[str, Any]]) -> list[float]:
@@ -99,7 +156,8 @@ def shown_fits(scores: Sequence[Score]) -> list[int]:
     positions = range(len(scores))
     if len({score["draw"] for score in scores}) > 1:
         return list(positions)
-    values = values_of("accuracy", scores) or values_of("max_error", scores)
+    judged_by = "pinball" if "quantile" in scores[0] else "max_error"
+    values = values_of("accuracy", scores) or values_of(judged_by, scores) or [0.0] * len(scores)
     return [sorted(positions, key=values.__getitem__)[(len(scores) - 1) // 2]]
 
 
@@ -115,23 +173,32 @@ def compare(
     reference: str,
     score: str,
     overlap: float,
-    rows_right: Mapping[str, list[Labels]] | None = None,
+    rows_right: Mapping[str, Labels] | None = None,
 ) -> dict[str, Comparison]:
-    """Of models on the same draws. For classes, `rows_right` marks each fit's right test rows."""
-    positions = {model: shown_fits(fits) for model, fits in scores.items()}
-    shown = {model: [scores[model][each] for each in positions[model]] for model in scores}
+    """Of models on the same draws.
+
+    For one split of classes, `rows_right` marks the test rows that each seed gets right.
+    """
+    shown = {model: [fits[each] for each in shown_fits(fits)] for model, fits in scores.items()}
+    # Its draws then borrow recalls from each other, and vary too little.
+    missed = misses_a_class(values_of("confusion", shown[reference]))
+    borrowed = {"balanced_accuracy"} if missed else set()
 
     def means(model: str) -> dict[str, Estimate]:
         values = {name: values_of(name, shown[model]) for name in SCORES}
-        return {name: estimate(each, overlap) for name, each in values.items() if each}
+        found = {name: estimate(each, overlap) for name, each in values.items() if each}
+        return found | {name: Estimate(found[name].mean) for name in borrowed}
 
     def difference(model: str) -> Estimate | None:
-        if model == reference:
-            return None
         pair = model, reference
-        if rows_right and score == "accuracy" and len(shown[model]) == 1:
-            return mcnemar(*(rows_right[each][positions[each][0]] for each in pair))
-        ours, theirs = (values_of(score, shown[each]) for each in pair)
+        quantiles = {scores[each][0].get("pinball_quantile") for each in pair}
+        if model == reference or (score == "pinball" and len(quantiles) > 1):
+            return None
+        if rows_right and score == "accuracy":
+            return over_seeds(*(rows_right[each] for each in pair))
+        ours, theirs = (values_of(score, scores[each]) for each in pair)
+        if len(shown[model]) == 1 or score in borrowed:
+            return paired([float(np.mean(ours))], [float(np.mean(theirs))])
         return paired(ours, theirs, overlap)
 
     return {model: Comparison(means(model), difference(model)) for model in scores}

@@ -1,21 +1,28 @@
-"""A scenario's training and test rows: swap or pool, fold, select, mislabel, prune."""
+"""A scenario's training and test rows: swap or pool, fold, select, mislabel, prune.
+
+Wherever rows change sides, those of one group (a subject, or copies) move together, and rows in
+time order train on the past alone.
+"""
 
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
-from numpy.typing import NDArray
+from msgspec.structs import replace
 
-from nonsmooth.arrays import Floats, Ints, Labels
+from nonsmooth.arrays import Ints, Labels
 from nonsmooth.data.dataset import Dataset
+from nonsmooth.data.groups import TOO_FEW_GROUPS, group_folds, joined, unrelated
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.records import Record
 
 MAX_REDRAWS = 1000
+MAX_ROWS_OF_DRAWS = 200_000_000
+"""The rows of a scenario's draws, summed. Their indices, labels and predictions take about 4 GB."""
 
 _Count = Annotated[int, Meta(ge=0)]
 _Counts = Annotated[list[Annotated[int, Meta(ge=1)]], Meta(min_length=2)]
@@ -77,11 +84,20 @@ class _Sampler:
     rng: np.random.Generator
     nested: bool
     classifier: bool
+    groups: Ints | None = None
+    """Of a pool's rows. A sample takes whole groups, as their other rows could not be tested."""
 
     def positions(self, size: int, count: int) -> Ints:
         if self.nested:
             return self.rng.permutation(size)[:count]
         return self.rng.choice(size, count, replace=False)
+
+    def picker(self) -> Callable[[Ints, int], Ints]:
+        """A function that takes so many of the given rows, for one sample."""
+        if (groups := self.groups) is None:
+            return lambda rows, count: rows[self.positions(len(rows), count)]
+        turns = self.rng.permutation(groups.max() + 1)[groups] + self.rng.random(len(groups))
+        return lambda rows, count: rows[np.argsort(turns[rows])[:count]]
 
 
 def _per_class(labels: Labels, counts: list[int], pick: Callable[[Ints, int], Ints]) -> Ints:
@@ -108,7 +124,7 @@ def _first_per_class(labels: Labels, counts: list[int], sampler: _Sampler) -> In
 
 
 def _random_per_class(labels: Labels, counts: list[int], sampler: _Sampler) -> Ints:
-    return _per_class(labels, counts, lambda rows, count: rows[sampler.positions(len(rows), count)])
+    return _per_class(labels, counts, sampler.picker())
 
 
 def _random(labels: Labels, size: int, sampler: _Sampler) -> Ints:
@@ -116,7 +132,7 @@ def _random(labels: Labels, size: int, sampler: _Sampler) -> Ints:
     if size > len(labels):
         raise InputError(f"asks for {size} rows of {len(labels)}. Ask for at most {len(labels)}.")
     for _ in range(MAX_REDRAWS):
-        rows = sampler.positions(len(labels), size)
+        rows = sampler.picker()(np.arange(len(labels)), size)
         if not sampler.classifier or (labels[rows] != labels[rows[0]]).any():
             return rows
     raise InputError(f"{size} rows nearly always hold one class. Use random_per_class.")
@@ -130,86 +146,146 @@ SELECTIONS: dict[str, Callable[[Labels, Any, _Sampler], Ints]] = {
 }
 
 
-def distinct_rows(X: Floats) -> Ints:
-    """The first of each set of equal rows: a copy must not be tested on its twin in training."""
-    first: dict[bytes, int] = {}
-    for position, row in enumerate(X):
-        first.setdefault(row.tobytes(), position)
-    return np.array(list(first.values()))
+def pooled_rows(data: Dataset) -> Ints:
+    """All rows but the copies. Copies that disagree in label or weight stay, as one group."""
+    originals, rows = data.originals, np.arange(len(data.y))
+    disagree = data.y != data.y[originals]
+    if data.weights is not None:
+        disagree |= ~np.isclose(data.weights, data.weights[originals], 0, 0, equal_nan=True)
+    return np.flatnonzero((originals == rows) | np.isin(originals, originals[disagree]))
 
 
-def make_draws(dataset: Dataset, name: str, split: Split | Mapping[str, Any]) -> list[Draw]:
-    """Each draw depends on the split's `seed`, on `name` and on its own number alone."""
-    split = split if isinstance(split, Split) else Split.of(split)
-    X, y, classifier = dataset.X, dataset.y, dataset.task == "classification"
-    classes, codes = np.unique(y, return_inverse=True)
-    rows = np.arange(len(codes))
-    candidates, test = rows[: dataset.n_train], rows[dataset.n_train :]
-    if split.swap:
-        candidates, test = test, candidates
+def _sides(data: Dataset, split: Split) -> tuple[Ints, Ints]:
+    """The rows that may train, and the data set's test rows for them."""
+    first, second = np.split(np.arange(len(data.y)), [data.n_train])
     if split.pool:
-        # Two measurements at the same inputs are two rows.
-        candidates = distinct_rows(X if classifier else np.column_stack([X, y]))
-    parts = [(candidates, test)] * split.repeats
-    if split.folds:
-        strata = codes[candidates] if classifier else np.zeros_like(candidates)
-        parts = [(candidates[~fold], candidates[fold]) for fold in _folds(strata, split)]
+        return pooled_rows(data), second[:0]
+    return (second, first) if split.swap else (first, second)
 
-    draws = []
-    for number, (candidates, test) in enumerate(parts):
-        rng = np.random.default_rng([split.seed, zlib.crc32(name.encode()), number])
-        sampler = _Sampler(rng, split.nested, classifier)
-        train = _select(candidates, y, split, sampler)
-        if split.pool and not split.folds:
-            test = np.setdiff1d(candidates, train, assume_unique=True)
-            if not len(test):
-                raise InputError("pool: leaves no test rows. Select fewer training rows.")
-        positions = _mislabel(codes[train], split.label_noise, sampler)
-        if split.prune:
-            kept = _prune(X, train, classes[positions], split.prune, sampler)
-            train, positions = train[kept], positions[kept]
-        if split.folds and classifier and not np.ptp(positions):
+
+def groups_among(data: Dataset, rows: Ints) -> Ints | None:
+    """The groups of these rows, numbered from 0; None if each is a group of its own."""
+    return None if data.groups is None else joined(data.groups[rows])
+
+
+def refuse_disorder(split: Split) -> None:
+    """For rows in time order: refuse the keys that would train on the future."""
+    if split.swap:
+        raise InputError("swap: would train on the later of `ordered` rows. Remove it.")
+    if split.pool and not split.folds:
+        raise InputError("pool: would mix the past and future of `ordered` rows. Add `folds`.")
+    if split.repeats > 1 and not replace(split, folds=None).is_random:
+        raise InputError("repeats: the folds of `ordered` rows are always the same. Remove it.")
+
+
+def make_draws(
+    dataset: Dataset, name: str, split: Split | Mapping[str, Any], *, n_draws: int | None = None
+) -> list[Draw]:
+    """Each draw depends on the split's `seed`, on `name` and on its own number alone.
+
+    `n_draws` counts those of the whole scenario, if it has other splits too.
+    """
+    split = split if isinstance(split, Split) else Split.of(split)
+    n_draws, draws = n_draws or split.n_draws, []
+    for draw in _draws(dataset, name, split):
+        if (size := n_draws * (len(draw.train) + len(draw.test))) > MAX_ROWS_OF_DRAWS:
             raise InputError(
-                "folds: a class has one row, so a fold would train on a single class. Add rows."
+                f"{'repeats' if split.repeats > 1 or not split.folds else 'folds'}: {n_draws:,} "
+                f"draws hold {size:,} rows in all, past the limit of {MAX_ROWS_OF_DRAWS:,}. "
+                "Ask for fewer."
             )
-        draws.append(Draw(train, test, positions if classifier else positions[:0]))
+        draws.append(draw)
     return draws
 
 
-def _folds(strata: Ints, split: Split) -> Iterator[NDArray[np.bool_]]:
-    """The test rows of each fold of each repeat. They depend on the seed, not on a name.
-
-    The rows are shuffled within their strata and dealt round, so that the folds differ by at most
-    one row in all and in each stratum.
-    """
-    assert split.folds
-    if split.folds > len(strata):
-        raise InputError(f"folds: asks for {split.folds} folds of {len(strata)} rows. Use fewer.")
-    for repeat in range(split.repeats):
-        shuffled = np.random.default_rng([split.seed, repeat]).permutation(len(strata))
-        dealt = np.argsort(np.lexsort((shuffled, strata))) % split.folds
-        yield from (dealt == fold for fold in range(split.folds))
-
-
-def fold_warnings(dataset: Dataset, split: Split) -> list[str]:
-    """What may mislead in the scores of these folds."""
-    if not split.folds:
-        return []
-    part = slice(dataset.n_train, None) if split.swap else slice(dataset.n_train)
-    X, y = (dataset.X, dataset.y) if split.pool else (dataset.X[part], dataset.y[part])
-    classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-    found = []
-    if not split.pool and (copies := len(y) - len(distinct_rows(np.column_stack([X, codes])))):
-        found.append(
-            f"{copies} of the {len(y)} rows repeat another, label and all. A fold may be tested on "
-            "copies of its training rows, so the scores may be too good."
+def _draws(data: Dataset, name: str, split: Split) -> Iterator[Draw]:
+    if data.ordered:
+        refuse_disorder(split)
+    classifier = data.task == "classification"
+    classes, codes = np.unique(data.y, return_inverse=True)
+    rows, test = _sides(data, split)
+    parts: Iterable[tuple[Ints, Ints]] = [(rows, test)] * split.repeats
+    if split.folds:
+        strata = codes[rows] if classifier else np.zeros_like(rows)
+        parts = (
+            part
+            for repeat in range(split.repeats)
+            for part in folds_of(data, rows, strata, split.folds, [split.seed, repeat])
         )
-    if dataset.task == "classification" and counts.min() < split.folds:
-        found.append(
-            f"Class {classes[counts.argmin()]} has only {counts.min()} rows for {split.folds} "
-            "folds. A fold's balanced accuracy covers the classes that it tests."
+    tests_the_rest = split.pool and not split.folds
+    groups = groups_among(data, rows) if tests_the_rest else None
+    for number, (candidates, test) in enumerate(parts):
+        rng = np.random.default_rng([split.seed, zlib.crc32(name.encode()), number])
+        sampler = _Sampler(rng, split.nested, classifier)
+        train = _select(candidates, data.y, split, _Sampler(rng, split.nested, classifier, groups))
+        if tests_the_rest:
+            test = unrelated(np.setdiff1d(rows, train, assume_unique=True), train, data.groups)
+            if not len(test):
+                cause = "" if groups is None else f" Note that {TOO_FEW_GROUPS}"
+                raise InputError(f"pool: leaves no test rows. Select fewer training rows.{cause}")
+        positions = _mislabel(codes[train], split.label_noise, sampler)
+        if split.prune:
+            kept = _prune(data, train, classes[positions], split.prune, sampler)
+            train, positions = train[kept], positions[kept]
+        if split.folds and classifier and not np.ptp(positions):
+            cause = "a class has one row" if data.groups is None else "a class has too few subjects"
+            raise InputError(
+                "folds: the earliest rows are all of one class. Use fewer folds."
+                if data.ordered
+                else f"folds: {cause}, so a fold would train on a single class. Add rows."
+            )
+        yield Draw(train, test, positions if classifier else positions[:0])
+
+
+def folds_of(
+    data: Dataset, rows: Ints, strata: Ints, folds: int, seed: list[int]
+) -> Iterator[tuple[Ints, Ints]]:
+    """The training and test rows of each fold of one round. They depend on no scenario's name."""
+    if folds > len(rows) - data.ordered:
+        raise InputError(f"folds: asks for {folds} folds of {len(rows)} rows. Use fewer.")
+    if data.ordered:
+        from sklearn.model_selection import TimeSeriesSplit
+
+        for past, future in TimeSeriesSplit(folds).split(rows):
+            if not len(test := unrelated(rows[future], rows[past], data.groups)):
+                raise InputError(f"folds: a fold has no test rows: {TOO_FEW_GROUPS}")
+            yield rows[past], test
+        return
+    rng = np.random.default_rng(seed)
+    if (groups := groups_among(data, rows)) is None:
+        # Shuffled within their strata and dealt round, so that the folds differ by at most one
+        # row in all and in each stratum.
+        dealt = np.argsort(np.lexsort((rng.permutation(len(rows)), strata))) % folds
+    elif folds > groups.max() + 1:
+        raise InputError(
+            f"folds: asks for {folds} folds of {groups.max() + 1} groups. Use fewer: "
+            f"{TOO_FEW_GROUPS}"
         )
-    return found
+    else:
+        dealt = group_folds(groups, strata, folds, rng)
+    for fold in range(folds):
+        yield rows[dealt != fold], rows[dealt == fold]
+
+
+def split_notes(data: Dataset, split: Split) -> list[str]:
+    """How the data's order, subjects and copies shaped this split."""
+    notes = []
+    if data.ordered:
+        notes.append(
+            "The rows are in time order, and each fit is tested on later ones. Their errors depend "
+            "on each other, so there is no interval or test."
+        )
+    if not split.moves_test_rows:
+        return notes
+    rows = _sides(data, split)[0]
+    if split.pool and (copies := len(data.y) - len(rows)):
+        notes.append(f"{copies} rows are copies of others, and count once.")
+    if (groups := groups_among(data, rows)) is not None:
+        notes.append(
+            f"The {len(rows)} rows form {groups.max() + 1} groups that share a subject or are "
+            "copies. No group is both trained and tested."
+        )
+    return notes
 
 
 def _select(candidates: Ints, labels: Labels, split: Split, sampler: _Sampler) -> Ints:
@@ -222,12 +298,13 @@ def _select(candidates: Ints, labels: Labels, split: Split, sampler: _Sampler) -
     return candidates
 
 
-def _prune(X: Floats, train: Ints, labels: Labels, rule: Prune, sampler: _Sampler) -> Ints:
+def _prune(data: Dataset, train: Ints, labels: Labels, rule: Prune, sampler: _Sampler) -> Ints:
     """The positions in `train` of the rows that stay."""
     if rule.random is None:
         from nonsmooth.experiment.pruning import kept_rows
 
-        return kept_rows(X[train], labels, **rule.plain(), classifier=sampler.classifier)
+        X = data.coded(train, data.coder_of(train))
+        return kept_rows(X, labels, **rule.plain(), classifier=sampler.classifier)
     if rule.random > len(train) - 2:
         raise InputError(f"prune.random: removes {rule.random} rows of {len(train)}. Remove fewer.")
     return np.sort(_random(labels, len(train) - rule.random, sampler))

@@ -1,126 +1,112 @@
-"""Training one model on each draw. No test label is passed to a fit."""
+"""Training one model on each draw. A fit sees its draw's training rows, and nothing else."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
-from nonsmooth.arrays import Floats, Labels
+from nonsmooth.arrays import Floats, Ints, Labels
+from nonsmooth.data.coding import Coder
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.fits import Fit, FitRecord, Training
-from nonsmooth.experiment.model_specs import ModelSpec, Rival
+from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.models.fitting import fit_classifier, fit_regressor
 from nonsmooth.models.model import Model
+from nonsmooth.models.settings import Settings
 from nonsmooth.models.verdict import verdict
 
 ZERO_ERROR = 1e-9
-"""As a share of the range of a regression's targets."""
-
-Fits = Iterator[tuple[Fit, Model | None]]
-"""Each fit with its model, which is None for an imported estimator."""
-Features = Floats | Callable[[Draw], Floats]
-"""Of all rows: the same for every draw, or each draw's own."""
+"""Errors below this share of the range of a regression's targets count as an exact fit."""
 
 
 @dataclass(frozen=True, eq=False)
-class _TrainingRows:
+class TrainingRows:
+    """A draw's training rows, coded by a coder that has seen no others."""
+
+    data: Dataset
+    coder: Coder
+    settings: Settings
+    """With any bounds and constraints written for the features of `coder`."""
     X: Floats
     y: Labels
-    classifier: bool
-    weights: Floats | None = None
+    weights: Floats | None
+
+    @classmethod
+    def of(
+        cls, data: Dataset, rows: Ints | slice, y: Labels, settings: Settings, *, weighted: bool
+    ) -> Self:
+        """`y` are the labels of these rows, after any label noise."""
+        coder = data.coder_of(rows)
+        if settings.bounds is not None or settings.constraints is not None:
+            from nonsmooth.experiment.named_limits import limits_by_name
+
+            coder, settings = limits_by_name(data, coder, settings)
+        weights = data.weights[rows] if weighted and data.weights is not None else None
+        if weights is not None and np.isnan(weights).any():
+            raise InputError(
+                "it would train on rows of the test file, which has no `weight` column. Add the "
+                "column there, or remove `swap` and `pool`."
+            )
+        return cls(data, coder, settings, data.coded(rows, coder), y, weights)
+
+    def fitted(self, seed: int) -> Model:
+        """The model, which recalls how these rows were coded."""
+        settings = replace(self.settings, seed=seed)
+        if self.data.task == "regression":
+            model = fit_regressor(self.X, self.y, settings, weights=self.weights)
+        else:
+            model = fit_classifier(self.X, self.y, settings)
+        return replace(model, inputs=self.data.inputs_with(self.coder))
 
 
-def run_task(data: Dataset, draws: list[Draw], spec: ModelSpec, seed: int) -> Fits:
-    """Each model recalls how its own training rows were coded."""
-
-    @lru_cache(maxsize=1)
-    def coded(draw: Draw) -> Dataset:
-        if not data.is_coded:
-            return data
-        # Imported here, since it brings the whole reader along.
-        from nonsmooth.data.recoding import recoded
-
-        return recoded(data, draw.train)
-
-    if data.task == "regression":
-        fits = run_regressions(lambda draw: coded(draw).X, data.y, draws, spec, seed, data.weights)
-    else:
-        fits = run_fits(lambda draw: coded(draw).X, np.unique(data.y), draws, spec, seed)
-    for fit, model in fits:
-        yield fit, model and replace(model, inputs=coded(draws[fit.record["draw"]]).inputs)
-
-
-def run_fits(X: Features, classes: Labels, draws: list[Draw], spec: ModelSpec, seed: int) -> Fits:
-    """Of a classifier."""
-
-    def rows(X: Floats, draw: Draw) -> _TrainingRows:
-        return _TrainingRows(X[draw.train], classes[draw.train_classes], classifier=True)
-
-    for fit, model in _run(X, rows, draws, spec, seed):
-        if not np.isin(fit.predictions, classes).all():
-            raise InputError("it predicts values that are not class labels. Name a classifier.")
-        yield Fit(fit.record, np.searchsorted(classes, fit.predictions)), model
-
-
-def run_regressions(
-    X: Features,
-    y: Floats,
-    draws: list[Draw],
-    spec: ModelSpec,
-    seed: int,
-    weights: Floats | None = None,
-) -> Fits:
-    def rows(X: Floats, draw: Draw) -> _TrainingRows:
-        own = weights[draw.train] if spec.weighted and weights is not None else None
-        return _TrainingRows(X[draw.train], y[draw.train], classifier=False, weights=own)
-
-    for fit, model in _run(X, rows, draws, spec, seed):
-        if not np.isfinite(predictions := fit.predictions.astype(float)).all():
-            raise InputError("it predicts values that are not finite. Change its settings.")
-        yield Fit(fit.record, predictions), model
-
-
-def _run(
-    features: Features,
-    rows_of: Callable[[Floats, Draw], _TrainingRows],
-    draws: list[Draw],
-    spec: ModelSpec,
-    seed: int,
-) -> Fits:
-    X = None
+def run_task(
+    data: Dataset, draws: list[Draw], spec: ModelSpec, seed: int
+) -> Iterator[tuple[Fit, Model | None]]:
+    """Each fit with its model, which is None for an imported estimator."""
+    classes = None if data.task == "regression" else np.unique(data.y)
+    settings = Settings() if spec.rival else spec.settings(classifier=classes is not None)
+    previous = None
     for number, draw in enumerate(draws):
-        previous, X = X, features(draw) if callable(features) else features
-        if X is not previous or not np.array_equal(draw.test, draws[number - 1].test):
-            X_test = X[draw.test]
-        rows = rows_of(X, draw)
+        y = data.y[draw.train] if classes is None else classes[draw.train_classes]
+        rows = TrainingRows.of(data, draw.train, y, settings, weighted=spec.weighted)
+        # Many small draws of series share their large test part, which is then copied once.
+        if not (previous and previous[0] == rows.coder and np.array_equal(previous[1], draw.test)):
+            X_test, previous = data.coded(draw.test, rows.coder), (rows.coder, draw.test)
         for fit_seed in spec.seeds_for(seed, number, len(draws)):
+            model = None
             if spec.rival:
-                model = None
-                estimator, training = _train_rival(rows, spec.rival, fit_seed)
+                estimator, training = _train_rival(rows, spec, fit_seed)
                 # A copy, because an estimator may work in place.
                 predicted = estimator.predict(X_test.copy())
             else:
                 model, training = _train_model(rows, spec, fit_seed)
                 predicted = model.predict(X_test)
+            if (quantile := spec.quantile) is not None:
+                training["quantile"] = quantile
             record = cast(FitRecord, {"draw": number, "seed": fit_seed, **training})
-            yield Fit(record, np.ravel(predicted)), model
+            yield Fit(record, _encoded(np.ravel(predicted), classes), classes), model
 
 
-def _train_model(rows: _TrainingRows, spec: ModelSpec, seed: int) -> tuple[Model, Training]:
+def _encoded(predicted: Labels, classes: Labels | None) -> Labels:
+    if classes is None:
+        if not np.isfinite(values := predicted.astype(float)).all():
+            raise InputError("it predicts values that are not finite. Change its settings.")
+        return values
+    if not np.isin(predicted, classes).all():
+        raise InputError("it predicts values that are not class labels. Name a classifier.")
+    return np.searchsorted(classes, predicted)
+
+
+def _train_model(rows: TrainingRows, spec: ModelSpec, seed: int) -> tuple[Model, Training]:
     X, y = rows.X, rows.y
-    settings = spec.settings(seed, classifier=rows.classifier)
     start = time.perf_counter()
-    if rows.classifier:
-        model = fit_classifier(X, y, settings)
-    else:
-        model = fit_regressor(X, y, settings, weights=rows.weights)
+    model = rows.fitted(seed)
     seconds = time.perf_counter() - start
-    tolerance = spec.tolerance if rows.classifier else settings.tolerance
+    tolerance = rows.settings.tolerance if model.coding is None else spec.tolerance
     return model, {
         "train_loss": model.loss,
         "lower_bound": model.lower_bound,
@@ -135,10 +121,11 @@ def _train_model(rows: _TrainingRows, spec: ModelSpec, seed: int) -> tuple[Model
     }
 
 
-def _train_rival(rows: _TrainingRows, rival: Rival, seed: int) -> tuple[Any, Training]:
+def _train_rival(rows: TrainingRows, spec: ModelSpec, seed: int) -> tuple[Any, Training]:
     from nonsmooth.experiment.rivals import build_estimator, fit_estimator
 
-    estimator = build_estimator(rival, seed, classifier=rows.classifier)
+    assert spec.rival
+    estimator = build_estimator(spec.rival, seed, classifier=rows.data.task != "regression")
     start = time.perf_counter()
     status = fit_estimator(estimator, rows.X, rows.y, rows.weights)
     return estimator, {"status": status, "seconds": time.perf_counter() - start}

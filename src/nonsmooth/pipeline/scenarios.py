@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from math import prod
 
 from nonsmooth.errors import InputError
-from nonsmooth.experiment.model_specs import ModelSpec
-from nonsmooth.experiment.splits import SELECTIONS, Split
+from nonsmooth.experiment.model_specs import MAX_DRAWS, ModelSpec
+from nonsmooth.experiment.splits import SELECTIONS, Split, refuse_disorder
 from nonsmooth.experiment.sweeps import RIVALS, SPLIT_KEYS, Sweep, setting_of, spec_at
 from nonsmooth.models.settings import settings_schema
 from nonsmooth.pipeline.schema import suggestion
 
 MAX_POINTS = 2000
-MAX_DRAWS = 100_000
-"""Over all points of a scenario."""
 _OF_CLASSES = ("first_per_class", "random_per_class", "label_noise")
 
 
-def check_splits(key: str, split: Split, sweep: Sweep, *, classifier: bool, tested: bool) -> None:
+def check_splits(
+    key: str, split: Split, sweep: Sweep, *, classifier: bool, tested: bool, ordered: bool = False
+) -> None:
     """`tested` is whether the data set has test rows of its own."""
     if (points := prod(len(axis.values) for axis in sweep.axes)) > MAX_POINTS:
         raise InputError(
@@ -35,6 +35,11 @@ def check_splits(key: str, split: Split, sweep: Sweep, *, classifier: bool, test
             "or label_noise, or remove the key."
         )
     for each in splits:
+        if ordered:
+            try:
+                refuse_disorder(each)
+            except InputError as error:
+                raise InputError(f"{key}.{error}") from None
         _check_split(key, each, classifier=classifier, tested=tested)
 
 

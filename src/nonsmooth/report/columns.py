@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from nonsmooth.experiment.comparisons import ALPHA
-from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES, SCORES
+from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES, SCORES, WEIGHTED_SCORES
 from nonsmooth.report.scenario import Matrix
 from nonsmooth.report.table import Row, Table
 
@@ -15,6 +15,10 @@ HEADINGS = {
     "max_error": "Largest error",
     "mean_error": "Mean error",
     "rmse": "RMS error",
+    "pinball": "Pinball loss",
+    "weighted_max_error": "Largest weighted error",
+    "weighted_mean_error": "Weighted mean error",
+    "weighted_rmse": "Weighted RMS error",
     "max_error_inside": "Largest error inside",
     "max_error_outside": "Largest error outside",
     "interval": "95% interval",
@@ -32,6 +36,11 @@ HEADINGS = {
     "verdict": "Optimality",
 }
 SMALLEST_P = 0.001
+_MCNEMAR = "p is that of McNemar's exact test, for these fitted models."
+_OVER_SEEDS = (
+    "p asks whether a single run reliably differs, given the spread over seeds and test rows; "
+    "where seeds change nothing, by McNemar's exact test."
+)
 
 Cell = str | Matrix
 
@@ -95,6 +104,8 @@ def chosen_columns(table: Table) -> list[str]:
     over_draws = any(row.over_draws for row in table.rows)
     swept = len(scenario.sweep.points) > 1
     scores = CLASS_SCORES[: 1 + (over_draws or swept)] if table.classes else ERROR_SCORES
+    if any(row.mean(WEIGHTED_SCORES[0]) is not None for row in table.rows):
+        scores = (*ERROR_SCORES[:2], *WEIGHTED_SCORES[:2])
     columns = [scenario.score, "interval", *(name for name in scores if name != scenario.score)]
     columns += ["confusion"] * (not swept) + ["published", "published_confusion", "difference"]
     columns += ["paired", *["paired_interval"] * (not table.published), "p"]
@@ -126,15 +137,30 @@ def table_notes(table: Table) -> list[str]:
         notes.append(f"Values are means over the {'folds' if scenario.split.folds else 'draws'}.")
     if any(len(row.fits) > len(row.shown) for row in table.rows):
         notes.append("A model with several seeds shows its median run.")
+    if "pinball" in columns and not table.classes:
+        notes.append(_pinball_note(table))
     return notes + _inference_notes(table, columns) + table.notes
+
+
+def _pinball_note(table: Table) -> str:
+    quantiles = {row.fits[0].get("pinball_quantile") for row in table.rows}
+    if len(quantiles) == 1:
+        return f"The pinball loss is that of the quantile {quantiles.pop()}."
+    return (
+        "The pinball loss is that of the quantile that is fitted; models are compared only at the "
+        "same one."
+    )
 
 
 def _inference_notes(table: Table, columns: set[str]) -> list[str]:
     scenario, notes = table.scenario, []
     score = HEADINGS[scenario.score].removesuffix(" (%)")
-    score = score if score.startswith("RMS") else score.lower()
+    score = score if score.startswith("RMS") else score[0].lower() + score[1:]
+    seeded = any(len(row.fits) > len(row.shown) for row in table.rows)
     if len(scenario.models) > 1 and columns & {"paired", "paired_interval", "p", "p_holm"}:
-        reference = next(row.method for row in table.rows if not row.comparison.difference)
+        titles = {model.name: model.title for model in scenario.models}
+        reference = titles[scenario.reference or scenario.models[0].name]
+        reference += ", in the mean over seeds" * seeded
         several = "p" in columns and sum(row.p_value is not None for row in table.rows) > 1
         unadjusted = "; p is not adjusted for the number of tests" * several
         notes.append(f"Each model's {score} is compared with that of {reference}{unadjusted}.")
@@ -146,7 +172,7 @@ def _inference_notes(table: Table, columns: set[str]) -> list[str]:
     for split in scenario.sweep.splits(scenario.split):
         draws = f"{split.n_draws} {'folds' if split.folds else 'draws'}"
         if split.n_draws == 1:
-            notes += ["p is that of McNemar's exact test, for these fitted models."] * tested
+            notes += [_OVER_SEEDS if seeded else _MCNEMAR] * tested
         elif shown and split.moves_test_rows:
             notes.append(f"{by_t} over {draws}, with Nadeau and Bengio's correction.")
         elif shown:

@@ -53,13 +53,13 @@ def _steps(split: Split) -> list[str]:
 
 
 def notes(scores: Scores, scenario: Scenario) -> list[str]:
-    found = []
+    found = list(scores.notes)
     if scenario.sort_test_labels:
         found.append(
             "The test labels were sorted before scoring, which parts them from their rows."
         )
     if weighted := [model.title for model in scenario.models if model.spec.weighted]:
-        found.append(f"Fitted with row weights: {', '.join(weighted)}. Test scores are unweighted.")
+        found.append(f"Fitted with row weights: {', '.join(weighted)}. Weight 0 leaves a row out.")
     if published := scenario.published:
         split = "" if published.replicated else ", whose split differs"
         found.append(

@@ -2,7 +2,7 @@
 
 import json
 
-from nonsmooth.experiment.scores import ERROR_SCORES
+from nonsmooth.experiment.scores import ERROR_SCORES, WEIGHTED_SCORES
 from nonsmooth.report.columns import HEADINGS, number, score_text, value_text
 from nonsmooth.report.formats import csv_grid, markdown_grid
 from nonsmooth.report.table import Row, Table
@@ -25,6 +25,9 @@ FIT_COLUMNS = (
     "max_error_inside",
     "max_error_outside",
     "n_weights",
+    "pinball",
+    "pinball_quantile",
+    *WEIGHTED_SCORES,
 )
 ROLE_NAMES = {"mse": "baseline", "uniform": "uniform"}
 WARNING = "    Warning: "
@@ -75,11 +78,12 @@ def _accuracies(tables: list[Table]) -> Grid:
 
 
 def _errors(tables: list[Table]) -> Grid:
-    return ["Scenario", "Model", *(HEADINGS[name] for name in ERROR_SCORES)], [
+    names = dict.fromkeys([*ERROR_SCORES, *(table.scenario.score for table in tables)])
+    return ["Scenario", "Model", *(HEADINGS[name] for name in names)], [
         [
             _at_point(table.title, row),
             row.model,
-            *(score_text(row.mean(name), name) for name in ERROR_SCORES),
+            *(score_text(row.mean(name), name) for name in names),
         ]
         for table in tables
         for row in table.rows

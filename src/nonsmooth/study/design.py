@@ -12,7 +12,7 @@ from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.records import Record
 from nonsmooth.experiment.scoring import Provenance
-from nonsmooth.experiment.splits import Split, distinct_rows, make_draws
+from nonsmooth.experiment.splits import Split, make_draws, pooled_rows
 
 MIN_TEST_ROWS = 2
 """Of each class."""
@@ -123,7 +123,7 @@ class Scored(Record, frozen=True):
 
 
 def design(dataset: Dataset, name: str, grid: Grid, seed: int) -> tuple[list[Cell], list[Draw]]:
-    classes, available = np.unique(dataset.y[distinct_rows(dataset.X)], return_counts=True)
+    classes, available = np.unique(dataset.y[pooled_rows(dataset)], return_counts=True)
     if len(classes) != 2:
         raise InputError(
             f"study.datasets: {name} has {len(classes)} classes; the study needs two. Remove it."

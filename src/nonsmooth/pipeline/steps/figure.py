@@ -7,6 +7,7 @@ import numpy as np
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.draws import Draw, load_draws
 from nonsmooth.experiment.fits import Fit, load_fits
+from nonsmooth.experiment.scores import scored_rows
 from nonsmooth.experiment.scoring import shown_fits
 from nonsmooth.files import atomic_path
 from nonsmooth.pipeline.steps.tables import load_scores
@@ -43,6 +44,8 @@ def report(datasets: list[str], fits: list[str], folder: str, tolerance: float) 
 def _errors(data: Dataset, draws: list[Draw], fits: list[Fit]) -> Errors:
     rows = np.concatenate([draws[fit.record["draw"]].test for fit in fits])
     predicted = np.concatenate([fit.predictions for fit in fits])
+    scored = scored_rows(None if data.weights is None else data.weights[rows])
+    rows, predicted = rows[scored], predicted[scored]
     if data.X.shape[1] > 1:
         return Errors("Prediction", predicted, predicted - data.y[rows])
     name = (data.inputs.get("feature_names") or ["Input"])[0]

@@ -1,5 +1,7 @@
 """Train one model on one scenario, at every point of its sweep."""
 
+from dataclasses import replace
+
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.draws import load_draws
 from nonsmooth.experiment.fits import Fit, save_fits
@@ -38,7 +40,7 @@ def scenario(
                         file = f"{prefix}draw{fit.record['draw']}_seed{fit.record['seed']}.json"
                         save_model(model, scratch / file)
             kept += [
-                Fit({**fit.record, "point": number}, fit.predictions) if point else fit
+                replace(fit, record={**fit.record, "point": number}) if point else fit
                 for fit in done[key]
             ]
     save_fits(kept, fits)

@@ -11,7 +11,8 @@ def scenario(dataset: str, split: str, name: str, rows: Split, sweep: Sweep | No
     data = Dataset.load(dataset)
     splits = sweep.splits(rows) if sweep else [rows]
     try:
-        draws = [draw for each in splits for draw in make_draws(data, name, each)]
+        total = sum(each.n_draws for each in splits)
+        draws = [draw for each in splits for draw in make_draws(data, name, each, n_draws=total)]
     except InputError as error:
         raise InputError(f"scenarios.{name}.{error}") from error
     save_draws(draws, split)
