@@ -3,12 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-<<<<<<< ours
 from nonsmooth.arrays import Labels
-=======
-from nonsmooth.arrays import Floats, Labels
 from nonsmooth.core.classes import are_measurements
->>>>>>> theirs
 from nonsmooth.data.limits import MAX_CLASSES
 from nonsmooth.data.sheet import describe_column, listed, quoted
 from nonsmooth.data.table import Table
