@@ -55,5 +55,5 @@ def as_scenario_fit(fit: Fit, scenario: Split) -> Fit | None:
     training rows but keeps the test rows, so the runs count as seeds of the scenario's one draw.
     """
     if scenario.prune:
-        return Fit({**fit.record, "draw": 0}, fit.predictions)
+        return Fit({**fit.record, "draw": 0}, fit.encoded, fit.classes)
     return fit if fit.record["draw"] < scenario.n_draws else None
