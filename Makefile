@@ -1,7 +1,7 @@
 # Every target builds .venv when it is missing. Pass Snakemake options as ARGS="...".
 PYTHON ?= python3
 CORES ?= all
-BENCHMARKS ?= pipeline sweep linear wider grids hidden deep reading multiclass
+BENCHMARKS ?= pipeline sweep linear wider grids approximation hidden deep reading multiclass
 LOWEST ?= .venv-lowest
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable

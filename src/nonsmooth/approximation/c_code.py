@@ -56,6 +56,7 @@ class CCode(str):
 
     Examples
     --------
+    >>> import numpy as np
     >>> from nonsmooth import approximate
     >>> code = approximate(np.exp, (0, 1), degree=3).to_c("cubic_exp", dtype="float32")
     >>> code.form, f"{code.error:.2g}"

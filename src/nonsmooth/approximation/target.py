@@ -175,8 +175,8 @@ class Target:
         joined = np.diff(self.domain.interval_of(x)) == 0
         # The suspects are the steps that rise least like their neighbours.
         bends = np.abs(np.diff(slopes, prepend=slopes[1], append=slopes[-2]))
-        surprises = np.maximum(bends[1:], bends[:-1]) * steps * joined
-        suspects = np.argsort(-surprises)[:16]
+        order = np.argsort(-np.maximum(bends[1:], bends[:-1]) * steps)
+        suspects = order[joined[order]][:16]
         low, high, rises = x[suspects], x[suspects + 1], np.zeros(len(suspects))
         for _ in range(MAX_ZOOMS):
             points = np.linspace(low, high, 17, axis=1).clip(low[:, None], high[:, None])

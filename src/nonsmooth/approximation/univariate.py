@@ -58,6 +58,7 @@ class Approximation:
 
     Examples
     --------
+    >>> import numpy as np
     >>> from nonsmooth import approximate
     >>> line = approximate(np.square, (0, 1), degree=1)
     >>> line.points.round(3)
@@ -170,6 +171,7 @@ class Approximation:
 
         Examples
         --------
+        >>> import numpy as np
         >>> from nonsmooth import approximate
         >>> code = approximate(np.sin, (-1, 1), degree=5, parity="odd").to_c("sine", "float32")
         >>> "float sine(float x)" in code, code.error < 3.2e-6
@@ -195,6 +197,7 @@ class Approximation:
 
         Examples
         --------
+        >>> import numpy as np
         >>> from nonsmooth import approximate
         >>> approximate(np.exp, (0, 1), degree=3).plot().ax_.get_ylabel()
         'Absolute error'
@@ -269,6 +272,7 @@ def approximate(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from nonsmooth import approximate
     >>> approximate(np.exp, (-1, 1), degree=(2, 2))  # doctest: +ELLIPSIS
     Rational of type (2, 2) on [-1, 1], converged
