@@ -185,12 +185,18 @@ def find_decimal(
     """
     votes = {".": 0, ",": 0}
     two_way = None
+    texts = list(texts)
+    joined = "".join(texts)
+    # Where only one mark occurs, the first cell that needs it to be decimal settles the vote.
+    unanimous = joined.isascii() and not ("." in joined and "," in joined)
     for text in map(_plain, texts):
         if "." in text or "," in text:
             if not (marks := _fitting_marks(text)) and (parts := split_unit(text.upper())):
                 marks = _fitting_marks(text := parts[0])
             if len(marks) == 1:
                 votes[marks[0]] += 1
+                if unanimous and marks[0] in text:
+                    return marks[0]
             elif marks and any(mark in text for mark in doubtful):
                 two_way = two_way or text
     if any(votes.values()):

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from nonsmooth.arrays import Floats
 from nonsmooth.data.cells import fold, is_word, split_unit
 from nonsmooth.data.settings import Reading
-from nonsmooth.data.sheet import quoted
+from nonsmooth.data.sheet import quoted, text_columns
 from nonsmooth.data.table import Table
 from nonsmooth.errors import InputError
 
@@ -48,11 +48,7 @@ def refuse_footer(
     """
     if settings.skip_footer == 0:
         return
-    tail = frame.loc[table.rows[-_TEXT_ROWS:]].select_dtypes(exclude=["number", "bool"])
-    words = [
-        {p: c for p, c in zip(tail, row, strict=True) if isinstance(c, str) and is_word(c)}
-        for row in tail.to_numpy(object)
-    ]
+    words = _last_words(frame, table.rows[-_TEXT_ROWS:])
     n_rows = end = len(table.rows)
     while len(words) > 1 and _is_text(table, frame, end - 1, words[-1], faulty):
         end, text = end - 1, min(words.pop().items())[1]
@@ -73,8 +69,19 @@ def refuse_footer(
     )
 
 
+def _last_words(frame: pd.DataFrame, rows: pd.Index) -> list[dict[int, str]]:
+    """For each of `rows`, its cells that are neither numbers nor gaps, by position."""
+    places = frame.index.searchsorted(rows)
+    words: list[dict[int, str]] = [{} for _ in places]
+    for position in sorted(text_columns(frame)):
+        for found, cell in zip(words, frame[position].array.take(places).tolist(), strict=True):
+            if isinstance(cell, str) and is_word(cell):
+                found[position] = cell
+    return words
+
+
 def _is_lone(cells: pd.Series, word: str) -> bool:
-    return bool((cells.iloc[-_RECENT_ROWS:] == word).sum() == 1)
+    return bool(cells.array[-_RECENT_ROWS:].tolist().count(word) == 1)
 
 
 def _is_text(
@@ -119,7 +126,9 @@ def _first_statistic(table: Table, end: int, named: list[int]) -> int | None:
             return None
         values = table.X[:end, features]
     else:
-        odd = np.full(end - first, (labels[:first] != labels[0]).any())
+        odd = _near_totals_or_means(labels[:end], first)
+        if not (named or odd.any()):
+            return None
         values = np.column_stack([table.X[:end, features[:_COMPARED_FEATURES]], labels[:end]])
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", RuntimeWarning)  # An empty column has no mean.
@@ -141,6 +150,17 @@ def _first_statistic(table: Table, end: int, named: list[int]) -> int | None:
             if _agree(values[named], _statistics(values[:start], ranks=True), spread).any():
                 return start
     return None
+
+
+def _near_totals_or_means(labels: Floats, first: int) -> NDArray[np.bool_]:
+    """Which labels from `first` on might sum up some rows above. This spares most tables the rest."""
+    above, last = labels[:first], labels[first:]
+    with np.errstate(all="ignore"):
+        totals = np.nansum(above) + np.append(0, np.nancumsum(last[:-1]))
+        counts = (~np.isnan(above)).sum() + np.append(0, np.cumsum(~np.isnan(last[:-1])))
+        sums = np.append(totals, totals / counts)
+        near = (np.abs(last[:, None] - sums) <= _OF_VALUE * np.abs(sums)).any(axis=1)
+    return np.asarray((near | np.isnan(last)) & (above != above[0]).any())
 
 
 def _statistics(values: Floats, *, ranks: bool) -> Floats:

@@ -33,7 +33,7 @@ from nonsmooth.data.misreadings import (
     suspected_identifiers,
 )
 from nonsmooth.data.settings import READING, Column, Reading
-from nonsmooth.data.sheet import Sheet, listed, quoted
+from nonsmooth.data.sheet import Sheet, listed, quoted, text_columns
 from nonsmooth.data.table import Table, without_gaps
 from nonsmooth.errors import InputError
 
@@ -181,17 +181,13 @@ def _parsed(
     # A file without a header may have longer rows than its first ones.
     more = range(sheet.width, frame.shape[1])
     if not decimal:
-        unparsed = sorted(_text_columns(frame).intersection([*numeric, *more]))
+        unparsed = sorted(text_columns(frame).intersection([*numeric, *more]))
         decimal = decimal_of(cell for p in unparsed for cell in frame[p].unique())
         if decimal == ",":
             # The first rows showed no mark, so 1.234 was taken for a fraction.
             frame = sheet.read(as_text, decimal)
     features = [*columns.features, *more]
     return frame, replace(columns, width=frame.shape[1], features=features, decimal=decimal)
-
-
-def _text_columns(frame: pd.DataFrame) -> set[int]:
-    return {position for position, dtype in enumerate(frame.dtypes) if dtype.kind not in "fiub"}
 
 
 def _texts(cells: pd.Series) -> list[str]:
@@ -207,7 +203,7 @@ def _converted(
     is_training: bool,
 ) -> Table:
     """The features, a measured label and the weights, as numbers."""
-    sheet, unparsed = converter.sheet, _text_columns(frame)
+    sheet, unparsed = converter.sheet, text_columns(frame)
     roles = [*enumerate(columns.features)]
     measured = columns.label if settings.task == "regression" else None
     roles += [] if measured is None else [(LABEL, measured)]

@@ -76,6 +76,11 @@ class Sheet:
         return int(column) % self.width
 
 
+def text_columns(frame: pd.DataFrame) -> set[int]:
+    """The positions of the columns that were not parsed as numbers."""
+    return {p for p, dtype in enumerate(frame.dtypes.tolist()) if dtype.kind not in "fiub"}
+
+
 def describe_column(names: Sequence[str] | None, position: int) -> str:
     if names and names[position]:
         return f"column {quoted(names[position])}"

@@ -25,6 +25,8 @@ _UCR_FILE = re.compile(r".+_(TRAIN|TEST)(?i:\.tsv|\.txt)?")
 _FORMAT_OF_TAG = {"@relation": "arff", "@problemname": "ts"}
 # Wide files are judged by fewer rows, but by enough to get past a title and a header.
 _SAMPLE_CHARACTERS, _FEWEST_LONG_LINES = 100_000, 4
+_NARROW = 200
+"""Columns. A list of gaps for each costs pandas about 70 µs a column."""
 # Unless asked, pandas before 3.1 misses a number's last bits, and silently shortens a long row
 # that starts one of its blocks.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
@@ -56,13 +58,18 @@ def open_delimited(file: DataFile, settings: Reading, names: Collection[str]) ->
         # While both marks are in doubt, one that no number has keeps such cells as text.
         decimal = decimal or ("\a" if "." in doubtful_marks else ".")
         positions = {layout.columns[position] for position in as_text}
-        frame = parser.frame(layout.start, width, positions, decimal, missing)
-        # Text keeps an NA. A list for each column slows pandas down, so it comes only at need.
-        for position in positions:
-            frame[position] = pd.Categorical.from_codes(*pd.factorize(frame[position]))
-        if any(frame[position].hasnans for position in positions):
-            lists = {p: EMPTY if p in positions else missing for p in frame.columns}
-            frame = parser.frame(layout.start, len(lists), positions, decimal, lists)
+        # Text keeps an NA, which takes a list of gaps for each column. Those slow pandas down on
+        # wide tables, which are therefore read without them first, and again only at need.
+        columns = width
+        if len(positions) <= 1 or width > _NARROW or layout.names is None:
+            frame = parser.frame(layout.start, width, positions, decimal, missing)
+            for position in positions:
+                frame[position] = pd.Categorical.from_codes(*pd.factorize(frame[position]))
+            if not any(frame[position].hasnans for position in positions):
+                return layout.table(path, frame)
+            columns = frame.shape[1]
+        lists = {p: EMPTY if p in positions else missing for p in range(columns)}
+        frame = parser.frame(layout.start, columns, positions, decimal, lists)
         return layout.table(path, frame)
 
     first = 0 if layout.names is None and _UCR_FILE.fullmatch(path.name) else None
