@@ -153,7 +153,7 @@ def _first_statistic(table: Table, end: int, named: list[int]) -> int | None:
 
 
 def _near_totals_or_means(labels: Floats, first: int) -> NDArray[np.bool_]:
-    """Which labels from `first` on might sum up some rows above. This spares most tables the rest."""
+    """Which labels from `first` on might sum up some rows above. In most tables, none."""
     above, last = labels[:first], labels[first:]
     with np.errstate(all="ignore"):
         totals = np.nansum(above) + np.append(0, np.nancumsum(last[:-1]))

@@ -64,7 +64,7 @@ def suspect_identifier(name: str | None, values: Floats, *, first: bool) -> str 
 
 def is_subject_name(name: str) -> bool:
     """Whether a column of this name may say whose each row is, as `patient` does."""
-    return re.fullmatch(rf"{_THINGS}|pid|mrn", name_key(name)) is not None
+    return re.fullmatch(rf"{_THINGS}|name|pid|mrn", name_key(name)) is not None
 
 
 def looks_like_serial_numbers(X: Floats) -> bool:
