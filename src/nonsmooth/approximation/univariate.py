@@ -218,7 +218,7 @@ class Approximation:
         label = f"{self._target.measure.capitalize()} error"
         style = {"linestyle": "-", "marker": ""} | cbook.normalize_kwargs(line_options, Line2D)
         display = ErrorBandDisplay(x, errors, self.error, marked, y_label=label).plot(ax, **style)
-        display.band_.set_label(f"Largest error found, {self.error:.3g}")
+        display.band_.set_label(f"±error = {self.error:.3g}")
         if display.support_:
             display.support_.set_label("Alternation")
         display.ax_.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
