@@ -12,7 +12,7 @@ from nonsmooth.core.activations import get_activation
 from nonsmooth.core.network import Network
 from nonsmooth.core.solution import Solution
 from nonsmooth.errors import InputError
-from nonsmooth.models.coding import ClassCoding
+from nonsmooth.models.class_coding import ClassCoding
 from nonsmooth.models.fitting import fit_classifier
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings

@@ -10,7 +10,7 @@ import nonsmooth
 from nonsmooth import Activation, ManhattanRegressor, UniformClassifier
 from nonsmooth.cli import main
 from nonsmooth.errors import InputError
-from nonsmooth.estimators.parameters import SETTING_OF_PARAMETER
+from nonsmooth.estimators.checks import SETTING_OF_PARAMETER
 from nonsmooth.models.settings import DEFINITIONS, REGRESSION_SETTINGS, RUN_SETTINGS
 from nonsmooth.models.store import load_model
 from nonsmooth.pipeline.config import checked
@@ -58,7 +58,6 @@ def test_an_estimator_offers_what_its_solvers_heed(kind, name):
     heeded -= {"multiclass", "targets"} if "Regressor" in name else set(REGRESSION_SETTINGS)
     heeded -= {"quantile", "alpha"} if kind == "uniform" else set()
     assert offered - set(RUN_SETTINGS) == heeded - set(RUN_SETTINGS)
-    assert all(f"\n{each} : " in getattr(nonsmooth, name).__doc__ for each in parameters)
 
 
 def test_every_setting_is_in_the_manual():

@@ -13,7 +13,7 @@ from nonsmooth.models.fitting import fit_classifier
 from nonsmooth.models.settings import Settings
 from nonsmooth.models.store import load_model, save_model
 from nonsmooth.solvers import toolbox
-from nonsmooth.solvers.conjugate_gradients import scaled_conjugate_gradients
+from nonsmooth.solvers.toolbox import scaled_conjugate_gradients
 
 TANH = ACTIVATIONS["tanh"]
 

@@ -1,4 +1,9 @@
-"""Monotone activation functions: value, derivatives and set-valued inverse."""
+"""Monotone activation functions: value, derivatives and set-valued inverse.
+
+For a monotone `σ`, the condition `|σ(z) − y| ≤ t` says that `z` lies in an interval, the
+`preimage` of `[y − t, y + t]`. That makes each level `t` of a max-norm fit a set of linear
+inequalities in the weights, which is what the paper's bisection rests on.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,32 +15,68 @@ from nonsmooth.core.monotone import Elementwise, Reflected, SearchedInverse, Slo
 from nonsmooth.errors import InputError
 
 LEAKY_SLOPE = 0.01
+"""The Leaky ReLU's slope left of zero, unless the setting `slope` gives another."""
 _STATED_ACCURACY = 1e-6
 """How closely a range or an inverse that the user gives must agree with the function."""
 _TANH_IS_ONE = 20.0
+"""From here on, tanh rounds to 1 in double precision."""
 _NEAR_ZERO = 1e-9
+"""The absolute part of that agreement, for values near zero."""
 _SECOND_DIFFERENCE_STEP = 1e-4
+"""Wider than a first difference's step, since the slopes may be differences themselves."""
 
 
 @dataclass(frozen=True, init=False, repr=False)
 class Activation:
     """A continuous monotone function of one variable, applied elementwise to arrays.
 
-    `Activation("arctan", np.arctan)` is enough: whatever is left out is found numerically.
-    Giving `inverse` makes max-norm fits faster. To pickle it, use named functions, not lambdas.
+    Only `name` and `value` are needed: whatever is left out is found numerically. To pickle it,
+    use named functions, not lambdas. A model with your own activation cannot be saved as JSON.
+
+    Parameters
+    ----------
+    name : str
+        What messages call it.
+    value : callable
+        The function. It takes an array of any real numbers, and only rises or only falls.
+    inverse : callable, default=None
+        Its inverse on the open interval `range`. Giving it makes max-norm fits faster.
+    derivative, second_derivative : callable, default=None
+        None takes central differences.
+    range : (float, float), default=None
+        The least and the greatest value that it nears or attains; either may be infinite.
+    kinks : tuple of float, default=()
+        The inputs at which its slope jumps, for the optimality check.
+    strictly_monotone : bool, default=None
+        False if it is constant on some interval, as ReLU is.
+    class_targets : (float, float), default=None
+        What a classifier fits by default to the first and the second of two classes. None takes
+        two values well inside `range`.
+
+    Raises
+    ------
+    InputError
+        If `value` is not monotone, or `inverse`, `range` or `class_targets` disagree with it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nonsmooth import Activation, UniformRegressor
+    >>> X = np.linspace(-1, 1, 21)[:, None]
+    >>> arctan = Activation("arctan", np.arctan)
+    >>> UniformRegressor(arctan).fit(X, np.arctan(3 * X[:, 0])).coef_.round(4)
+    array([3.])
     """
 
     name: str
     value: Elementwise
     inverse: Elementwise
-    """The inverse on the open interval `range`."""
     derivative: Elementwise
     second_derivative: Elementwise
     range: tuple[float, float]
     kinks: tuple[float, ...]
     strictly_monotone: bool
     class_targets: tuple[float, float]
-    """What a classifier fits for "not this class" and "this class"; inside `range`."""
 
     def __init__(
         self,
@@ -87,6 +128,7 @@ class Activation:
 
     @property
     def is_identity(self) -> bool:
+        """Whether this is the built-in identity, whatever its name."""
         return self.value is _identity
 
     @property
@@ -96,6 +138,7 @@ class Activation:
 
     @property
     def increasing(self) -> bool:
+        """Whether it rises; otherwise it falls."""
         return bool(vars(self)["_increasing"])
 
     @property
@@ -172,6 +215,7 @@ def _check_inverse(
 
 
 def _class_targets(bottom: float, top: float) -> tuple[float, float]:
+    """Well inside the range: its quartiles if it is bounded, and else two values 1 apart."""
     if np.isfinite(top - bottom):
         return bottom + (top - bottom) / 4, top - (top - bottom) / 4
     if np.isfinite(top):
@@ -312,6 +356,7 @@ IDENTITY = ACTIVATIONS["identity"]
 
 
 def get_activation(activation: str | Activation) -> Activation:
+    """The built-in activation of this name, or the given one itself."""
     if isinstance(activation, Activation):
         return activation
     if not isinstance(activation, str) or activation not in ACTIVATIONS:

@@ -12,14 +12,17 @@ from nonsmooth.errors import InputError
 
 
 def setting(accepts: Any, help: str, default: Any = None) -> Any:
+    """A dataclass field. `accepts` is a type with its range, as `number` and `whole` make."""
     return field(default=default, metadata={"accepts": accepts, "help": help})
 
 
 def number(**bounds: Any) -> Any:
+    """A float within msgspec's bounds `gt`, `ge`, `lt` and `le`."""
     return Annotated[float, msgspec.Meta(**bounds)]
 
 
 def whole(**bounds: Any) -> Any:
+    """An integer within such bounds."""
     return Annotated[int, msgspec.Meta(**bounds)]
 
 
@@ -29,6 +32,8 @@ def one_of(names: Iterable[str]) -> Any:
 
 @dataclass(frozen=True)
 class Definition:
+    """One setting, as each interface sees it."""
+
     default: Any
     accepts: Any
     """A type with its range, as msgspec validates it."""
@@ -44,6 +49,7 @@ class Definition:
 
     @property
     def schema(self) -> dict[str, Any]:
+        """Its JSON Schema, for the config."""
         schema: dict[str, Any] = msgspec.json.schema(self.accepts) | {"description": self.help}
         # A list of types gives a plainer error than alternatives do.
         for part in (schema, schema.get("items", {})):

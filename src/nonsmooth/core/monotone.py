@@ -1,4 +1,8 @@
-"""What can be learnt about a monotone function from its values alone."""
+"""What can be learnt about a monotone function from its values alone.
+
+Users may give an `Activation` as one function. `probe` finds its direction and range on a grid,
+`SearchedInverse` inverts it by bisection, and `Slope` differentiates it.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +15,7 @@ from nonsmooth.errors import InputError
 Elementwise = Callable[[Floats], Floats]
 
 _NEAR = 16.0
+"""Within this of zero a function must be finite, and is probed evenly; beyond, geometrically."""
 _OUTWARD = np.concatenate([np.linspace(0, _NEAR, 513)[1:], _NEAR * 2 ** np.arange(0.5, 96, 0.5)])
 _PROBES = np.concatenate([-_OUTWARD[::-1], [0.0], _OUTWARD])
 _ROUNDING = 1e-14
@@ -31,7 +36,9 @@ class Shape:
     domain: tuple[float, float]
     range: tuple[float, float]
     flat_at_ends: bool
+    """It attains an end of its range, as ReLU does, and does not just near it."""
     flat_inside: bool
+    """It is constant on an interval between the ends of its range."""
 
 
 def probe(name: str, value: Elementwise) -> Shape:
@@ -76,6 +83,7 @@ def probe(name: str, value: Elementwise) -> Shape:
 def first_reaching(rising: Elementwise, targets: Floats, domain: tuple[float, float]) -> Floats:
     """`inf {z : rising(z) ≥ target}`, by bisection on the floating-point numbers in order."""
 
+    # Read as integers, the bits of positive doubles keep their order, so 64 halvings are exact.
     def number(rank: np.ndarray) -> Floats:
         return np.asarray(np.copysign(np.abs(rank).view(np.float64), rank))
 
@@ -84,6 +92,7 @@ def first_reaching(rising: Elementwise, targets: Floats, domain: tuple[float, fl
     below, above = np.full(targets.shape, first), np.full(targets.shape, last)
     with np.errstate(all="ignore"):
         for _ in range(64):
+            # The mean of two integers, without overflow.
             middle = (below >> 1) + (above >> 1) + (below & above & 1)
             reached = rising(number(middle)) >= targets
             below, above = np.where(reached, below, middle), np.where(reached, middle, above)

@@ -1,14 +1,13 @@
 """scikit-learn's interface over the models."""
 
 from nonsmooth.estimators.base import CollapseWarning, DroppedDirectionWarning
-from nonsmooth.estimators.display import ErrorBandDisplay
-from nonsmooth.estimators.plain import (
+from nonsmooth.estimators.classifiers import (
     ManhattanClassifier,
-    ManhattanRegressor,
+    RegularizedUniformClassifier,
     UniformClassifier,
-    UniformRegressor,
 )
-from nonsmooth.estimators.regularized import RegularizedUniformClassifier
+from nonsmooth.estimators.display import ErrorBandDisplay
+from nonsmooth.estimators.regressors import ManhattanRegressor, UniformRegressor
 
 __all__ = [
     "CollapseWarning",

@@ -1,32 +1,36 @@
-"""What all estimators share: fitting through the model layer, and reading the fit."""
+"""What all estimators share: fitting through the model layer, and reading the fit.
+
+An estimator is a dataclass, whose fields are its parameters. `fit` turns them into `Settings` and
+keeps the resulting `Model` as `model_`; every other fitted attribute is read from that.
+"""
 
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from nonsmooth.arrays import Floats, Ints, Labels
+from nonsmooth.core.activations import Activation
 from nonsmooth.core.network import Network
 from nonsmooth.core.precision import Precision, dropped_message
-from nonsmooth.estimators.checks import checked_inputs, checked_rows
-from nonsmooth.estimators.parameters import settings_of
-from nonsmooth.models.coding import ALL_ROWS, Rows
-from nonsmooth.models.collapse import collapse_note
-from nonsmooth.models.fitting import fit_classifier, fit_regressor
+from nonsmooth.core.problem import Problem
+from nonsmooth.estimators.checks import checked_rows, settings_of
+from nonsmooth.models.class_coding import ALL_ROWS, Rows
 from nonsmooth.models.model import Model, column_names
 from nonsmooth.models.settings import Settings
 from nonsmooth.models.store import save_model
 
 _CHOOSE_SOLVER = ("activation", "hidden_units", "tie_break")
+"""The parameters that decide the solver, and so whether sparse inputs are taken."""
 _WHY_STOPPED = {
     "max_iter": "reached max_iter; raise it to go on",
     "time_limit": "reached time_limit; raise it to go on",
@@ -53,10 +57,6 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         self, X: Floats, y: Labels, settings: Settings, precision: Precision, weights: Any
     ) -> Model: ...
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit the rows of `X` to `y`, and return the estimator."""
-        return self._fit(X, y, None)
-
     def _fit(self, X: Any, y: Any, weights: Any, **options: Any) -> Self:
         # A failed refit must not leave the old weights beside the new columns.
         self.__dict__.pop("model_", None)
@@ -81,7 +81,13 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         return self
 
     def save(self, path: str | Path) -> None:
-        """Write the fitted model as JSON, for `nonsmooth.models.store.load_model`."""
+        """Write the fitted model as JSON, for `load_model` and `nonsmooth predict`.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write, whole or not at all. One that exists is replaced.
+        """
         save_model(self._fitted, path)
 
     def __sklearn_tags__(self) -> Tags:
@@ -168,82 +174,43 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         return max((rank for rank in ranks if rank is not None), default=None)
 
 
-class Regressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
-    def _fit_model(
-        self,
-        X: Floats,
-        y: Labels,
-        settings: Settings,
-        precision: Precision,
-        weights: Any,
-        starts: Sequence[Network] = (),
-    ) -> Model:
-        self._flat_targets = y.ndim == 1
-        return fit_regressor(X, y, settings, precision, weights, starts)
+@dataclass(eq=False, repr=False)
+class LossMinimizer(Estimator):
+    """An estimator that minimises the uniform or the Manhattan loss, which can be checked."""
 
-    def _refit(self, X: Any, y: Any, weights: Any, starts: Sequence[Network]) -> Self:
-        """`fit` from the weights `starts`, which have the right shape. `fit_function` uses it."""
-        return self._fit(X, y, weights, starts=starts)
+    activation: str | Activation | None = None
+    _: KW_ONLY
+    slope: float | None = None
+    tie_break: str = Settings.tie_break
+    hidden_units: int | Sequence[int] = 0
+    weight_decay: float | None = None
+    n_starts: int | None = None
+    random_state: int | np.random.RandomState | None = Settings.seed
+    tol: float | None = None
+    tolerance: float | None = None
+    rcond: float | None = None
+    max_iter: int | None = None
+    time_limit: float | None = None
+    verbose: bool = Settings.progress
 
-    def predict(self, X: Any) -> Floats:
-        """One value for each row, or one row of values if `y` had columns."""
-        outputs = self._fitted.outputs(checked_inputs(self, X))
-        return outputs[:, 0] if self._flat_targets else outputs
-
-    @property
-    def coef_(self) -> Floats:
-        weights = super().coef_
-        return weights[0] if self._flat_targets else weights
-
-    @property
-    def intercept_(self) -> Any:
-        biases = super().intercept_
-        return float(biases[0]) if self._flat_targets else biases
+    def optimality_problems(
+        self, X: Any, y: Any, weights: Any = None, constraints: Any = None
+    ) -> Iterator[tuple[Network, Problem]]:
+        """For `check_optimality`: each output's network, and the problem that it should solve."""
+        self._fitted.require_weights(weights)
+        inputs, y = checked_rows(self, X, y, reset=False)
+        return self._fitted.problems(inputs, y, Precision.of(self._fitted.in_order(X)), weights)
 
     @property
-    def bound_multipliers_(self) -> Floats:
-        return np.asarray(self._of_each_output("bound_multipliers"))
+    def loss_name(self) -> str:
+        """The loss that it minimises: "uniform" or "manhattan"."""
+        return self._kind
 
     @property
-    def constraint_multipliers_(self) -> Floats:
-        return np.asarray(self._of_each_output("constraint_multipliers"))
-
-
-class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
-    def _fit_model(
-        self, X: Floats, y: Labels, settings: Settings, precision: Precision, weights: Any
-    ) -> Model:
-        model = fit_classifier(X, y, settings, precision)
-        self._labels = y.copy() if model.coding and model.coding.in_pairs else None
-        if note := collapse_note(model, "RegularizedUniformClassifier"):
-            warnings.warn(note, CollapseWarning, stacklevel=4)
-        return model
-
-    def _multipliers(self) -> Iterator[tuple[Rows, Floats]]:
-        if not self.__sklearn_is_fitted__() or self._labels is None:
-            return super()._multipliers()
-        pairs = zip(self.model_.targets(self._labels), self.model_.solutions, strict=True)
-        return ((rows, solution.multipliers) for (rows, _), solution in pairs)
-
-    def decision_function(self, X: Any) -> Floats:
-        """With two classes, the output less the value half-way between the class targets.
-
-        It is positive for `classes_[1]`. With more classes there is a column for each, and the
-        largest wins: its votes, or with `multiclass="one_vs_rest"` its output less that value.
-        """
-        margins = self._fitted.margins(checked_inputs(self, X))
-        return margins[:, 0] if margins.shape[1] == 1 else margins
-
-    def predict(self, X: Any) -> Labels:
-        """The class of each row."""
-        return self._fitted.predict(checked_inputs(self, X))
+    def weight_decay_(self) -> float | list[float]:
+        used = [each.settings.get("weight_decay", 0.0) for each in self._fitted.solutions]
+        return used if len(used) > 1 else used[0]
 
     @property
-    def classes_(self) -> Labels:
-        coding = self._fitted.coding
-        assert coding is not None
-        return coding.classes
-
-    @property
-    def collapsed_(self) -> bool:
-        return any(self._fitted.collapsed)
+    def trace_(self) -> Any:
+        return self._of_each_output("trace")

@@ -1,11 +1,17 @@
-"""Checks of the arrays that users hand to an estimator."""
+"""Checks of what users hand to an estimator: its parameters, and arrays.
+
+scikit-learn's own checks cost as much as a small fit, so plain NumPy arrays skip them.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
@@ -13,8 +19,36 @@ from nonsmooth.arrays import Floats, Labels
 from nonsmooth.core.classes import are_measurements
 from nonsmooth.core.matrices import finite
 from nonsmooth.errors import InputError
+from nonsmooth.models.settings import Settings, checked_settings
 
+SETTING_OF_PARAMETER = {"random_state": "seed", "verbose": "progress"}
+"""Where scikit-learn has a name of its own."""
+_PARAMETER_OF_SETTING = {setting: name for name, setting in SETTING_OF_PARAMETER.items()}
 _AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False, "accept_sparse": "csr"}
+
+
+def settings_of(estimator: Any, kind: str) -> Settings:
+    """An estimator's parameters are its dataclass fields, each of which names a model setting.
+
+    A parameter that has its default counts as not given, and so is never refused.
+    """
+    given = {"kind": kind}
+    for each in fields(estimator):
+        value = getattr(estimator, each.name)
+        if value is each.default or (isinstance(value, str | Integral) and value == each.default):
+            continue
+        if each.name == "random_state" and isinstance(value, np.random.RandomState | None):
+            value = check_random_state(value).randint(2**31)
+        elif each.name == "verbose":
+            value = bool(value)
+        elif each.name == "time_limit" and value == np.inf:
+            continue
+        given[SETTING_OF_PARAMETER.get(each.name, each.name)] = value
+    return checked_settings(
+        given,
+        classifier=isinstance(estimator, ClassifierMixin),
+        spell=lambda name: _PARAMETER_OF_SETTING.get(name, name),
+    )
 
 
 def checked_inputs(estimator: BaseEstimator, X: Any) -> Floats:

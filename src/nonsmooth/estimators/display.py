@@ -11,44 +11,64 @@ from sklearn.pipeline import Pipeline
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.weights import WEIGHT_NAMES, checked_weights
 from nonsmooth.errors import InputError
-from nonsmooth.estimators.base import Regressor
 from nonsmooth.estimators.checks import checked_rows
+from nonsmooth.estimators.regressors import Regressor
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _ON_THE_EDGE = 0.01
-"""Of the loss. Support rows that are further from the band's edge belong to other data."""
+"""As a share of the loss. Support rows further from the band's edge belong to other data."""
 _ROUNDING = 1e-12
-"""Of the targets."""
+"""As a share of a target: an error this small is only rounding."""
 _ON_THE_FIT = 1e-5
-"""Of the median error."""
+"""As a share of the median error: a Manhattan fit passes through rows that are this close."""
 _GAP, _WIDE = 10, 0.02
 """A step of the grid is a gap if it is this many times its neighbours, and this share of all."""
 
 
 @dataclass(eq=False, repr=False)
 class ErrorBandDisplay:
-    """A fit's errors, with the band `±loss_` and the support rows, which touch its edges in turn.
+    """A fit's errors, with the band ``±loss_`` and the support rows, which touch its edges in turn.
 
     Make one with `from_estimator`.
 
     Parameters
     ----------
-    x, errors : ndarray
-        For each row, its place on the horizontal axis and its weighted prediction − target.
-    loss : float or None
+    x : ndarray of shape (n_samples,)
+        Each row's place on the horizontal axis.
+    errors : ndarray of shape (n_samples,)
+        Each row's weighted prediction − target.
+    loss : float, default=None
         Half the band's height. A Manhattan loss is a sum, and has no band.
-    support : ndarray or None
+    support : ndarray of int, default=None
         The rows to mark.
     x_label, y_label : str
+        The titles of the axes.
 
     Attributes
     ----------
-    line_, band_, support_ : matplotlib artists
-        The last two may be None.
-    ax_, figure_
+    line_ : matplotlib.lines.Line2D
+        The errors.
+    band_ : matplotlib.patches.Rectangle or None
+        The band.
+    support_ : matplotlib.collections.PathCollection or None
+        The marks.
+    ax_ : matplotlib.axes.Axes
         Where they were drawn.
+    figure_ : matplotlib.figure.Figure
+        The figure of `ax_`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nonsmooth import ErrorBandDisplay, UniformRegressor
+    >>> X = np.linspace(0, 1, 101)[:, None]
+    >>> y = X[:, 0] ** 2
+    >>> display = ErrorBandDisplay.from_estimator(UniformRegressor().fit(X, y), X, y)
+    >>> display.errors[display.support].round(6)
+    array([-0.125,  0.125, -0.125])
+    >>> display.figure_.savefig("errors.png")
     """
 
     x: Floats
@@ -75,18 +95,29 @@ class ErrorBandDisplay:
 
         Parameters
         ----------
-        X, y
+        estimator : UniformRegressor, ManhattanRegressor or Pipeline
+            Fitted.
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
             Any rows. Support rows are marked only if these are the training rows; for a Manhattan
             fit, the marks show the rows that it passes through.
-        error_weight
-            Needed if the fit had it.
-        x
-            Each row's place on the horizontal axis. By default the only column of `X`, or else
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Their targets.
+        error_weight : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+            Needed if the fit had it. The errors are then drawn weighted.
+        x : array-like of shape (n_samples,), default=None
+            Each row's place on the horizontal axis. None takes the only column of `X`, or else
             the row's number.
-        output
+        output : int, default=0
             Which column of `y`, if it has several.
-        ax, **line_options
-            As in `plot`.
+        ax : matplotlib.axes.Axes, default=None
+            Where to draw. None makes a new figure.
+        **line_options : dict
+            Passed to matplotlib's `plot`.
+
+        Returns
+        -------
+        ErrorBandDisplay
+            The drawn display.
         """
         places, x_label = _places(X, x)
         while isinstance(estimator, Pipeline):
@@ -129,7 +160,20 @@ class ErrorBandDisplay:
         return display.plot(ax, **line_options)
 
     def plot(self, ax: "Axes | None" = None, **line_options: Any) -> Self:
-        """Draw on `ax`, or on a new figure. `line_options` go to matplotlib's `plot`."""
+        """Draw the errors, the band and the marks.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, default=None
+            Where to draw. None makes a new figure.
+        **line_options : dict
+            Passed to matplotlib's `plot`.
+
+        Returns
+        -------
+        ErrorBandDisplay
+            This display.
+        """
         from matplotlib import cbook, pyplot
         from matplotlib.lines import Line2D
 

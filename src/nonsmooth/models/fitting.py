@@ -15,7 +15,7 @@ from nonsmooth.core.precision import EXACT, Precision
 from nonsmooth.core.solution import Solution
 from nonsmooth.core.weights import WEIGHT_NAMES, checked_weights
 from nonsmooth.errors import InputError
-from nonsmooth.models.coding import ALL_ROWS, NOISE, ClassCoding, Rows, on_rows
+from nonsmooth.models.class_coding import ALL_ROWS, NOISE, ClassCoding, Rows, on_rows
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
 from nonsmooth.solvers.table import KINDS

@@ -1,4 +1,7 @@
-"""A fitted regressor or classifier."""
+"""A fitted regressor or classifier: its weights, and what they predict for new rows.
+
+The estimators, the command line and the pipeline all hold their fits as a `Model`.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -16,7 +19,7 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.core.weights import WEIGHT_NAMES, checked_weights
 from nonsmooth.errors import InputError
-from nonsmooth.models.coding import ALL_ROWS, ClassCoding, PairScreen, PairVote, Rows, on_rows
+from nonsmooth.models.class_coding import ALL_ROWS, ClassCoding, PairScreen, PairVote, Rows, on_rows
 from nonsmooth.models.settings import Settings
 from nonsmooth.solvers.table import KINDS
 
@@ -28,37 +31,72 @@ _FEWEST_ROWS_AT_ONCE = 16
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A fitted regressor or classifier, as `load_model` returns it.
+
+    An estimator keeps its own as ``model_``. The methods take rows as an array, a sparse matrix or
+    a data frame. A frame's columns are matched by name if the model has names, and columns that it
+    does not use are passed over.
+
+    Parameters
+    ----------
+    settings : Settings
+        What was fitted.
+    solutions : tuple of Solution
+        Each has a ``network`` and its ``loss``. There is one for each output, or one for all if
+        the solver fits them jointly.
+    coding : ClassCoding, default=None
+        A classifier's ``classes``, and their targets ``low`` and ``high``. None for a regressor.
+    collapsed : tuple of bool, default=()
+        For each output of a classifier, whether it is no better than a constant.
+    inputs : dict, default={}
+        Plain values that tell how to read new rows, such as 'feature_names'.
+    withheld : tuple of str, default=()
+        The names of what the fit used and the model does not keep, since it tells of single
+        training rows: 'error_weight', 'sample_weight' and, once saved, 'constraints'.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from nonsmooth import UniformRegressor
+    >>> rooms = pd.DataFrame({"length": [3, 4, 5], "width": [2, 4, 3]})
+    >>> model = UniformRegressor().fit(rooms, 10 * rooms["length"] + rooms["width"]).model_
+    >>> model.kind, model.n_features, model.status
+    ('uniform', 2, 'converged')
+    >>> model.predict(pd.DataFrame({"width": [1], "length": [6]})).round(6)
+    array([[61.]])
+    """
+
     settings: Settings
     solutions: tuple[Solution, ...]
-    """One for each output, or one for all if the solver fits them jointly."""
     coding: ClassCoding | None = None
-    """None for a regressor."""
     collapsed: tuple[bool, ...] = ()
-    """For each output of a classifier, whether it is no better than a constant."""
     inputs: Mapping[str, Any] = field(default_factory=dict)
-    """Plain values that tell how to read new rows, such as `feature_names`."""
     withheld: tuple[str, ...] = ()
-    """What the fit used that tells of single training rows, and so is saved only by name."""
 
     @property
     def kind(self) -> str:
+        """The kind of model, such as "uniform" or "manhattan"."""
         return self.settings.kind
 
     @property
     def n_features(self) -> int:
+        """The number of columns that it takes."""
         return int(self.solutions[0].network.weights.shape[1])
 
     @property
     def n_outputs(self) -> int:
+        """The columns of `y`; for a classifier 1, its pairs or its classes."""
         return sum(len(solution.network.layers[-1].biases) for solution in self.solutions)
 
     @property
     def loss(self) -> float:
+        """The training loss; over outputs, the largest if uniform and the sum if Manhattan."""
         return self._over_outputs([solution.loss for solution in self.solutions])
 
     @property
     def lower_bound(self) -> float:
-        """The bound of an output that dropped directions covers only the rest, and counts as 0."""
+        """No weights have a smaller loss; 0 where nothing more is proven."""
+        # The bound of an output that dropped directions covers only the remaining ones.
         return self._over_outputs([0.0 if s.n_dropped else s.lower_bound for s in self.solutions])
 
     @property
@@ -88,6 +126,7 @@ class Model:
 
     @property
     def loss_name(self) -> str:
+        """The loss that `loss` measures."""
         return KINDS[self.kind].loss.name
 
     def optimality_problems(
@@ -130,6 +169,7 @@ class Model:
                 on_rows(X, rows), targets, precision, classifier=classifier, weights=own
             )
             decay = solution.settings.get("weight_decay", 0.0)
+            # The check allows a converged exact fit the gap at which it was told to stop.
             proven = exact and solution.status == "converged"
             gap = solution.loss - solution.lower_bound if proven else 0.0
             yield solution.network, replace(problem, weight_decay=decay, stopping_gap=gap)
@@ -143,7 +183,20 @@ class Model:
             )
 
     def deviations(self, X: Any, y: Labels) -> Floats:
-        """Each row's largest absolute error, over the outputs that are fitted to it."""
+        """Find each row's largest absolute error, over the outputs that are fitted to it.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+            Finite numbers.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Their labels or targets.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The errors, without any weights.
+        """
         X = self._rows(X)
         largest = np.zeros(X.shape[0])
         shared = None if self._in_pairs else self.outputs(X)
@@ -156,7 +209,18 @@ class Model:
         return largest
 
     def outputs(self, X: Any) -> Floats:
-        """Rows × outputs."""
+        """Compute the networks' outputs.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+            Finite numbers.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_outputs)
+            For a classifier, values near its class targets.
+        """
         X = self._rows(X)
         if (layer := self._only_layer) is not None:
             return layer.activation.value(_preactivations(layer, X))
@@ -166,7 +230,18 @@ class Model:
         )
 
     def margins(self, X: Any) -> Floats:
-        """A classifier's decision values: rows × classes, or one column for two classes."""
+        """Compute a classifier's decision values.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+            Finite numbers.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes) or (n_samples, 1)
+            The largest wins. Two classes have one column, which is positive for the second.
+        """
         if self.coding is None:
             raise InputError("A regressor has no margins. Use predict.")
         if not self._in_pairs:
@@ -177,7 +252,19 @@ class Model:
         )
 
     def predict(self, X: Any) -> Labels:
-        """A classifier's labels, or a regressor's outputs."""
+        """Predict labels or targets.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+            Finite numbers.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            A classifier's labels, or a regressor's outputs, which have a column even if there is
+            only one.
+        """
         if self.coding is None:
             return self.outputs(X)
         X = self._rows(X)
@@ -202,7 +289,7 @@ class Model:
         return np.concatenate(winners)
 
     def in_order(self, X: Any) -> Any:
-        """Of a data frame, the columns that the model was fitted to, in the order of then."""
+        """Of a data frame, the columns that the model was fitted to, in their order at the fit."""
         given, names = column_names(X), self.inputs.get("feature_names")
         if given is None or given == names:
             return X

@@ -1,7 +1,7 @@
 """The one definition of each model setting: its type, range, default and help.
 
-The estimators' checks and docstrings, the config's schema and the command line's options follow
-from `Settings`. `solvers/table.py` says which solvers heed each one.
+The estimators' checks, the config's schema and the command line's options follow from
+`Settings`. `solvers/table.py` says which solvers heed each one.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -28,10 +28,11 @@ RUN_SETTINGS = ("seed", "progress")
 """They belong to a run, not to a model: every solver accepts them."""
 MANHATTAN_SETTINGS = ("quantile", "alpha")
 REGRESSION_SETTINGS = ("fit_intercept", "quantile", "alpha", "bounds", "constraints")
-"""They shape a regressor's problem. Every model is as their defaults say."""
+"""Only regressors take them. Their defaults hold for any model, and so are never refused."""
 CLASSIFIER_SETTINGS = ("multiclass", "targets")
 
 MOST_UNITS, MOST_LAYERS = 1000, 20
+"""In a layer, and in a network: far more than the solvers' dense Newton steps can train."""
 
 _POSITIVE = number(gt=0, le=1e300)
 _TARGET: Any = number(ge=-1e6, le=1e6)
@@ -184,7 +185,7 @@ class Settings:
         classifier: bool,
         weights: Floats | None = None,
     ) -> Problem:
-        """That of one output, for the solver and for the optimality check alike."""
+        """The problem of one output, for the solver and for the optimality check alike."""
         if classifier:
             # Classes can be told apart by a text file's rounding noise, but only in training.
             precision = replace(precision, printed=True)
@@ -233,7 +234,10 @@ def settings_schema() -> dict[str, dict[str, Any]]:
 
 
 def checked_value(name: str, value: Any, spelled: str) -> Any:
-    """Limits may be large arrays. They stay as given, and meet the columns at the fit."""
+    """One setting's value, of the right type and range. Errors call the setting `spelled`.
+
+    Bounds and constraints may be large arrays. They stay as given, and meet the columns at the fit.
+    """
     if name == "bounds" and isinstance(value, list):
         read_bounds(value, None, spelled)
     if name == "constraints":

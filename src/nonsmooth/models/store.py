@@ -1,7 +1,8 @@
 """Models as versioned JSON, exact to the last bit. docs/library.md describes the format.
 
-The records below are format 3, of which format 2 is a part: renaming one of their fields changes
-it. They hold nothing about single training rows.
+The records below are format 3: renaming one of their fields changes it. They hold nothing about
+single training rows. Format 2 has the same records, without a layer's `slope`, and its settings
+may hold constraints. Format 1 has a reader of its own, at the end.
 """
 
 import hashlib
@@ -25,9 +26,9 @@ from nonsmooth.core.solution import Solution, Status
 from nonsmooth.core.written_limits import written_bounds
 from nonsmooth.errors import InputError
 from nonsmooth.files import write_text
-from nonsmooth.models.coding import ClassCoding
+from nonsmooth.models.class_coding import ClassCoding
 from nonsmooth.models.model import Model
-from nonsmooth.models.settings import REGRESSION_SETTINGS, Settings
+from nonsmooth.models.settings import DEFINITIONS, REGRESSION_SETTINGS, Settings
 
 FORMAT = "nonsmooth-model"
 VERSION = 3
@@ -89,10 +90,36 @@ class _File(_Record):
 
 
 def save_model(model: Model, path: str | Path) -> None:
+    """Write a model as JSON, which holds no code and nothing about single training rows.
+
+    Multipliers, the weights of rows and constraints are left out.
+
+    Parameters
+    ----------
+    model : Model
+        An estimator's ``model_``, or a loaded model.
+    path : str or Path
+        The file to write, whole or not at all. One that exists is replaced.
+
+    Raises
+    ------
+    InputError
+        If the model has your own `Activation`, or labels that are neither text nor numbers.
+
+    Examples
+    --------
+    >>> from nonsmooth import UniformRegressor
+    >>> from nonsmooth.models.store import load_model, save_model
+    >>> model = UniformRegressor().fit([[0], [1], [2]], [0, 1, 4]).model_
+    >>> save_model(model, "parabola.json")
+    >>> load_model("parabola.json").loss == model.loss
+    True
+    """
     write_text(path, model_text(model))
 
 
 def model_text(model: Model) -> str:
+    """What `save_model` writes."""
     file = _File(
         FORMAT,
         VERSION,
@@ -108,6 +135,31 @@ def model_text(model: Model) -> str:
 
 
 def load_model(path: str | Path) -> Model:
+    """Read a model that an estimator, `nonsmooth fit` or the pipeline saved, in any release.
+
+    Parameters
+    ----------
+    path : str or Path
+        The JSON file. Reading it runs no code.
+
+    Returns
+    -------
+    Model
+        With the weights of the fit, to the last bit.
+
+    Raises
+    ------
+    InputError
+        If the file is no model, has changed since it was saved, or needs a newer release.
+
+    Examples
+    --------
+    >>> from nonsmooth import UniformClassifier
+    >>> from nonsmooth.models.store import load_model
+    >>> UniformClassifier().fit([[1], [2], [5]], ["fail", "fail", "pass"]).save("exam.json")
+    >>> load_model("exam.json").predict([[0], [6]]).tolist()
+    ['fail', 'pass']
+    """
     return parse_model(Path(path).read_bytes(), str(path))
 
 
@@ -118,9 +170,7 @@ def parse_model(content: bytes, name: str) -> Model:
         if heading.format != FORMAT or heading.version < 1:
             raise ValueError(f"its format is {heading.format!r:.80}, version {heading.version}")
         if heading.version == 1:
-            from nonsmooth.models.format_1 import parse_format_1
-
-            return parse_format_1(content)
+            return _model_1(content)
         if heading.version <= VERSION:
             return _model(msgspec.json.decode(content, type=_File))
     except (ValueError, TypeError, OverflowError, RecursionError, msgspec.MsgspecError) as error:
@@ -134,6 +184,7 @@ def parse_model(content: bytes, name: str) -> Model:
 
 
 def is_model_file(path: Path) -> bool:
+    """Whether the file says that it is a model, of any version."""
     try:
         with path.open("rb") as file:
             start = file.read(1)
@@ -255,3 +306,142 @@ def _solution(fit: _Fit) -> Solution:
         n_dropped=fit.n_dropped,
         settings=fit.chosen,
     )
+
+
+# Format 1, which version 0.1.0 saved. It has no checksum, so damage shows only where it makes the
+# file's parts disagree.
+
+
+class _Network1(msgspec.Struct):
+    activation: str
+    weights: list[list[float]]
+    biases: list[float]
+    outer: list[float] | None
+    offset: float
+
+
+class _Solution1(msgspec.Struct):
+    network: _Network1
+    loss: float
+    lower_bound: float
+    multipliers: list[float]
+    status: Status
+    n_iter: int
+    rank: int | None
+    trace: list[tuple[float, float]]
+    norm_multipliers: list[float]
+    settings: dict[str, float]
+
+
+class _Coding1(msgspec.Struct):
+    classes: list[str | bool | int | float]
+    shares: list[float]
+    low: float
+    high: float
+
+
+class _Columns1(msgspec.Struct):
+    names: list[str] | None
+    width: int
+    label: int | None
+    features: list[int]
+    decimal: str | None
+
+
+class _NamedInputs1(msgspec.Struct, forbid_unknown_fields=True):
+    """Of a model that was fitted to arrays."""
+
+    feature_names: list[str] | None = None
+    function: str | None = None
+
+
+class _FileInputs1(msgspec.Struct):
+    feature_names: list[str] | None
+    columns: _Columns1
+    missing: str
+    length: int | None
+
+
+class _File1(msgspec.Struct):
+    kind: str
+    solutions: list[_Solution1]
+    rcond: float | None
+    coding: _Coding1 | None
+    collapsed: list[bool]
+    inputs: dict[str, Any]
+
+
+def _model_1(content: bytes) -> Model:
+    """Raises a `ValueError` that says what is wrong."""
+    file = msgspec.json.decode(content, type=_File1)
+    solutions = tuple(_solution_1(solution) for solution in file.solutions)
+    shapes = {solution.network.weights.shape for solution in solutions}
+    _require(len(shapes) == 1, "its outputs' weights")
+    network = solutions[0].network
+    settings = Settings(
+        DEFINITIONS["kind"].checked(file.kind, "kind"),
+        activation=network.activation.name,
+        hidden_units=sum(network.hidden_units),
+        multiclass="one_vs_rest",
+        rcond=file.rcond,
+    )
+    coding = None if file.coding is None else _coding_1(file.coding, len(solutions))
+    _require(len(file.collapsed) == (len(solutions) if coding else 0), "its outputs and classes")
+    _check_inputs_1(file.inputs, network.weights.shape[1])
+    return Model(settings, solutions, coding, tuple(file.collapsed), file.inputs)
+
+
+def _require(condition: bool, parts: str) -> None:
+    if not condition:
+        raise ValueError(f"{parts} do not agree")
+
+
+def _solution_1(stored: _Solution1) -> Solution:
+    network = stored.network
+    units = 1 if network.outer is None else len(network.outer)
+    _require(len(network.weights) == len(network.biases) == units, "its weights and biases")
+    _require(len(set(map(len, network.weights))) == 1, "its units' weights")
+    return Solution(
+        Network(
+            get_activation(network.activation),
+            np.array(network.weights),
+            np.array(network.biases),
+            None if network.outer is None else np.array(network.outer),
+            network.offset,
+        ),
+        loss=stored.loss,
+        lower_bound=stored.lower_bound,
+        multipliers=np.array(stored.multipliers),
+        status=stored.status,
+        n_iter=stored.n_iter,
+        rank=stored.rank,
+        trace=np.reshape(stored.trace, (-1, 2)),
+        norm_multipliers=np.array(stored.norm_multipliers),
+        settings=stored.settings,
+    )
+
+
+def _coding_1(stored: _Coding1, n_outputs: int) -> ClassCoding:
+    classes = np.array(stored.classes)
+    coding = ClassCoding(classes, np.array(stored.shares), stored.low, stored.high)
+    _require(np.unique(classes).tolist() == stored.classes, "its classes and their order")
+    _require(2 <= len(classes) == len(stored.shares), "its classes and their shares")
+    _require(coding.n_outputs == n_outputs and coding.gap > 0, "its outputs and classes")
+    return coding
+
+
+def _check_inputs_1(inputs: dict[str, Any], n_features: int) -> None:
+    if inputs.keys().isdisjoint(("columns", "missing", "length")):
+        names = msgspec.convert(inputs, _NamedInputs1).feature_names
+        _require(names is None or len(names) == n_features, "its column names and weights")
+        return
+    stored = msgspec.convert(inputs, _FileInputs1)
+    columns = stored.columns
+    used = [*columns.features, *([] if columns.label is None else [columns.label])]
+    _require(all(0 <= position < columns.width for position in used), "its columns")
+    _require(len(set(used)) == len(used), "its label and feature columns")
+    _require(columns.names is None or len(columns.names) == columns.width, "its column names")
+    _require((stored.length or len(columns.features)) == n_features, "its columns and weights")
+    if columns.names and not stored.length:
+        names = [columns.names[position] for position in columns.features]
+        _require(stored.feature_names == names, "its column names")

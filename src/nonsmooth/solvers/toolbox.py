@@ -1,9 +1,14 @@
 """The paper's baseline: a network trained by the documented defaults of MATLAB's toolbox.
 
-docs/replication.md states the recipe. It was not checked against MATLAB.
+It is a tanh network on the mean squared error, with inputs scaled to [−1, 1]. It starts from
+Nguyen and Widrow's random weights, descends by scaled conjugate gradients, and stops early on
+held-out rows. docs/replication.md states the recipe. It was not checked against MATLAB.
+
+M. F. Møller, "A scaled conjugate gradient algorithm for fast supervised learning", Neural
+Networks 6 (1993).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -18,11 +23,24 @@ from nonsmooth.core.losses import SQUARED
 from nonsmooth.core.network import Layer, Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution, Status
-from nonsmooth.solvers.conjugate_gradients import scaled_conjugate_gradients
 
 HELD_OUT_PERCENT = 15
+"""Of the rows for validation, and again as many that the toolbox keeps for its own test."""
 PATIENCE = 6
+"""Training stops once the validation error has been above its least this often since it fell."""
 NGUYEN_WIDROW_FACTOR = 1.4
+"""A unit's weights have this length times `units^(1/inputs)`, so that steep parts overlap."""
+DIFFERENCE_STEP = 5e-5
+"""Møller's σ: the length of the step that measures curvature."""
+FIRST_DAMPING = 5e-7
+"""Møller's λ at the start."""
+VANISHED_GRADIENT = 1e-6
+"""The gradient's norm below which the descent ends."""
+POOR_AGREEMENT, GOOD_AGREEMENT = 0.25, 0.75
+"""A step's decrease over the predicted one, below and above which the damping changes."""
+
+Objective = Callable[[Floats], tuple[float, Floats]]
+"""The value and the gradient at a point."""
 
 HiddenUnits = int | Sequence[int]
 
@@ -94,6 +112,7 @@ def nguyen_widrow(
 def output_activation(
     activation: Activation, hidden_units: HiddenUnits, classifier: bool
 ) -> Activation:
+    """After hidden layers, tanh for classes and the identity for a regression."""
     if not hidden_units:
         return activation
     return ACTIVATIONS["tanh"] if classifier else IDENTITY
@@ -173,3 +192,42 @@ def _error_and_gradient(
     z = network.preactivations(X)
     residuals = network.forward(z)[1][-1] - y
     return SQUARED(residuals), network.gradient(X, 2 * residuals / residuals.size, z)
+
+
+def scaled_conjugate_gradients(
+    objective: Objective, point: Floats, restart_every: int
+) -> Iterator[Floats]:
+    """The point after each iteration, until the gradient vanishes. A refused step repeats it.
+
+    In place of a line search, each step minimises a damped quadratic model along its direction.
+    """
+    value, gradient = objective(point)
+    direction, damping, curvature, iteration = -gradient, FIRST_DAMPING, None, 0
+    while np.linalg.norm(gradient) >= VANISHED_GRADIENT:
+        iteration += 1
+        squared_length, slope = float(direction @ direction), -float(direction @ gradient)
+        if not slope:
+            direction, curvature = -gradient, None
+            continue
+        if curvature is None:
+            # pᵀHp ≈ pᵀ(∇E(w + hp) − ∇E(w)) / h, with h = σ / ‖p‖
+            h = DIFFERENCE_STEP / np.sqrt(squared_length)
+            curvature = float(direction @ (objective(point + h * direction)[1] - gradient) / h)
+        if curvature + damping * squared_length <= 0:
+            damping = -2 * curvature / squared_length
+        # δ = pᵀHp + λ‖p‖² > 0, and the model's minimum lies at w + (μ / δ) p, with μ = −pᵀ∇E
+        damped = curvature + damping * squared_length
+        trial = point + slope / damped * direction
+        trial_value, trial_gradient = objective(trial)
+        # Δ: the decrease, over the μ² / 2δ that the model predicts
+        agreement = 2 * damped * (value - trial_value) / slope**2
+        if agreement >= 0:
+            # β = ∇E′ᵀ(∇E′ − ∇E) / μ
+            beta = trial_gradient @ (trial_gradient - gradient) / slope
+            direction = (beta if iteration % restart_every else 0.0) * direction - trial_gradient
+            point, value, gradient, curvature = trial, trial_value, trial_gradient, None
+        if agreement >= GOOD_AGREEMENT:
+            damping /= 4
+        elif agreement < POOR_AGREEMENT:
+            damping += damped * (1 - agreement) / squared_length
+        yield point

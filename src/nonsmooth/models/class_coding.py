@@ -1,4 +1,9 @@
-"""Class labels to targets, and outputs back to labels."""
+"""Class labels to targets, and outputs back to labels.
+
+A classifier is a regression on two target values. `ClassCoding` says which rows and targets each
+output is fitted to. With an output for each pair of classes, `PairVote` counts the pairs that each
+class wins, and `PairScreen` finds most of their outcomes more quickly.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +22,7 @@ NOISE = 1e-6
 Outcomes = NDArray[np.bool_]
 """Pairs × rows."""
 Rows = Ints | slice
+"""The training rows of one output: their positions, or `ALL_ROWS`."""
 ALL_ROWS = slice(None)
 
 
@@ -38,6 +44,7 @@ class ClassCoding:
     shares: Floats
     """Of the training rows."""
     low: float
+    """The target of the first class of a pair, or of "the rest"."""
     high: float
     in_pairs: bool = False
     """Never for two classes."""
@@ -54,6 +61,7 @@ class ClassCoding:
 
     @property
     def _coded(self) -> slice:
+        """The classes that have an output of their own, when not in pairs."""
         return slice(1, None) if len(self.classes) == 2 else slice(None)
 
     @property
@@ -105,9 +113,11 @@ class ClassCoding:
 
     @property
     def _threshold(self) -> float:
+        """Just below `midpoint`, so that an output exactly there has a positive margin."""
         return float(np.nextafter(self.midpoint, -np.inf))
 
     def labels(self, margins: Floats) -> Labels:
+        """The class with the largest margin; of two, the second if its margin is positive."""
         chosen = margins.argmax(axis=1) if margins.shape[1] > 1 else margins[:, 0] > 0
         return self.classes[chosen.astype(np.intp)]
 
