@@ -78,7 +78,7 @@ def test_a_long_fit_shows_progress_on_a_terminal_only(run, monkeypatch, terminal
         return fit(*arguments)
 
     monkeypatch.setattr(fit, "fit_classifier", slow_fit)
-    monkeypatch.setattr("nonsmooth.cli.progress.QUIET_SECONDS", 0.02)
+    monkeypatch.setattr("nonsmooth.cli.streams.QUIET_SECONDS", 0.02)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     err = run("fit train.csv --out m.json", train_csv=MIDDLE).err
     assert ("Fitting: 00:0" in err and "/3" in err) if terminal else not err

@@ -21,8 +21,8 @@ from nonsmooth import (
     check_optimality,
 )
 from nonsmooth.errors import InfeasibleError, InputError
+from nonsmooth.models.fitting import verdict
 from nonsmooth.models.store import load_model
-from nonsmooth.models.verdict import verdict
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 3))

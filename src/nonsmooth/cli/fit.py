@@ -11,9 +11,14 @@ import numpy as np
 from nonsmooth.arrays import Ints, Labels
 from nonsmooth.cli import coefficients
 from nonsmooth.cli.model_options import model_settings
-from nonsmooth.cli.progress import elapsed_time
 from nonsmooth.cli.scores import Outcome, print_means, print_scores
-from nonsmooth.cli.streams import check_inputs, check_output, is_standard_output, write_output
+from nonsmooth.cli.streams import (
+    check_inputs,
+    check_output,
+    elapsed_time,
+    is_standard_output,
+    write_output,
+)
 from nonsmooth.core.precision import dropped_message
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.data.loading import load_files
@@ -24,11 +29,10 @@ from nonsmooth.experiment.model_specs import seed_of_run
 from nonsmooth.experiment.scoring import overlap
 from nonsmooth.experiment.splits import Split, make_draws, split_notes
 from nonsmooth.experiment.training import TrainingRows
-from nonsmooth.models.collapse import collapse_note
+from nonsmooth.models.fitting import collapse_note, verdict
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
 from nonsmooth.models.store import is_model_file, model_text
-from nonsmooth.models.verdict import verdict
 
 Warn = Callable[[str], None]
 

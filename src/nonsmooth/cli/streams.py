@@ -1,16 +1,20 @@
-"""Where the commands read and write: files, pipes, and `-` for standard input or output."""
+"""Where the commands read and write: files, pipes, `-` for a standard stream, and the terminal."""
 
 import os
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from threading import Event, Thread
 
 from nonsmooth.data.locations import user_path
 from nonsmooth.errors import InputError
 from nonsmooth.files import write_text
 
 STANDARD = "-"
+QUIET_SECONDS = 1.0
+"""A step that ends sooner than this shows no clock."""
 
 
 def read_input(name: str) -> bytes:
@@ -61,3 +65,28 @@ def write_output(out: str, text: str) -> None:
         path.write_text(text, encoding="utf-8", newline="")  # A pipe or a device.
     else:
         write_text(path, text)
+
+
+@contextmanager
+def elapsed_time(title: str) -> Iterator[None]:
+    """On a terminal, show a clock: a sign of life from a step that cannot tell its progress."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from tqdm import tqdm
+
+    done = Event()
+    clock = tqdm(desc=title, bar_format="{desc}: {elapsed}", delay=QUIET_SECONDS, leave=False)
+
+    def tick() -> None:
+        while not done.wait(QUIET_SECONDS / 2):
+            clock.update()
+
+    thread = Thread(target=tick, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+        clock.close()

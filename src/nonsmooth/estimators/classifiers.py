@@ -18,8 +18,7 @@ from nonsmooth.errors import InputError
 from nonsmooth.estimators.base import CollapseWarning, Estimator, LossMinimizer
 from nonsmooth.estimators.checks import checked_inputs
 from nonsmooth.models.class_coding import Rows
-from nonsmooth.models.collapse import collapse_note
-from nonsmooth.models.fitting import fit_classifier
+from nonsmooth.models.fitting import collapse_note, fit_classifier
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
 

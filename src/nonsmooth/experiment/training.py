@@ -14,10 +14,9 @@ from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.fits import Fit, FitRecord, Training
 from nonsmooth.experiment.model_specs import ModelSpec
-from nonsmooth.models.fitting import fit_classifier, fit_regressor
+from nonsmooth.models.fitting import fit_classifier, fit_regressor, verdict
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
-from nonsmooth.models.verdict import verdict
 
 ZERO_ERROR = 1e-9
 """Errors below this share of the range of a regression's targets count as an exact fit."""

@@ -1,10 +1,15 @@
-"""Fitting a model: choose the solver, and run it on each output."""
+"""Fitting a model, and judging the fit.
+
+`fit_regressor` and `fit_classifier` pose one `Problem` for each output and hand it to the solver
+that the settings choose. `collapse_note` and `verdict` then say what the result is worth.
+"""
 
 import time
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -24,6 +29,8 @@ MAX_PAIRS = 500_000
 """Those of 1,000 classes."""
 MAX_WEIGHTS_OF_PAIRS = 250_000_000
 """They take 2 GB."""
+_MOST_NAMED = 5
+"""Collapsed outputs that a message lists."""
 
 
 def fit_regressor(
@@ -70,6 +77,7 @@ def fit_regressor(
 def fit_classifier(
     X: Floats, labels: Labels, settings: Settings, precision: Precision = EXACT
 ) -> Model:
+    """Fit finite `X`, dense or a `csr_array`, to the class targets of its rows' labels."""
     solver = settings.solver(classifier=True)
     coding = ClassCoding.of(
         labels,
@@ -123,6 +131,7 @@ def _fit_outputs(
     weights: Floats | None = None,
     starts: Sequence[Network] = (),
 ) -> tuple[Solution, ...]:
+    """Solve the `count` outputs' problems. They are posed one by one, as each copies its rows."""
     solver = settings.solver(classifier=classifier)
     if not isinstance(X, np.ndarray) and not solver.heeds("sparse"):
         raise InputError(
@@ -146,6 +155,7 @@ def _fit_outputs(
     start, solutions = time.monotonic(), []
     for done, problem in enumerate(problems):
         if settings.time_limit is not None and "time_limit" in arguments:
+            # Each output gets an equal share of the time that is left.
             left = max(settings.time_limit - (time.monotonic() - start), 0.0)
             arguments["time_limit"] = left / (count - done)
         if starts and solver.local:
@@ -157,3 +167,44 @@ def _fit_outputs(
             solution = confirmed(solution, problem, settings.tol)
         solutions.append(solution)
     return tuple(solutions)
+
+
+def collapse_note(model: Model, regularized: str) -> str:
+    """Tell the user which outputs are no better than a constant; empty if none is.
+
+    `regularized` is what that user's interface calls the regularised model.
+    """
+    coding, count = model.coding, sum(model.collapsed)
+    if coding is None or not count:
+        return ""
+    named = ", ".join(islice(compress(coding.titles(), model.collapsed), _MOST_NAMED))
+    if count > _MOST_NAMED:
+        named += f" and {count - _MOST_NAMED:,} more"
+    if count == coding.n_outputs:
+        effect = "so the model predicts the most frequent class"
+    elif coding.in_pairs:
+        effect = f"so the other {coding.n_outputs - count:,} of {coding.n_outputs:,} pairs decide"
+    else:
+        effect = "so such a class gets only the rows that no other class claims"
+    remedy = (
+        "The classes have the same mean, or the tail share is too low, or the penalty too high."
+        if model.settings.solver(classifier=True).heeds("tail_share")
+        else f"For classes that overlap or are rare, use {regularized}."
+    )
+    loss = KINDS[model.kind].loss.name
+    cause = f"Under the {loss} loss, the fit of {named} is no better than a constant"
+    return f"{cause}, {effect}. {remedy}"
+
+
+def verdict(
+    model: Model, X: Floats, y: Labels, tol: float | None = None, weights: Floats | None = None
+) -> str:
+    """The weakest of the outputs' verdicts; empty for a model that the conditions do not cover."""
+    if not KINDS[model.kind].checkable:
+        return ""
+    from nonsmooth.optimality.conditions import check_network
+    from nonsmooth.optimality.verdict import Verdicts
+
+    model.require_weights(weights)
+    problems = model.problems(X, y, weights=weights)
+    return Verdicts(check_network(*each, tol=tol) for each in problems).proves
