@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 
 import numpy as np
@@ -10,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nonsmooth.data import limits, read_table
+from nonsmooth.data.settings import READING
 from nonsmooth.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -196,6 +198,11 @@ def test_spaces_that_start_late(write):
 def test_decimal_commas_that_start_late(write):
     features, _ = read_table(write("a;label\n" + "1;x\n3;y\n" * 250 + "2,5;x\n1,250;y\n"))
     assert features[-2:, 0].tolist() == [2.5, 1.25]
+
+
+def test_the_docstring_lists_every_setting():
+    listed = re.findall(r"^ *(\w+) : ", read_table.__doc__, re.MULTILINE)
+    assert [name for name in listed if name not in ("path", "X", "y")] == list(READING)
 
 
 def test_wrong_settings_and_paths(write, tmp_path):

@@ -43,10 +43,81 @@ def read_table(
 ) -> tuple[Floats, Labels]:
     """Read features and labels from a CSV, TSV, UCR text, `.ts`, `.arff` or `.xlsx` file.
 
-    `label` is the label column's name or position; `settings` are the other fields of `Reading`
-    (see docs/data.md). A file that could be read in two ways raises `InputError`, which names
-    the setting that decides; whatever was inferred or left out is reported as a warning.
-    Categories are coded from this file alone: read a test file with `load_dataset`.
+    Whatever was inferred or left out is reported as a warning. Categories are coded from this
+    file alone, so read a training file and its test file with `load_dataset` instead.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file, a pipe, or "-" for standard input.
+    label : str or int, optional
+        The column of labels. Here and below, a column is a name, or a position: 0 is the first
+        and -1 the last. By default it is told from the header or the values, where that is clear.
+    **settings
+        Those under Other Parameters. One that is not given is told from the file.
+
+    Returns
+    -------
+    X : ndarray of shape (n_rows, n_features)
+        Finite numbers, with a feature of 0 or 1 for each category.
+    y : ndarray of shape (n_rows,)
+        Numbers if every label is one, and otherwise text.
+
+    Other Parameters
+    ----------------
+    task : {"classification", "regression"}, default="classification"
+        Whether the labels are classes or measured values.
+    labels_as_text : bool, default=False
+        Take each label as a class, exactly as written: NA, or 1.10 beside 1.1.
+    ignore : list of str or int
+        Columns that are not features.
+    keep : list of str or int
+        Columns that look like identifiers but are features.
+    categories : list of str or int
+        Columns to code as categories, whatever they hold.
+    dates : list of str or int
+        Columns of dates such as 2025-01-31, read as days since 1970-01-01.
+    identifier : str or int
+        The column that names the rows. It is no feature.
+    format : {"csv", "xlsx", "arff", "ts"}
+        The file's format, if its extension misleads.
+    header : bool
+        Whether the table's first row names the columns.
+    skip_rows : int
+        The number of lines above the table.
+    skip_footer : int
+        The number of lines below the table, without empty ones. 0 says that every row is data.
+    separator : {",", ";", "|", "tab", "space"}
+        What stands between the cells of a text file.
+    decimal : {".", ","}
+        The decimal mark.
+    encoding : str
+        The encoding of a text file that is not Unicode, such as "cp1252".
+    sheet : str or int
+        A workbook's sheet, by name or position.
+    missing : {"refuse", "drop", "mark", "interpolate"}, default="refuse"
+        For a missing value: refuse the file, drop the row, mark it in a feature of its own, or
+        interpolate along the row.
+    missing_values : list of str or float
+        Further words or numbers for a missing value, such as "ND" or -9999.
+    length : int
+        Resample every series to this many values.
+
+    Raises
+    ------
+    InputError
+        If the file is faulty, or can be read in two ways. The message names the row, the column
+        and the setting that decides.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "wells.csv")
+    ...     _ = path.write_text("day;depth;state\\n1970-01-11;1,5;dry\\n1970-01-21;4,5;wet\\n")
+    ...     X, y = read_table(path, label="state", dates=["day"])
+    >>> X.tolist(), y.tolist()
+    ([[10.0, 1.5], [20.0, 4.5]], ['dry', 'wet'])
     """
     if unknown := [name for name in settings if name not in READING]:
         raise InputError(f"There is no setting {unknown[0]!r}. Choose from {', '.join(READING)}.")

@@ -17,7 +17,7 @@ _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _RUNNER = ("arrays.py", "errors.py", "files.py", "pipeline/job.py")
 
 # Whole layers, so that no new or moved file is missed.
-READING = ("data", *_RUNNER)
+READING = ("data", "core/classes.py", "core/definitions.py", *_RUNNER)
 """The parts of the package that read a data set."""
 TRAINING = (*READING, "core", "solvers", "optimality", "models", "experiment")
 """The parts that splits and fits run."""
