@@ -1,38 +1,12 @@
-rule study_split:
-    """Draw a data set's resamples for every cell; all models share them."""
+rule study_trials:
+    """Draw, fit and score one question's trials on one source of rows, for a batch of models."""
     input:
-        dataset="data/datasets/{dataset}.npz",
+        FRESH,
+        dataset=lambda w: [f"data/datasets/{w.dataset}.npz"] * (w.kind == "real"),
     output:
-        split="results/study/splits/{dataset}.npz",
-        design="results/study/splits/{dataset}.json",
+        scores="results/study/trials/{question}/{kind}/{dataset}/{batch}.json",
     log:
-        "results/logs/study/split/{dataset}.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory(500, 3),
-        runtime=10,
-    params:
-        run=step("study:split"),
-        code=fingerprint(*TRAINING, "study/design.py", "pipeline/steps/study.py"),
-        settings=lambda w: settings(
-            name=w.dataset, grid=study().grid, seed=plan.config.seed
-        ),
-    shell:
-        RUN
-
-
-rule study_fit:
-    """Train one model on every resample of one data set."""
-    input:
-        dataset="data/datasets/{dataset}.npz",
-        split="results/study/splits/{dataset}.npz",
-        design="results/study/splits/{dataset}.json",
-    output:
-        fits="results/study/fits/{dataset}/{model}.npz",
-    log:
-        "results/logs/study/fit/{dataset}/{model}.log",
+        "results/logs/study/{question}/{kind}/{dataset}/{batch}.log",
     conda:
         ENVIRONMENT
     threads: 1
@@ -40,39 +14,21 @@ rule study_fit:
         mem_mb=memory(1500, 5),
         runtime=120,
     params:
-        run=step("study:fit"),
-        code=fingerprint(*TRAINING, "study/design.py", "pipeline/steps/study.py"),
-        settings=lambda w: settings(
-            spec=plan.model(w.model), seed=plan.model_seed(w.model)
+        run=step("study:trials"),
+        code=fingerprint(
+            *TRAINING,
+            *("study/design.py", "study/sources.py", "study/trials.py"),
+            "pipeline/steps/study.py",
         ),
-        imported=planned(lambda w: plan.imported_code(w.model)),
-    shell:
-        RUN
-
-
-rule study_score:
-    """Score every fit on one data set."""
-    input:
-        dataset="data/datasets/{dataset}.npz",
-        split="results/study/splits/{dataset}.npz",
-        design="results/study/splits/{dataset}.json",
-        fits=lambda w: [
-            f"results/study/fits/{w.dataset}/{model}.npz" for model in study().models
-        ],
-    output:
-        scores="results/study/scores/{dataset}.csv",
-    log:
-        "results/logs/study/score/{dataset}.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory(500, 10),
-        runtime=10,
-    params:
-        run=step("study_score:score"),
-        code=fingerprint(*EVERYTHING),
-        settings=lambda w: settings(name=w.dataset, models=study().models),
+        settings=lambda w: settings(
+            key=w.question,
+            question=study().question(w.question).for_one_job(),
+            kind=w.kind,
+            name=w.dataset,
+            models=[(name, plan.model(name)) for name in batch_models(w)],
+            seed=plan.config.seed,
+        ),
+        imported=planned(lambda w: list(map(plan.imported_code, batch_models(w)))),
     shell:
         RUN
 
@@ -80,12 +36,7 @@ rule study_score:
 rule study_report:
     """Test the hypothesis across the data sets, and write the study's page."""
     input:
-        scores=lambda w: expand(
-            "results/study/scores/{name}.csv", name=study().datasets
-        ),
-        designs=lambda w: expand(
-            "results/study/splits/{name}.json", name=study().datasets
-        ),
+        scores=lambda w: trial_files("hypothesis"),
     output:
         page=report(
             "results/study/report.html",
@@ -115,68 +66,9 @@ rule study_report:
         mem_mb=memory(800, 15),
         runtime=20,
     params:
-        run=step("study_report:report"),
+        run=step("study_report:question"),
         code=fingerprint(*EVERYTHING),
-        settings=lambda w: settings(
-            study=study(),
-            specs={name: plan.model(name) for name in study().models},
-            seed=plan.config.seed,
-            config=plan.excerpt(
-                study=[k for k in plan.written["study"] if k not in study().questions],
-                models=study().models,
-            ),
-        ),
-    shell:
-        RUN
-
-
-rule study_rare_groups:
-    """Hide groups within two classes of one data set; fit and score every model."""
-    input:
-        dataset="data/datasets/{dataset}.npz",
-    output:
-        scores="results/study/rare_groups/scores/{dataset}.json",
-    log:
-        "results/logs/study/rare_groups/{dataset}.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory(1500, 5),
-        runtime=120,
-    params:
-        run=step("study_trials:rare_groups"),
-        code=fingerprint(*TRIALS, "study/rare_groups/trials.py"),
-        settings=lambda w: trial_settings(study().rare_groups, name=w.dataset),
-        imported=lambda w: imported_code(study().rare_groups),
-    shell:
-        RUN
-
-
-rule study_measurements:
-    """Fit and score every model on one source of inputs, at every size and under every noise."""
-    input:
-        FRESH,
-        dataset=lambda w: [f"data/datasets/{w.dataset}.npz"] * (w.kind == "real"),
-    output:
-        scores="results/study/measurements/scores/{kind}/{dataset}.json",
-    log:
-        "results/logs/study/measurements/{kind}/{dataset}.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory(1500, 5),
-        runtime=120,
-    params:
-        run=step("study_trials:measurements"),
-        code=fingerprint(
-            *TRIALS, "study/measurements/trials.py", "study/measurements/sources.py"
-        ),
-        settings=lambda w: trial_settings(
-            study().measurements, kind=w.kind, name=w.dataset
-        ),
-        imported=lambda w: imported_code(study().measurements),
+        settings=lambda w: page_settings("hypothesis"),
     shell:
         RUN
 
@@ -184,7 +76,7 @@ rule study_measurements:
 rule study_question:
     """Judge one of the further questions, and write its page."""
     input:
-        scores=trial_files,
+        scores=lambda w: trial_files(w.question),
     output:
         page=report(
             "results/study/{question}/report.html",
@@ -207,16 +99,9 @@ rule study_question:
         mem_mb=memory(800, 15),
         runtime=20,
     params:
-        run=step("study_questions:report"),
+        run=step("study_report:question"),
         code=fingerprint(*EVERYTHING),
-        settings=lambda w: settings(
-            name=w.question,
-            question=getattr(study(), w.question),
-            seed=plan.config.seed,
-            config=plan.excerpt(
-                study=[w.question], models=getattr(study(), w.question).models
-            ),
-        ),
+        settings=lambda w: page_settings(w.question),
     shell:
         RUN
 
@@ -224,7 +109,7 @@ rule study_question:
 rule study_summary:
     """Draw the answers to all three questions in one figure."""
     input:
-        scores="results/study/scores.csv",
+        hypothesis="results/study/scores.csv",
         rare_groups="results/study/rare_groups/scores.csv",
         measurements="results/study/measurements/scores.csv",
     output:
@@ -247,7 +132,7 @@ rule study_summary:
         mem_mb=memory(800, 15),
         runtime=20,
     params:
-        run=step("study_questions:summary"),
+        run=step("study_report:summary"),
         code=fingerprint(*EVERYTHING),
         settings=lambda w: settings(study=study()),
     shell:

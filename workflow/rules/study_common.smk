@@ -1,8 +1,5 @@
-TRIALS = (*TRAINING, "study/design.py", "pipeline/steps/study_trials.py")
-
-
 def study_files():
-    folders = ["", *(f"{name}/" for name in study().questions)]
+    folders = ["", *(f"{key}/" for key in study().questions)]
     pages = expand(
         "results/study/{folder}{name}",
         folder=folders,
@@ -12,24 +9,27 @@ def study_files():
     return [*pages, "results/study/summary.svg"] if both else pages
 
 
-def trial_settings(question, **source):
+def trial_files(key):
+    question = study().question(key)
+    return [
+        f"results/study/trials/{key}/{kind}/{name}/{batch}.json"
+        for kind, name in question.sources
+        for batch in question.batches
+    ]
+
+
+def batch_models(wildcards):
+    return study().question(wildcards.question).batches[wildcards.batch]
+
+
+def page_settings(key):
+    """The page quotes its own part of the config. The first question's is `study` itself."""
+    further, models = study().questions, study().question(key).models
+    own = [name for name in plan.written["study"] if name not in further]
     return settings(
-        question=question.for_one_source(),
-        specs={name: plan.model(name) for name in question.models},
+        key=key,
+        study=study(),
+        specs={name: plan.model(name) for name in models},
         seed=plan.config.seed,
-        **source,
+        config=plan.excerpt(study=[key] if key in further else own, models=models),
     )
-
-
-@planned
-def imported_code(question):
-    return [plan.imported_code(name) for name in question.models]
-
-
-def trial_files(wildcards):
-    question = getattr(study(), wildcards.question)
-    if wildcards.question == "rare_groups":
-        names = question.datasets
-    else:
-        names = [f"{kind}/{name}" for kind, name in question.sources]
-    return [f"results/study/{wildcards.question}/scores/{name}.json" for name in names]

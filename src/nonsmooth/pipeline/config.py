@@ -14,7 +14,7 @@ from nonsmooth.paper.published import published_tables
 from nonsmooth.pipeline.scenarios import check_models, check_splits
 from nonsmooth.pipeline.schema import suggestion, validate
 from nonsmooth.study.design import Question, Study
-from nonsmooth.study.measurements.sources import NOISE, SIMULATORS, SYNTHETIC
+from nonsmooth.study.sources import NOISE, SIMULATORS, SYNTHETIC
 
 
 class ScenarioEntry(Record, frozen=True):

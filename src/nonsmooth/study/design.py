@@ -1,35 +1,18 @@
-"""The study's grid. Each cell is an ordinary split: random rows per class from the pooled data."""
+"""The config's `study` as records, and what a job stores of its trials.
 
-from itertools import product
-from typing import Any, Self
+config/README.md explains each key. Every run of Snakemake imports this module, so it stays light.
+"""
 
-import numpy as np
+from typing import Any, ClassVar, Self
+
 from msgspec.structs import replace
 
-from nonsmooth.arrays import Floats, Labels
-from nonsmooth.data.dataset import Dataset
-from nonsmooth.errors import InputError
-from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.records import Record
 from nonsmooth.experiment.scoring import Provenance
-from nonsmooth.experiment.splits import Split, make_draws, pooled_rows
-
-MIN_TEST_ROWS = 2
-"""Of each class."""
-
-
-class Grid(Record, frozen=True):
-    """The keys of the config's `study` that decide its rows."""
-
-    values: list[int | str]
-    sizes: list[int]
-    minority_shares: list[float]
-    label_noise: list[int | float]
-    resamples: int
 
 
 class Question(Record, frozen=True):
-    """What each further question has: its `subject` is judged against each of its `controls`."""
+    """What every question has: its `subject` is judged against each of its `controls`."""
 
     datasets: list[str]
     models: list[str]
@@ -37,11 +20,22 @@ class Question(Record, frozen=True):
     controls: list[str]
     resamples: int
 
-    def for_one_source(self) -> Self:
-        """Without the keys that decide no fit, so that changing them refits nothing."""
-        unused = ("datasets", "controls", "related", "synthetic", "simulators")
-        lists: dict[str, list[str]] = {key: [] for key in unused if key in self.__struct_fields__}
-        return replace(self, subject="", **lists)
+    @property
+    def sources(self) -> list[tuple[str, str]]:
+        """Each source of rows as its kind and its name. A data set is of the kind "real"."""
+        return [("real", name) for name in self.datasets]
+
+    @property
+    def batches(self) -> dict[str, list[str]]:
+        """The models that share a job, by its name: all, where a fit takes a millisecond."""
+        return {"models": self.models}
+
+    def for_one_job(self) -> Self:
+        """Without the keys that decide nothing of one fit, so that changing them refits nothing."""
+        lists = ("datasets", "models", "controls", "development", "related")
+        blank: dict[str, Any] = {key: [] for key in (*lists, "synthetic", "simulators")}
+        blank |= {"subject": "", "rare_groups": None, "measurements": None}
+        return replace(self, **{key: blank[key] for key in self.__struct_fields__ if key in blank})
 
 
 class RareGroups(Question, frozen=True):
@@ -66,25 +60,28 @@ class Measurements(Question, frozen=True):
 
     @property
     def sources(self) -> list[tuple[str, str]]:
-        """Each source of inputs as its kind and its name."""
         kinds = {"synthetic": self.synthetic, "real": self.datasets, "simulator": self.simulators}
         return [(kind, name) for kind, names in kinds.items() for name in names]
 
 
-class Study(Grid, frozen=True):
-    """The config's `study`."""
+class Study(Question, frozen=True):
+    """The config's `study`: the question of the paper's hypothesis, and the two further ones."""
 
-    datasets: list[str]
-    models: list[str]
-    subject: str
-    controls: list[str]
+    KEY: ClassVar[str] = "hypothesis"
+    """The first question's name in paths, since the config gives it no key of its own."""
+
+    values: list[int | str]
+    sizes: list[int]
+    minority_shares: list[float]
+    label_noise: list[int | float]
     development: list[str] = []  # noqa: RUF012 (msgspec copies it)
     rare_groups: RareGroups | None = None
     measurements: Measurements | None = None
 
     @property
-    def grid(self) -> Grid:
-        return Grid.of(self.plain())
+    def batches(self) -> dict[str, list[str]]:
+        """A job for each model, which takes seconds on whole series: a new one refits no other."""
+        return {model: [model] for model in self.models}
 
     @property
     def questions(self) -> dict[str, Question]:
@@ -92,85 +89,25 @@ class Study(Grid, frozen=True):
         asked = {"rare_groups": self.rare_groups, "measurements": self.measurements}
         return {key: question for key, question in asked.items() if question}
 
+    def question(self, key: str) -> Question:
+        """Any of the three."""
+        return self if key == self.KEY else self.questions[key]
 
-class Cell(Record, frozen=True):
-    values: int | str
+
+class Skipped(Record, frozen=True):
+    """A cell of the first question that a data set cannot fill."""
+
     n_train: int
     minority_share: float
-    rare: int | None
-    """The rare class, by position; None if the classes are balanced."""
-    label_noise: int | float
-    draws: tuple[int, int] | None = None
-    """Its range in the data set's list of draws."""
-    skipped: str = ""
-    """Why it has none."""
-
-
-class Design(Record, frozen=True):
-    dataset: str
-    provenance: Provenance
-    cells: list[Cell]
+    reason: str
 
 
 class Scored(Record, frozen=True):
-    """A further question's fits on one source of data."""
+    """What one job stores: its part of the question's `scores.csv`."""
 
-    name: str
+    source: str
     provenance: Provenance | None
     """None for generated data."""
-    rows: list[dict[str, Any]]
-    """Of its `scores.csv`."""
-
-
-def design(dataset: Dataset, name: str, grid: Grid, seed: int) -> tuple[list[Cell], list[Draw]]:
-    classes, available = np.unique(dataset.y[pooled_rows(dataset)], return_counts=True)
-    if len(classes) != 2:
-        raise InputError(
-            f"study.datasets: {name} has {len(classes)} classes; the study needs two. Remove it."
-        )
-    cells: list[Cell] = []
-    draws: list[Draw] = []
-    for size, share, noise in product(grid.sizes, grid.minority_shares, grid.label_noise):
-        for rare in [None] if share == 0.5 else [0, 1]:
-            minority = int(round(share * size, 9))
-            counts = [size - minority, minority] if rare == 1 else [minority, size - minority]
-            skipped = _shortfall(counts, available.tolist(), classes)
-            cell = Cell("all", size, share, rare, noise, skipped=skipped)
-            if not skipped:
-                split = Split(
-                    pool=True,
-                    random_per_class=counts,
-                    label_noise=noise,
-                    repeats=grid.resamples,
-                    seed=seed,
-                )
-                cell = replace(cell, draws=(len(draws), len(draws) + grid.resamples))
-                # Named without the noise, so that clean and noisy cells hold the same rows.
-                draws += make_draws(dataset, f"{name} {counts}", split)
-            for values in grid.values:
-                if isinstance(values, int) and values > dataset.X.shape[1]:
-                    too_short = f"its rows have only {dataset.X.shape[1]} values"
-                    cells.append(replace(cell, values=values, draws=None, skipped=too_short))
-                else:
-                    cells.append(replace(cell, values=values))
-    return cells, draws
-
-
-def _shortfall(counts: list[int], available: list[int], classes: Labels) -> str:
-    if not min(counts):
-        return "the rare class would have no training row"
-    for label, count, rows in zip(classes, counts, available, strict=True):
-        if rows < count + MIN_TEST_ROWS:
-            return f"class {label} has {rows} rows, not {count} to train + {MIN_TEST_ROWS} to test"
-    return ""
-
-
-def filled(cells: list[Cell], draws: list[Draw]) -> list[tuple[Cell, list[Draw]]]:
-    return [(cell, draws[slice(*cell.draws)]) for cell in cells if cell.draws]
-
-
-def averaged(X: Floats, values: int | str) -> Floats:
-    """Each row as the means of `values` consecutive stretches; "all" leaves it whole."""
-    if isinstance(values, str):
-        return X
-    return np.column_stack([part.mean(axis=1) for part in np.array_split(X, values, axis=1)])
+    columns: list[str]
+    rows: list[list[Any]]
+    skipped: list[Skipped]

@@ -1,20 +1,19 @@
 """The three questions in one figure: each subject against its first control."""
 
-import pandas as pd
 from matplotlib.figure import Figure
 
 from nonsmooth.report.figures import styled
-from nonsmooth.study import hypothesis
-from nonsmooth.study.design import Study
-from nonsmooth.study.figures import draw_gains, draw_ratios
-from nonsmooth.study.measurements.report import KINDS, MeasurementsReport, curves
-from nonsmooth.study.rare_groups.report import RareGroupsReport
+from nonsmooth.study.findings import draw_gains
+from nonsmooth.study.hypothesis import HypothesisReport
+from nonsmooth.study.measurements import KINDS, MeasurementsReport, curves, draw_ratios
+from nonsmooth.study.rare_groups import RareGroupsReport
 
 
 @styled
 def summary_figure(
-    study: Study, scores: pd.DataFrame, rare: RareGroupsReport, measured: MeasurementsReport
+    first: HypothesisReport, rare: RareGroupsReport, measured: MeasurementsReport
 ) -> Figure:
+    """Regression on the left, and the two questions of classification on the right."""
     figure = Figure(figsize=(9.6, 4.2))
     left, right = figure.subplots(1, 2, width_ratios=(1.25, 1))
 
@@ -27,7 +26,7 @@ def summary_figure(
     left.set(xlabel="Training rows", ylabel=f"Test error ÷ that of {control}\n(lower is better)")
     figure.legend(*left.get_legend_handles_labels(), loc="outside lower left", ncols=4)
 
-    tests = hypothesis.judge(scores, study.subject, study.controls[0])
+    tests = next(iter(first.tests.values()))
     by_case = {(test.regime, test.condition): test.gain for test in tests}
     groups = next(iter(rare.tests.values()))
     gains = {
@@ -39,6 +38,6 @@ def summary_figure(
         "Clean rows, fitted exactly": by_case["zero loss", "no outliers"],
     }
     draw_gains(right, {"": list(gains.values())}, list(gains))
-    rivals = " and ".join(dict.fromkeys([rare.question.controls[0], study.controls[0]]))
+    rivals = " and ".join(dict.fromkeys([rare.question.controls[0], first.question.controls[0]]))
     right.set(title="Classification", xlabel=f"Points gained on {rivals}\n(higher is better)")
     return figure

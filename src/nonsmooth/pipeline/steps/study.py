@@ -1,34 +1,40 @@
-"""Draw and fit the study on one data set."""
+"""Run one question of the study on one source of rows, and store the scores."""
 
-import numpy as np
-from msgspec.structs import replace
+from collections.abc import Iterable
+from typing import Any
 
 from nonsmooth.data.dataset import Dataset
-from nonsmooth.experiment.draws import load_draws, save_draws
-from nonsmooth.experiment.fits import save_fits
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.scoring import Provenance
-from nonsmooth.files import read_json, write_json
-from nonsmooth.study import design as study
+from nonsmooth.files import write_json
+from nonsmooth.study import trials as study
+from nonsmooth.study.design import Measurements, RareGroups, Scored, Skipped, Study
 
 
-def split(dataset: str, split: str, design: str, name: str, grid: study.Grid, seed: int) -> None:
-    data = Dataset.load(dataset)
-    cells, draws = study.design(data, name, grid, seed)
-    save_draws(draws, split)
-    write_json(design, study.Design(name, Provenance.of(data.provenance), cells).plain())
-
-
-def fit(dataset: str, split: str, design: str, fits: str, spec: ModelSpec, seed: int) -> None:
-    from nonsmooth.experiment.training import run_fits
-
-    data = Dataset.load(dataset)
-    classes, spec = np.unique(data.y), replace(spec, seeds=1)
-    cells = study.filled(study.Design.of(read_json(design)).cells, load_draws(split))
-    inputs = {values: study.averaged(data.X, values) for values in {c.values for c, _ in cells}}
-    kept = [
-        fit
-        for cell, draws in cells
-        for fit, _ in run_fits(inputs[cell.values], classes, draws, spec, seed)
-    ]
-    save_fits(kept, fits)
+def trials(
+    dataset: list[str],
+    scores: str,
+    key: str,
+    question: dict[str, Any],
+    kind: str,
+    name: str,
+    models: list[tuple[str, ModelSpec]],
+    seed: int,
+) -> None:
+    """`key` names the question. A generated source has no `dataset`."""
+    data = Dataset.load(dataset[0]) if dataset else None
+    made: Iterable[study.Trial]
+    columns: tuple[str, ...]
+    skipped: list[Skipped] = []
+    if key == "measurements" or not data:
+        columns = study.MEASUREMENT_COLUMNS
+        made = study.measurement_trials(data, kind, name, Measurements.of(question), seed)
+    elif key == "rare_groups":
+        columns = study.RARE_GROUP_COLUMNS
+        made = study.rare_group_trials(data, name, RareGroups.of(question), seed)
+    else:
+        columns = study.HYPOTHESIS_COLUMNS
+        made, skipped = study.hypothesis_trials(data, name, Study.of(question), seed)
+    rows = [list(map(row.get, columns)) for row in study.run_trials(made, dict(models))]
+    provenance = Provenance.of(data.provenance) if data else None
+    write_json(scores, Scored(name, provenance, list(columns), rows, skipped).plain())

@@ -1,21 +1,98 @@
-"""Gather the study's scores and write its page."""
+"""Gather the scores of one of the study's questions, and write its page and figures."""
 
 from pathlib import Path
 
 import pandas as pd
+from msgspec.structs import replace
 
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.files import atomic_path, read_json, write_text
-from nonsmooth.report.figures import save_both, save_figure
-from nonsmooth.study.design import Design, Study
-from nonsmooth.study.figures import hypothesis_figure
-from nonsmooth.study.page import StudyReport
+from nonsmooth.report.figures import save_both
+from nonsmooth.report.formats import csv_grid
+from nonsmooth.report.provenance import software
+from nonsmooth.report.templating import render
+from nonsmooth.study.design import Scored, Study
+from nonsmooth.study.hypothesis import HypothesisReport
+from nonsmooth.study.measurements import MeasurementsReport
+from nonsmooth.study.rare_groups import RareGroupsReport
+from nonsmooth.study.summary import summary_figure
 
+REPORTS = {
+    Study.KEY: HypothesisReport,
+    "rare_groups": RareGroupsReport,
+    "measurements": MeasurementsReport,
+}
 TEXT_COLUMNS = ("dataset", "source", "values", "rare_class", "model", "status", "verdict")
 
 
-def read_scores(path: str) -> pd.DataFrame:
+def question(
+    scores: list[str],
+    page: str,
+    csv: str,
+    overview: str,
+    figures: list[str],
+    rankings: list[str],
+    key: str,
+    study: Study,
+    specs: dict[str, ModelSpec],
+    seed: int,
+    config: str,
+) -> None:
+    """`key` names the question. Only the first has a folder of `rankings`."""
+    sources = _gather(scores, csv)
+    table = _read_scores(csv)
+    if table.empty:
+        raise InputError(
+            "study.sizes: no data set has enough rows for any cell. Use smaller sizes."
+        )
+    report = REPORTS[key](table, study.question(key))
+    diagrams = {}
+    for folder in rankings:
+        with atomic_path(folder) as scratch:
+            scratch.mkdir()
+            for part in report.parts:
+                stem = scratch / part.title.lower().replace(" ", "_")
+                diagrams[part.title] = save_both(part.diagram, stem)
+    write_text(overview, report.overview())
+    text = render(
+        f"study_{key}.html",
+        report=report,
+        question=report.question,
+        specs=specs,
+        sources=sources,
+        drawn=save_both(report.figure(), Path(figures[0]).with_suffix("")),
+        diagrams=diagrams,
+        software=software(),
+        seed=seed,
+        config=config,
+    )
+    write_text(page, text)
+
+
+def summary(
+    hypothesis: str, rare_groups: str, measurements: str, figures: list[str], study: Study
+) -> None:
+    """Draw the three answers in one figure, from each question's `scores.csv`."""
+    paths = zip(REPORTS, (hypothesis, rare_groups, measurements), strict=True)
+    reports = (REPORTS[key](_read_scores(path), study.question(key)) for key, path in paths)
+    save_both(summary_figure(*reports), Path(figures[0]).with_suffix(""))
+
+
+def _gather(scores: list[str], csv: str) -> list[Scored]:
+    """Join the jobs' rows in one file, and return what else they say of each source."""
+    sources, texts = {}, []
+    for path in scores:
+        part = Scored.of(read_json(path))
+        header, _, rows = csv_grid(part.columns, part.rows).partition("\n")
+        texts.append(rows)
+        # The jobs of one source lie in one folder, and differ only in their rows.
+        sources[Path(path).parent] = replace(part, rows=[])
+    write_text(csv, "".join([header, "\n", *texts]))
+    return list(sources.values())
+
+
+def _read_scores(path: str) -> pd.DataFrame:
     # A data set or label may be called NA, so only an empty cell is missing.
     return pd.read_csv(
         path,
@@ -23,34 +100,3 @@ def read_scores(path: str) -> pd.DataFrame:
         keep_default_na=False,
         na_values=[""],
     )
-
-
-def report(
-    scores: list[str],
-    designs: list[str],
-    page: str,
-    csv: str,
-    overview: str,
-    figures: list[str],
-    rankings: str,
-    study: Study,
-    specs: dict[str, ModelSpec],
-    seed: int,
-    config: str,
-) -> None:
-    parts = [Path(path).read_text("utf-8").partition("\n") for path in scores]
-    write_text(csv, f"{parts[0][0]}\n" + "".join(rows for _, _, rows in parts))
-    table = read_scores(csv)
-    if table.empty:
-        raise InputError(
-            "study.sizes: no data set has enough rows for any cell. Use smaller sizes."
-        )
-    found = StudyReport(table, [Design.of(read_json(path)) for path in designs], study)
-    for path in figures:
-        save_figure(hypothesis_figure(found.tests, found.subject), path)
-    with atomic_path(rankings) as scratch:
-        scratch.mkdir()
-        for group in found.groups:
-            save_both(group.diagram, scratch / group.title.lower().replace(" ", "_"))
-    write_text(overview, found.overview())
-    write_text(page, found.page(specs, seed, config))

@@ -1,5 +1,10 @@
-"""Inputs, noise and simulators for regressions whose truth is known."""
+"""Where the study's rows come from: averaged series, and regressions whose truth is known.
 
+A regression has either a linear truth that is read with noise, or a simulator's exact values, to
+which a quadratic surface is fitted. Friedman's three test functions are scikit-learn's.
+"""
+
+import zlib
 from collections.abc import Callable
 from functools import partial
 from itertools import combinations_with_replacement
@@ -8,13 +13,36 @@ import numpy as np
 from numpy.random import Generator
 
 from nonsmooth.arrays import Floats
+from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
-from nonsmooth.study.design import averaged
 
 HALF_WIDTH = np.sqrt(3)
 """Of a uniform distribution whose variance is 1."""
-OUTLIER_SHARE = 0.05
-OUTLIER_FACTOR = 10
+OUTLIER_SHARE, OUTLIER_FACTOR = 0.05, 10
+"""Outlying noise is uniform, but in this share of the rows so many times as large."""
+SIGNAL = 20
+"""The standard deviation of the true weights: a signal of many steps of the rounding."""
+
+
+def stretch_means(series: Floats, count: int) -> Floats:
+    """Each row as the means of `count` consecutive stretches.
+
+    Examples
+    --------
+    >>> stretch_means(np.array([[1.0, 2, 3, 4, 6]]), 2)
+    array([[2., 5.]])
+    """
+    return np.column_stack([part.mean(axis=1) for part in np.array_split(series, count, axis=1)])
+
+
+def why_not_averaged(data: Dataset, values: int | str) -> str:
+    """Why its rows cannot be averaged down to so many values, or "" if they can."""
+    if isinstance(values, str):
+        return ""
+    if data.categories or np.isnan(data.values).any():
+        return "its rows hold categories or gaps"
+    length = data.values.shape[1]
+    return f"its rows have only {length} values" if values > length else ""
 
 
 def _uniform(rng: Generator, shape: tuple[int, ...]) -> Floats:
@@ -41,14 +69,24 @@ NOISE: dict[str, Callable[[Generator, Floats], Floats]] = {
 }
 
 
-def real_inputs(series: Floats, name: str, inputs: int) -> Floats:
+def readings(X: Floats, noises: list[str], seed: list[int]) -> tuple[Floats, dict[str, Floats]]:
+    """A linear truth, and its readings under each noise, whichever others are asked for."""
+    weights = np.random.default_rng(seed).normal(scale=SIGNAL, size=X.shape[1] + 1)
+    truth = X @ weights[1:] + weights[0]
+    return truth, {
+        noise: NOISE[noise](np.random.default_rng([*seed, zlib.crc32(noise.encode())]), truth)
+        for noise in noises
+    }
+
+
+def real_inputs(data: Dataset, name: str, inputs: int) -> Floats:
     """The means of every other stretch. Those of all stretches of a centred series sum to zero."""
-    if series.shape[1] < 2 * inputs:
+    if obstacle := why_not_averaged(data, 2 * inputs):
         raise InputError(
-            f"study.measurements.inputs: needs rows of {2 * inputs} values, but those of {name} "
-            f"have {series.shape[1]}. Ask for fewer, or remove the data set."
+            f"study.measurements.inputs: needs series of {2 * inputs} values from {name}, but "
+            f"{obstacle}. Ask for fewer, or remove the data set."
         )
-    return _standardized(averaged(series, 2 * inputs)[:, ::2])
+    return _standardized(stretch_means(data.values, 2 * inputs)[:, ::2])
 
 
 def quadratic_terms(X: Floats) -> Floats:

@@ -1,21 +1,67 @@
-"""The tables and the figure of the question of rare groups."""
+"""The second question: does the max-norm protect small groups that it is not told about?
+
+A loss that heeds only the worst rows cannot give up a rare group for the sake of the common ones.
+The subject is judged on the rare groups and on the whole, apart for the resamples on which it
+collapses to a constant. `trials.py` hides the groups.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+from nonsmooth.experiment.statistics import difference
 from nonsmooth.report.formats import markdown_grid
 from nonsmooth.study.design import RareGroups
-from nonsmooth.study.figures import gains_figure
-from nonsmooth.study.findings import Finding
-from nonsmooth.study.rare_groups.verdicts import REGIMES, SCORES, in_regime, judge, unit_means
-from nonsmooth.study.text import FINDING_HEADER, TextGrid, finding_cells, percent
+from nonsmooth.study.findings import (
+    FINDING_HEADER,
+    Finding,
+    TextGrid,
+    corrected,
+    finding_cells,
+    gains_figure,
+    percent,
+)
+
+REGIMES = ("not collapsed", "collapsed", "all fits")
+SCORES = {"rare": "rare groups", "whole": "whole"}
+"""The columns that are tested, and their titles."""
+
+
+def in_regime(scores: pd.DataFrame, subject: str, regime: str) -> pd.DataFrame:
+    """All models' fits on the resamples that the subject's training rows put in this regime."""
+    if regime == "all fits":
+        return scores
+    collapsed = scores["collapsed"].eq(True) & (scores["model"] == subject)
+    resample = [scores[key] for key in ("dataset", "values", "draw")]
+    return scores[collapsed.groupby(resample).transform("any") == (regime == "collapsed")]
+
+
+def unit_means(scores: pd.DataFrame, column: str, question: RareGroups) -> pd.DataFrame:
+    """Units × models. A unit is a data set, or the mean of related ones."""
+    unit_of = {name: names[0] for names in question.related for name in names}
+    means = scores.groupby(["dataset", "model"])[column].mean().unstack()
+    means = means.reindex(columns=question.models).astype(float)
+    return means.groupby([unit_of.get(name, name) for name in means.index]).mean()
+
+
+def judge(
+    scores: pd.DataFrame, question: RareGroups, control: str
+) -> dict[tuple[str, str], Finding]:
+    """By regime and score."""
+    gains = {}
+    for regime, score in product(REGIMES, SCORES):
+        means = unit_means(in_regime(scores, question.subject, regime), score, question)
+        gains[regime, score] = difference((means[question.subject] - means[control]).to_numpy())
+    return dict(zip(gains, corrected(list(gains.values())), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
 class RareGroupsReport:
+    """The verdicts, tables and figure of the question's page, from its `scores.csv`."""
+
     scores: pd.DataFrame
     question: RareGroups
 
@@ -25,6 +71,7 @@ class RareGroupsReport:
         return {name: judge(self.scores, self.question, name) for name in self.question.controls}
 
     def overview(self) -> str:
+        """What a run prints, in Markdown."""
         return "\n".join(
             f"Rare groups: gain of {self.question.subject} over {control} in accuracy (points):\n\n"
             + markdown_grid(*grid)
@@ -32,6 +79,7 @@ class RareGroupsReport:
         )
 
     def figure(self) -> Figure:
+        """The gain in each regime."""
         gains = {
             control: {
                 title: [tests[regime, score].gain for regime in REGIMES]
@@ -66,11 +114,8 @@ class RareGroupsReport:
                 for model in self.question.models
                 if len(part)
             ]
-        return [
-            "Resamples",
-            "Model",
-            *(f"{title.capitalize()} (%)" for title in SCORES.values()),
-        ], rows
+        titles = [f"{title.capitalize()} (%)" for title in SCORES.values()]
+        return ["Resamples", "Model", *titles], rows
 
     @property
     def datasets_grid(self) -> TextGrid:

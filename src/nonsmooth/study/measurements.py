@@ -1,23 +1,81 @@
-"""The tables and the figure of the question of reliable measurements."""
+"""The third question: under which noise does the max-norm regress better than other losses?
+
+The max-norm fit is the maximum-likelihood estimate under uniform noise, as least squares is under
+normal noise. Errors differ in scale from case to case, so the subject is judged by the ratio of its
+test error to a control's. The draws are independent, which allows a t test over them.
+"""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
-from nonsmooth.report.figures import styled
+from nonsmooth.experiment.comparisons import ALPHA, holm, paired
+from nonsmooth.report.figures import COLOURS, styled
 from nonsmooth.report.formats import markdown_grid
 from nonsmooth.study.design import Measurements
-from nonsmooth.study.figures import draw_ratios
-from nonsmooth.study.measurements.verdicts import TESTED, Case, Ratio, judge, ratio
-from nonsmooth.study.text import TextGrid
+from nonsmooth.study.findings import MARKERS, TextGrid
 
 KINDS = {"synthetic": "synthetic inputs", "real": "real inputs", "simulator": "simulators"}
 ERRORS = {"rmse": "RMS error", "max_error": "worst error", "weight_error": "error in the weights"}
+TESTED = {"synthetic": ("rmse",), "real": ("rmse",), "simulator": ("max_error", "rmse")}
+"""The scores that get a verdict, for each kind of source."""
+
+
+class Case(NamedTuple):
+    """What one verdict is about."""
+
+    kind: str
+    noise: str
+    score: str
+    n_train: int
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """A geometric mean of paired ratios, with its 95% interval. Below 1, the subject is better."""
+
+    mean: float
+    low: float
+    high: float
+    p_value: float
+
+    @property
+    def verdict(self) -> str:
+        if self.p_value >= ALPHA:
+            return "not shown"
+        return "better" if self.mean < 1 else "worse"
+
+
+def ratio(scores: pd.DataFrame, score: str, subject: str, control: str) -> Ratio:
+    """A paired t test of the logarithms. Those of the sources are averaged draw by draw."""
+    logarithms = np.log(scores[score].clip(lower=np.finfo(float).tiny))
+    by_draw = logarithms.groupby([scores["draw"], scores["model"]]).mean().unstack()
+    found = paired(by_draw[subject].tolist(), by_draw[control].tolist())
+    mean, low, high = np.exp(np.array([found.mean, found.low, found.high], dtype=float)).tolist()
+    return Ratio(mean, low, high, 1.0 if found.p_value is None else found.p_value)
+
+
+def judge(scores: pd.DataFrame, subject: str, control: str) -> dict[Case, Ratio]:
+    """With Holm's correction over all cases."""
+    found = {
+        Case(kind, noise, score, size): ratio(part, score, subject, control)
+        for (kind, noise, size), part in scores.groupby(["kind", "noise", "n_train"], sort=False)
+        for score in TESTED[kind]
+    }
+    p_values = holm([each.p_value for each in found.values()])
+    return {
+        case: Ratio(each.mean, each.low, each.high, p_value)
+        for (case, each), p_value in zip(found.items(), p_values, strict=True)
+    }
 
 
 def curves(tests: dict[Case, Ratio], kind: str) -> dict[str, dict[int, Ratio]]:
@@ -30,8 +88,29 @@ def curves(tests: dict[Case, Ratio], kind: str) -> dict[str, dict[int, Ratio]]:
     return {label: dict(sorted(curve.items())) for label, curve in found.items()}
 
 
+def draw_ratios(axes: Axes, curves: Mapping[str, Mapping[int, Ratio]], *, noisy: bool) -> None:
+    """Against the training size. Curves without noise are grey, so that a colour is one noise."""
+    axes.set(xscale="log", yscale="log")
+    axes.axhline(1, color="0.3", lw=0.8)
+    for index, (label, curve) in enumerate(curves.items()):
+        sizes, ratios = list(curve), curve.values()
+        colour = COLOURS[index] if noisy else ("0", "0.55")[index]
+        style = f"{MARKERS[index]}-" if noisy else f"{'x+'[index]}--"
+        axes.plot(sizes, [each.mean for each in ratios], style, ms=4.5, color=colour, label=label)
+        bounds = [each.low for each in ratios], [each.high for each in ratios]
+        axes.fill_between(sizes, *bounds, color=colour, alpha=0.15, lw=0)
+        axes.set_xticks(sizes, map(str, sizes))
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    axes.yaxis.set_major_formatter("{x:g}")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_minor_locator(NullLocator())
+    axes.grid(alpha=0.3)
+
+
 @dataclass(frozen=True, eq=False)
 class MeasurementsReport:
+    """The verdicts, tables and figure of the question's page, from its `scores.csv`."""
+
     scores: pd.DataFrame
     question: Measurements
 
@@ -42,6 +121,7 @@ class MeasurementsReport:
         return {name: judge(self.scores, subject, name) for name in self.question.controls}
 
     def overview(self) -> str:
+        """What a run prints, in Markdown."""
         return "\n".join(
             f"Reliable measurements: test error of {self.question.subject} as a share of that of "
             f"{control}:\n\n{markdown_grid(*self._tests_grid(tests, intervals=False))}"
@@ -50,6 +130,7 @@ class MeasurementsReport:
 
     @styled
     def figure(self) -> Figure:
+        """A row of panels for each control, and a column for each kind of source."""
         kinds = list(self.scores["kind"].unique())
         figure = Figure(figsize=(7.4, 1.1 + 2.5 * len(self.tests)))
         grid = figure.subplots(len(self.tests), len(kinds), sharex=True, sharey=True, squeeze=False)

@@ -1,1 +1,0 @@
-"""Under which noise does the max-norm regress better than other losses?"""
