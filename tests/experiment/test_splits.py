@@ -12,7 +12,6 @@ from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.pruning import kept_rows
 from nonsmooth.experiment.splits import make_draws
 from nonsmooth.experiment.training import run_task
-from nonsmooth.study.design import Grid, averaged, design, filled
 
 # Rows 0-29 are the training part and 30-49 the test part; every third row is of class "a".
 DATA = Dataset(
@@ -127,19 +126,6 @@ def test_draws_read_back(tmp_path):
     save_draws(draws, tmp_path / "draws.npz")
     for before, after in zip(draws, load_draws(tmp_path / "draws.npz"), strict=True):
         np.testing.assert_equal(vars(before), vars(after))
-
-
-def test_the_study_skips_cells_with_a_reason():
-    cells, draws = design(DATA, "d", Grid(["all", 8], [20], [0.5, 0.1], [0], resamples=3), seed=0)
-    assert [cell.skipped for cell in cells if cell.skipped] == [
-        "class a has 17 rows, not 18 to train + 2 to test"
-    ] * 2
-    counts = [np.bincount(found[0].train_classes).tolist() for _, found in filled(cells, draws)]
-    assert counts == [[10, 10], [10, 10], [2, 18], [2, 18]]
-
-
-def test_averaging():
-    assert averaged(np.array([[1.0, 2, 3, 4, 6]]), 2).tolist() == [[2, 5]]
 
 
 def test_pooling_never_tests_on_a_copy_of_a_training_row():

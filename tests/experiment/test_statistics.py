@@ -1,5 +1,3 @@
-from itertools import product
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +10,6 @@ from nonsmooth.experiment.comparisons import holm
 from nonsmooth.experiment.statistics import Ranking, difference, rank_models
 from nonsmooth.report.columns import p_text
 from nonsmooth.report.rank_figures import ranking_figure
-from nonsmooth.study.hypothesis import judge
 
 
 def means(*levels):
@@ -104,42 +101,3 @@ def test_one_model_on_one_data_set_gets_a_rank_and_no_test():
 def test_a_p_value_is_never_rounded_up_to_the_level():
     shown = [p_text(p) for p in (1e-9, 0.0496, 0.05, 0.5, np.nan, None)]
     assert shown == ["<0.001", "0.049", "0.050", "0.500", "", ""]
-
-
-def test_verdicts_follow_the_scores():
-    """The subject gains 5 points with few rows and loses 10 otherwise, at positive loss only."""
-    rng = np.random.default_rng(0)
-    rows = []
-    for dataset, size, share, noise, zero in product(
-        range(15), (20, 50), (0.5, 0.1), (0, 0.1), (0, 1)
-    ):
-        cell = {"dataset": dataset, "values": zero, "n_train": size, "minority_share": share}
-        cell |= {"rare_class": None, "label_noise": noise, "draw": 0}
-        cell |= {"zero_loss": zero, "collapsed": 0}
-        gain = 0 if zero else (0.05 if size == 20 else -0.1) + rng.normal(0, 0.005)
-        rows.append(cell | {"model": "ours", "balanced_accuracy": 0.7 + gain})
-        rows.append(cell | {"model": "theirs", "balanced_accuracy": 0.7})
-    tests = {(t.regime, t.condition): t for t in judge(pd.DataFrame(rows), "ours", "theirs")}
-    assert tests["zero loss", "few rows"].verdict == "identical"
-    assert tests["positive loss", "few rows"].verdict == "supported"
-    assert tests["positive loss", "few rows"].change.mean == pytest.approx(0.15, abs=0.005)
-    assert tests["positive loss", "no outliers"].verdict == "contradicted"
-
-
-@pytest.mark.parametrize(
-    ("gains", "verdict"),
-    [
-        ([0.01] * 26 + [-0.2] * 2, "mixed"),
-        ([0.3] * 4, "too few data sets"),
-        ([0.1, -0.1] * 10, "not shown"),
-    ],
-)
-def test_no_verdict_goes_beyond_its_test(gains, verdict):
-    cell = {"values": 8, "n_train": 20, "minority_share": 0.5, "rare_class": None, "draw": 0}
-    cell |= {"label_noise": 0, "zero_loss": 1, "collapsed": 0}
-    rows = [
-        cell | {"dataset": dataset, "model": model, "balanced_accuracy": 0.6 + gain * sign}
-        for dataset, gain in enumerate(gains)
-        for model, sign in (("ours", 1), ("theirs", 0))
-    ]
-    assert judge(pd.DataFrame(rows), "ours", "theirs")[0].verdict == verdict

@@ -4,15 +4,21 @@ import pytest
 from msgspec.structs import replace
 from scipy import stats
 
+from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.study.design import Measurements
-from nonsmooth.study.measurements.sources import NOISE, SIMULATORS, quadratic_terms, real_inputs
-from nonsmooth.study.measurements.trials import trials
-from nonsmooth.study.measurements.verdicts import judge, ratio
+from nonsmooth.study.measurements import judge, ratio
+from nonsmooth.study.sources import NOISE, SIMULATORS, quadratic_terms, real_inputs
+from nonsmooth.study.trials import measurement_trials, run_trials
 
 QUESTION = Measurements([], [], "", [], 40, [], [], inputs=3, noise=["normal"], sizes=[30])
+TREE = "sklearn.tree.ExtraTreeRegressor"
 SQUARES = {"squares": ModelSpec("least_squares")}
+
+
+def trials(kind, name, data, question, specs, seed):
+    return run_trials(measurement_trials(data, kind, name, question, seed), specs)
 
 
 @pytest.mark.parametrize(
@@ -52,10 +58,21 @@ def test_a_noise_does_not_depend_on_the_others():
     assert errors(["normal"]) == errors(["uniform", "normal"])
 
 
+def test_two_seeds_share_no_seed_of_a_model():
+    specs = {"tree": ModelSpec.from_config({"kind": "estimator", "import": TREE})}
+    question = replace(QUESTION, resamples=4)
+    first, second = (
+        {row["seed"] for row in trials("synthetic", "uniform", None, question, specs, seed)}
+        for seed in (0, 1)
+    )
+    assert len(first) == len(second) == len(first | second) / 2 == 4
+
+
 def test_real_inputs_of_centred_series_are_independent():
     series = stats.zscore(np.random.default_rng(0).normal(size=(50, 24)), axis=1)
+    series = Dataset(series, np.zeros(50), 50, {})
     assert np.linalg.cond(real_inputs(series, "made", 3)) < 5
-    with pytest.raises(InputError, match="needs rows of 26 values"):
+    with pytest.raises(InputError, match="needs series of 26 values"):
         real_inputs(series, "made", 13)
     with pytest.raises(InputError, match=r"study\.measurements\.sizes: on made"):
         next(trials("real", "made", series, replace(QUESTION, sizes=[60]), SQUARES, seed=0))

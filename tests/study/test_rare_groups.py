@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +10,8 @@ from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.study.design import RareGroups
-from nonsmooth.study.rare_groups.trials import groupings, trials
-from nonsmooth.study.rare_groups.verdicts import judge
+from nonsmooth.study.rare_groups import judge
+from nonsmooth.study.trials import rare_group_trials, run_trials
 
 QUESTION = RareGroups([], ["ours", "theirs"], "ours", ["theirs"], 6, ["all"], common=12, rare=3)
 
@@ -21,37 +23,58 @@ def clusters(sizes):
     return Dataset(X, np.array(list("abcdefg"))[codes], len(codes) // 2, {})
 
 
+def resamples(data, question=QUESTION):
+    """Each trial with its groups' labels, and its training and test rows as rows of `data`."""
+    position = {row.tobytes(): number for number, row in enumerate(data.values)}
+    for trial in rare_group_trials(data, "made", question, seed=0):
+        rows = np.array([position[row.tobytes()] for row in trial.data.values])
+        (draw,) = trial.draws
+        labels = np.array(trial.described["groups"].split())
+        yield trial, labels, rows[draw.train], rows[draw.test]
+
+
 def test_each_class_hides_a_common_and_a_rare_group():
     data = clusters([30, 20, 14, 9, 5, 4])
-    drawn = list(groupings(data, "made", replace(QUESTION, resamples=40), seed=0))
-    assert {label for each in drawn for label in each.labels[:2]} == set("abc")
-    assert {label for each in drawn for label in each.labels[2:]} == set("abcde")
-    for each in drawn:
-        train, test = each.draw.train, each.draw.test
+    drawn = list(resamples(data, replace(QUESTION, resamples=40)))
+    assert {label for _, labels, _, _ in drawn for label in labels[:2]} == set("abc")
+    assert {label for _, labels, _, _ in drawn for label in labels[2:]} == set("abcde")
+    for trial, labels, train, test in drawn:
+        assert set(trial.data.y) == {1, 2}
         for code in (0, 1):
-            found = sorted(data.y[train[each.draw.train_classes == code]])
-            assert found == sorted([each.labels[code]] * 12 + [each.labels[code + 2]] * 3)
-        assert sorted([*train, *test]) == np.flatnonzero(np.isin(data.y, each.labels)).tolist()
-        assert (each.labels[each.test_groups] == data.y[test]).all()
+            found = sorted(data.y[train[trial.draws[0].train_classes == code]])
+            assert found == sorted([labels[code]] * 12 + [labels[code + 2]] * 3)
+        assert sorted([*train, *test]) == np.flatnonzero(np.isin(data.y, labels)).tolist()
 
 
 def test_a_repeated_row_is_not_tested_on_its_twin():
     once = clusters([20, 20, 8, 8])
     data = Dataset(np.tile(once.X, (2, 1)), np.tile(once.y, 2), len(once.y), {})
-    for each in groupings(data, "made", QUESTION, seed=0):
-        rows = data.X[[*each.draw.train, *each.draw.test]]
-        assert len(np.unique(rows, axis=0)) == len(rows) == 56
+    for _, _, train, test in resamples(data):
+        assert len({*train, *test}) == len(train) + len(test) == 56
+
+
+def test_no_subject_is_both_trained_and_tested():
+    data = clusters([60, 60, 60, 60])
+    data = dataclasses.replace(data, subjects=np.arange(240) // 2)
+    for _, _, train, test in resamples(data):
+        assert not set(data.subjects[train]) & set(data.subjects[test])
+
+
+def test_a_group_that_is_one_subject_is_refused():
+    data = clusters([30, 30, 30, 30])
+    subjects = np.where(data.y == "a", -1, np.arange(120))
+    with pytest.raises(InputError, match="too few rows outside the training rows' subjects"):
+        next(resamples(dataclasses.replace(data, subjects=subjects + 1)))
 
 
 def test_scores_equal_those_of_a_fit_by_hand():
     data = clusters([30, 25, 14, 9])
-    rows = trials(data, "made", QUESTION, {"theirs": ModelSpec("least_squares")}, seed=0)
-    for row, each in zip(rows, groupings(data, "made", QUESTION, seed=0), strict=True):
-        train, test = each.draw.train, each.draw.test
-        second = np.isin(data.y, each.labels[[1, 3]])
+    for trial, labels, train, test in resamples(data):
+        (row,) = run_trials([trial], {"theirs": ModelSpec("least_squares")})
+        second = np.isin(data.y, labels[[1, 3]])
         output = LinearRegression().fit(data.X[train], second[train]).predict(data.X[test])
         right = (output > 0.5) == second[test]
-        by_group = [right[data.y[test] == label].mean() for label in each.labels]
+        by_group = [right[data.y[test] == label].mean() for label in labels]
         assert row["rare"] == pytest.approx(np.mean(by_group[2:]))
         assert row["whole"] == pytest.approx(np.average(by_group, weights=[12, 12, 3, 3]))
 
@@ -59,7 +82,7 @@ def test_scores_equal_those_of_a_fit_by_hand():
 @pytest.mark.parametrize("sizes", [[30, 30, 30], [30, 13, 13, 13], [30, 30, 30, 4]])
 def test_a_set_without_four_groups_is_refused(sizes):
     with pytest.raises(InputError, match="made needs two classes of 14 distinct rows"):
-        next(groupings(clusters(sizes), "made", QUESTION, seed=0))
+        next(resamples(clusters(sizes)))
 
 
 def test_regimes_follow_the_subject_and_related_sets_count_once():

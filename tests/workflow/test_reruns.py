@@ -107,9 +107,9 @@ def test_changed_source_reruns_what_uses_it(own_copy, tmp_path, source, models):
 def test_the_study_runs_only_what_is_new(small_copy):
     small_copy.edit("study.yaml", lambda c: c["study"]["models"].append("uniform_basic"))
     jobs = small_copy.pending("study", *SMALL)
-    assert {job for job in jobs if "/fit/" in job or "/split/" in job} == {
-        "study/fit/GunPoint/uniform_basic",
-        "study/fit/ItalyPowerDemand/uniform_basic",
+    assert {job for job in jobs if "/real/" in job} == {
+        "study/hypothesis/real/GunPoint/uniform_basic",
+        "study/hypothesis/real/ItalyPowerDemand/uniform_basic",
     }
     small_copy.edit("study.yaml", lambda c: c["study"]["models"].pop())
     small_copy.edit("small.yaml", lambda c: c["study"]["datasets"].append("Coffee"))

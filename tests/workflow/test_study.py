@@ -34,15 +34,19 @@ def test_a_new_source_or_control_refits_nothing_else(small_copy):
 
     small_copy.edit("small.yaml", change)
     pages = {f"study/{name}" for name in (*QUESTIONS, "report", "summary")}
-    assert small_copy.pending("study", *SMALL) == {*pages, "study/measurements/simulator/enzyme"}
+    assert small_copy.pending("study", *SMALL) == {
+        *pages,
+        "study/measurements/simulator/enzyme/models",
+    }
 
 
 def test_a_killed_study_resumes(small, small_copy):
     folder = small_copy.folder / "results/study"
     for name in QUESTIONS:
         shutil.rmtree(folder / name)
+        shutil.rmtree(folder / "trials" / name)
     process = small_copy.start("study", *SMALL)
-    while len(list(folder.glob("measurements/scores/*/*.json"))) < 2:
+    while len(list(folder.glob("trials/measurements/*/*/*.json"))) < 2:
         assert process.poll() is None
         time.sleep(0.02)
     process.kill()

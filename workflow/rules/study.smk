@@ -66,7 +66,7 @@ rule study_report:
         mem_mb=memory(800, 15),
         runtime=20,
     params:
-        run=step("study_report:question"),
+        run=step("study_report:answer"),
         code=fingerprint(*EVERYTHING),
         settings=lambda w: page_settings("hypothesis"),
     shell:
@@ -99,7 +99,7 @@ rule study_question:
         mem_mb=memory(800, 15),
         runtime=20,
     params:
-        run=step("study_report:question"),
+        run=step("study_report:answer"),
         code=fingerprint(*EVERYTHING),
         settings=lambda w: page_settings(w.question),
     shell:

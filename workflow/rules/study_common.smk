@@ -28,7 +28,7 @@ def page_settings(key):
     own = [name for name in plan.written["study"] if name not in further]
     return settings(
         key=key,
-        study=study(),
+        question=study().question(key),
         specs={name: plan.model(name) for name in models},
         seed=plan.config.seed,
         config=plan.excerpt(study=[key] if key in further else own, models=models),

@@ -3,7 +3,7 @@
 config/README.md explains each key. Every run of Snakemake imports this module, so it stays light.
 """
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from msgspec.structs import replace
 
@@ -67,9 +67,6 @@ class Measurements(Question, frozen=True):
 class Study(Question, frozen=True):
     """The config's `study`: the question of the paper's hypothesis, and the two further ones."""
 
-    KEY: ClassVar[str] = "hypothesis"
-    """The first question's name in paths, since the config gives it no key of its own."""
-
     values: list[int | str]
     sizes: list[int]
     minority_shares: list[float]
@@ -90,8 +87,16 @@ class Study(Question, frozen=True):
         return {key: question for key, question in asked.items() if question}
 
     def question(self, key: str) -> Question:
-        """Any of the three."""
-        return self if key == self.KEY else self.questions[key]
+        """Any of `QUESTIONS` that is asked."""
+        return self if key == "hypothesis" else self.questions[key]
+
+
+QUESTIONS: dict[str, type[Question]] = {
+    "hypothesis": Study,
+    "rare_groups": RareGroups,
+    "measurements": Measurements,
+}
+"""By their keys in paths. The first has none in the config, where it is `study` itself."""
 
 
 class Skipped(Record, frozen=True):

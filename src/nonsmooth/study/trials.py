@@ -160,7 +160,8 @@ def rare_group_trials(data: Dataset, name: str, question: RareGroups, seed: int)
                 "Ask for fewer or for all, or remove the data set."
             )
         version = _averaged(data, values)
-        distinct = pooled_rows(version)
+        # A row belongs to one group, so of copies with different labels only the first counts.
+        distinct = np.unique(version.originals)
         labels, codes, sizes = np.unique(data.y[distinct], return_inverse=True, return_counts=True)
         for number in range(question.resamples):
             rng = np.random.default_rng([seed, zlib.crc32(name.encode()), number])
@@ -257,7 +258,7 @@ def _error_scores(
 ) -> dict[str, Any]:
     """`to_slopes` takes values at the test rows to the slopes of their least-squares plane."""
     actual = truth[draw.test]
-    scores = dict(zip(("max_error", "mean_error", "rmse"), errors(actual, predicted), strict=True))
+    scores = errors(actual, predicted)
     if to_slopes is not None:
         # The slopes of the error are the model's less the true ones, so no model needs opening.
         scores["weight_error"] = float(np.linalg.norm(to_slopes @ (predicted - actual)))

@@ -1,6 +1,7 @@
 """Gather the scores of one of the study's questions, and write its page and figures."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from msgspec.structs import replace
@@ -12,21 +13,21 @@ from nonsmooth.report.figures import save_both
 from nonsmooth.report.formats import csv_grid
 from nonsmooth.report.provenance import software
 from nonsmooth.report.templating import render
-from nonsmooth.study.design import Scored, Study
+from nonsmooth.study.design import QUESTIONS, Scored, Study
 from nonsmooth.study.hypothesis import HypothesisReport
 from nonsmooth.study.measurements import MeasurementsReport
 from nonsmooth.study.rare_groups import RareGroupsReport
 from nonsmooth.study.summary import summary_figure
 
-REPORTS = {
-    Study.KEY: HypothesisReport,
+REPORTS: dict[str, Any] = {
+    "hypothesis": HypothesisReport,
     "rare_groups": RareGroupsReport,
     "measurements": MeasurementsReport,
 }
 TEXT_COLUMNS = ("dataset", "source", "values", "rare_class", "model", "status", "verdict")
 
 
-def question(
+def answer(
     scores: list[str],
     page: str,
     csv: str,
@@ -34,7 +35,7 @@ def question(
     figures: list[str],
     rankings: list[str],
     key: str,
-    study: Study,
+    question: dict[str, Any],
     specs: dict[str, ModelSpec],
     seed: int,
     config: str,
@@ -46,7 +47,7 @@ def question(
         raise InputError(
             "study.sizes: no data set has enough rows for any cell. Use smaller sizes."
         )
-    report = REPORTS[key](table, study.question(key))
+    report = REPORTS[key](table, QUESTIONS[key].of(question))
     diagrams = {}
     for folder in rankings:
         with atomic_path(folder) as scratch:
