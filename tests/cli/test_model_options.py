@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nonsmooth.cli import fit
+from nonsmooth.experiment import training
 from nonsmooth.models.store import load_model
 
 MIDDLE = "size,label\n" + "".join(
@@ -73,11 +73,11 @@ def test_the_warning_names_the_loss(run):
 
 @pytest.mark.parametrize("terminal", [True, False])
 def test_a_long_fit_shows_progress_on_a_terminal_only(run, monkeypatch, terminal):
-    def slow_fit(*arguments, fit=fit.fit_classifier):
+    def slow_fit(*arguments, fit=training.fit_classifier):
         time.sleep(0.3)
         return fit(*arguments)
 
-    monkeypatch.setattr(fit, "fit_classifier", slow_fit)
+    monkeypatch.setattr(training, "fit_classifier", slow_fit)
     monkeypatch.setattr("nonsmooth.cli.streams.QUIET_SECONDS", 0.02)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     err = run("fit train.csv --out m.json", train_csv=MIDDLE).err
