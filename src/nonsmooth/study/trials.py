@@ -101,8 +101,13 @@ def hypothesis_trials(
             counts = [size - minority, minority] if rare == 1 else [minority, size - minority]
             draws: list[Draw] = []
             if not (shortfall := _shortfall(counts, available, classes)):
-                keys = {"label_noise": noise, "repeats": study.resamples, "seed": seed}
-                split = Split(pool=True, random_per_class=counts, **keys)
+                split = Split(
+                    pool=True,
+                    random_per_class=counts,
+                    label_noise=noise,
+                    repeats=study.resamples,
+                    seed=seed,
+                )
                 # Named without the noise, so that clean and noisy cells hold the same rows.
                 draws = _draws(data, f"{name} {counts}", split, f"study.datasets: on {name}")
                 if not all(_tests_each(codes[draw.test], 2) for draw in draws):
