@@ -179,3 +179,13 @@ def test_ten_units_interpolate_the_papers_data(ucr_dir, loss):
     series, targets = table[:, 1:], table[:, 0] + 1
     network = fit(series, targets, loss, 10, rcond=1e-7, weight_decay=None).network
     assert check_optimality(network, series, targets, loss=loss).proves == "global optimum"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+def test_the_rounds_on_the_worst_rows_of_tall_data_do_not_stall(activation):
+    X = np.random.default_rng(0).random((12_000, 6))
+    y = np.prod(0.5 + X, axis=1)
+    solution = fit(X, y, "uniform", 4, activation, weight_decay=None, n_starts=1)
+    decay = solution.settings["weight_decay"]
+    assert check_optimality(solution.network, X, y, weight_decay=decay).holds

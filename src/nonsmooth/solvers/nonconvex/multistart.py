@@ -1,14 +1,26 @@
-"""Seeded starts, of which the best wins."""
+"""Fit a network by training several random starts, and keeping the best.
+
+The loss of a network has many local minima, and a start falls into whichever is near. So:
+
+1. Each start is trained just far enough to be compared. It sees a sample of the rows if they are
+   very many, and under the Manhattan loss it does not see outliers.
+2. Starts that swing far out between the rows are set aside. Of the rest, those with the lowest
+   penalised loss are trained to the end.
+3. If the winner has not seen all rows, it goes on to them.
+
+Nothing here proves that the minimum found is the global one.
+"""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.decay import unit_loss
+from nonsmooth.core.decay import bulk, unit_loss
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
@@ -19,19 +31,30 @@ from nonsmooth.solvers.nonconvex.effort import (
     layer_shapes,
     refuse_if_too_large,
 )
+from nonsmooth.solvers.nonconvex.neighbours import between_rows, outliers
 from nonsmooth.solvers.nonconvex.scaling import PrincipalAxes, ScaledProblem
 from nonsmooth.solvers.nonconvex.smoothing import smoothed
 from nonsmooth.solvers.nonconvex.starts import hidden_start, single_start
-from nonsmooth.solvers.nonconvex.training import Limits, Training
+from nonsmooth.solvers.nonconvex.training import STAGES, Limits, Training
 
 DEFAULT_TOL = 1e-10
+"""In standard deviations of the targets: residuals below this count as zero."""
 CLOSE = 1.03
-"""A start that has settled goes on to the last stages only within this factor of the best."""
+"""A start that has settled is trained to the end only if its score is within this factor of the
+best. The last stages seldom change a score by more."""
 SAME_MINIMUM = 1e-3
+"""Starts whose scores differ by less than this share are taken to have found one minimum."""
 CONFIRMATIONS = 8
 """A default search ends once this many starts, and half of all, have found its best minimum."""
-ROUNDS = 12
-"""Of adding the worst rows."""
+SWING = 1.5
+"""A start swings if its loss between the rows is this many times the lowest of any start. That
+lowest is never 0, since the function itself bends away from the lines between its rows."""
+KEPT_STARTS = 32
+"""The most that are held in memory while the search goes on."""
+RESERVES = 4
+"""A swing may grow in the last stages. Up to this many further starts are then finished."""
+WORST_ROW_ROUNDS = 12
+"""The most times that the worst rows are added to those of a uniform fit of tall data."""
 
 
 def solve(
@@ -47,12 +70,12 @@ def solve(
     progress: bool = False,
     start: Network | None = None,
 ) -> Solution:
-    """The best local minimum found; nothing here proves it global.
+    """The best local minimum found.
 
     The search ends early once no residual exceeds `tol` times the targets' standard deviation.
     `max_iter` limits the Newton steps of each start, `time_limit` the seconds of all.
-    By default, `weight_decay` is chosen during training. A network given as `start` takes the
-    place of the random starts.
+    By default, `weight_decay` is chosen during training. A network with these `hidden_units` that
+    is given as `start` takes the place of the random starts.
     """
     deadline = np.inf if time_limit is None else time.monotonic() + time_limit
     limits = Limits(tol, np.inf if max_iter is None else max_iter, deadline)
@@ -60,8 +83,11 @@ def solve(
     weights = problem.loss.weights
     counted = problem if weights is None else problem.on_rows(np.flatnonzero(weights))
     search = Search(counted, units, weight_decay, limits, seed)
-    with _progress_bar(n_starts or search.effort.starts, shown=progress) as advance:
-        best = search.best(n_starts, advance) if start is None else search.resumed(start)
+    if start is None:
+        with _progress_bar(n_starts or search.effort.starts, shown=progress) as advance:
+            best = search.best(n_starts, advance)
+    else:
+        best = search.resumed(start)
     return Solution(
         best.network,
         best.loss,
@@ -96,18 +122,23 @@ def _progress_bar(starts: int, *, shown: bool) -> Iterator[Callable[[int], None]
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
+    """One start, as far as it has been trained."""
+
     problem: ScaledProblem
     start: Floats
-    """In the coordinates of `problem`."""
+    """The first parameters, in the coordinates of `problem`."""
     training: Training
     network: Network
     loss: float
+    """On all rows, in the data's own units."""
     score: float
-    """The loss for a unit error, with the penalty if any."""
+    """What starts are ranked by: the largest or mean error without outliers, plus the penalty."""
     weight_decay: float
 
 
 class Search:
+    """The starts of one fit, and what they share: scaled problems, limits and random numbers."""
+
     def __init__(
         self,
         problem: Problem,
@@ -121,6 +152,7 @@ class Search:
         self._on_step: Callable[[], None] = lambda: None
         self.timed_out = False
         self._n_rows, n_features = problem.X.shape
+        # Once before the costly basis, and once with the number of independent inputs.
         refuse_if_too_large(layer_shapes(0, units), self._n_rows)
         self.basis = CentredBasis(problem, centre=bool(units) or problem.fit_intercept)
         shapes = layer_shapes(self.basis.rank, units)
@@ -128,14 +160,26 @@ class Search:
         # Moving a target to the edge of the range changes its absolute error by a constant.
         reachable = problem.y if units else np.clip(problem.y, *problem.activation.range)
         self.floor = problem.loss(reachable - problem.y)
+        """The loss that targets outside the output's range force on any weights."""
+
         # With as many features as rows, the fit interpolates, as a linear one does.
         wide = n_features >= self._n_rows and weight_decay is None
         decay = bool(units and weight_decay != 0 and not wide)
         basis = PrincipalAxes(problem.X, self.basis) if decay else self.basis
-        # Far targets may be outliers or a narrow peak, so Manhattan starts alternate.
+        # Without weight decay only the rows count, so their neighbourhoods are not consulted.
+        self._positions = basis.columns if decay and self.basis.rank else None
+        self._inliers = np.arange(self._n_rows)
+        if self._positions is not None and not self._loss.few_rows_decide:
+            self._inliers = np.delete(self._inliers, outliers(self._positions, problem.y))
+        self._has_outliers = len(self._inliers) < self._n_rows
+        self._scored = problem.on_rows(self._inliers) if self._has_outliers else problem
+
+        # Far targets may be heavy-tailed noise or a narrow peak, so Manhattan starts alternate
+        # between a scale that ignores them and one that does not.
+        targets = reachable[self._inliers]
         self._problems = [
-            ScaledProblem.of(replace(problem, y=reachable), basis, units, robust=robust)
-            for robust in ((False,) if self._loss.few_rows_decide else (True, False))
+            ScaledProblem.of(replace(problem, y=reachable), basis, units, typical)
+            for typical in ([targets] if self._loss.few_rows_decide else [bulk(targets), targets])
         ]
         if decay:
             self._problems = [scaled.penalised(problem, weight_decay) for scaled in self._problems]
@@ -143,25 +187,29 @@ class Search:
         self.effort = Effort.of(shapes, self._n_rows, kinked=kinked, decay=decay)
 
     def best(self, n_starts: int | None, advance: Callable[[int], None]) -> Attempt:
+        """The winner among random starts, trained to the end on all rows."""
         self._on_step = lambda: advance(0)
-        leaders: list[Attempt] = []
+        kept: list[_Entry] = []
         scores = []
         for attempt in self.attempts(n_starts or self.effort.starts):
             advance(1)
-            leaders = _leading([*leaders, attempt])[: self.effort.finalists]
+            kept = _ranked([*kept, self._entry(attempt)])[:KEPT_STARTS]
             scores.append(attempt.score)
-            agreeing = sum(_same(score, leaders[0].score) for score in scores)
+            agreeing = sum(_same(score, kept[0].attempt.score) for score in scores)
             if self._units and not n_starts and agreeing >= max(CONFIRMATIONS, len(scores) / 2):
                 break
-        best = min(map(self.finished, leaders), key=lambda attempt: attempt.score)
-        return self._refined(best) if self.effort.sample_size < self._n_rows else best
+        best = self._winner(kept)
+        unseen_rows = self._has_outliers or self.effort.sample_size < self._n_rows
+        return self._on_all_rows(best) if unseen_rows else best
 
     def attempts(self, count: int) -> Iterator[Attempt]:
-        """Each start, trained far enough to compare. On tall data they see a sample of the rows."""
+        """Each start, trained far enough to compare."""
         for index in range(count):
             problem = seen = self._problems[index % len(self._problems)]
-            if self.effort.sample_size < self._n_rows:
-                rows = self._rng.choice(self._n_rows, self.effort.sample_size, replace=False)
+            rows = self._inliers
+            if self.effort.sample_size < len(rows):
+                rows = self._rng.choice(rows, self.effort.sample_size, replace=False)
+            if len(rows) < self._n_rows:
                 seen = problem.on_rows(rows)
             if self._units:
                 start = hidden_start(seen, self._rng)
@@ -175,7 +223,7 @@ class Search:
                 # One unit's minima merge under heavy smoothing, so some starts begin sharper.
                 training.sharpen(self._loss, first=index % 3)
             yield self._attempt(problem, start, training)
-            errors = np.abs(problem.residuals(training.parameters).residuals)
+            errors = np.abs(problem.residuals(training.parameters).residuals[self._inliers])
             if self.timed_out or (errors.max() <= self._limits.zero and not training.weight_decay):
                 return
 
@@ -185,37 +233,63 @@ class Search:
         return self._attempt(attempt.problem, attempt.start, attempt.training)
 
     def resumed(self, network: Network) -> Attempt:
-        """The minimum that `network` leads to."""
-        problem = self._problems[0]
-        start = problem.parameters(network)
-        training = self._training(problem, start)
-        training.sharpen(self._loss, first=1)
-        return self._attempt(problem, start, training)
+        """The minimum that `network` leads to, after a change of the rows.
 
-    def _refined(self, attempt: Attempt) -> Attempt:
-        """`attempt` carried on from its sample to all rows."""
-        problem, start = attempt.problem, attempt.training.parameters
+        Wide smoothing lets the weights travel, but may lead them out of a good valley. If the loss
+        has not fallen, they set out again under narrow smoothing.
+        """
+        problem, before = self._problems[0], self._problem.loss_of(network)
+        start = problem.parameters(network)
+        # A small `max_iter` is spread over two stages, so that the fit does not end while blurred.
+        share = min(self.effort.share, self._limits.max_iter / (STAGES[1].steps + STAGES[2].steps))
+        found = []
+        for first in 1, 3:
+            training = self._training(problem, start, share)
+            training.sharpen(self._loss, first=first)
+            found.append(self._attempt(problem, start, training))
+            if found[-1].loss < before:
+                break
+        return min(found, key=lambda attempt: attempt.score)
+
+    def _winner(self, kept: list["_Entry"]) -> Attempt:
+        """Finish the leading starts that do not swing, and more if the leaders come to."""
+        allowed = SWING * min(entry.loss_between for entry in kept)
+        steady = [entry.attempt for entry in kept if entry.loss_between <= allowed]
+        leaders = _leading(steady)[: self.effort.finalists]
+        finished = [self._entry(self.finished(attempt)) for attempt in leaders]
+        for reserve in [attempt for attempt in steady if attempt not in leaders][:RESERVES]:
+            if any(entry.loss_between <= allowed for entry in finished):
+                break
+            finished.append(self._entry(self.finished(reserve)))
+        return _ranked(finished)[0].attempt
+
+    def _on_all_rows(self, attempt: Attempt) -> Attempt:
+        """`attempt` carried on from the rows that it saw to all of them."""
+        problem = replace(attempt.problem, penalty=attempt.training.penalty)
+        start = attempt.training.parameters
         if self._loss.few_rows_decide:
-            refined = list(self._on_worst_rows(problem, start))
-        else:
-            share = self.effort.share * min(4 * self.effort.sample_size / self._n_rows, 1.0)
-            training = self._training(problem, start, share=max(share, LEAST_SHARE))
-            training.sharpen(self._loss)
-            refined = [self._attempt(problem, start, training)]
-        # The last has seen the most rows, and its penalty is the one that it is stationary for.
-        best = min(attempt, *refined, key=lambda found: found.score)
-        return refined[-1] if refined[-1].loss <= best.loss else best
+            rounds = list(self._on_worst_rows(problem, start))
+            # The last has seen the most rows, and is stationary for its own penalty.
+            best = min(attempt, *rounds, key=lambda found: found.score)
+            return rounds[-1] if rounds[-1].loss <= best.loss else best
+        share = self.effort.share * min(4 * self.effort.sample_size / self._n_rows, 1.0)
+        training = self._training(problem, start, share=max(share, LEAST_SHARE))
+        # Wide smoothing weakens the pull of rows that fit well, and an outlier's would prevail.
+        training.sharpen(self._loss, first=2 if self._has_outliers else 0)
+        refined = self._attempt(problem, start, training)
+        return attempt if training.ended and attempt.loss < refined.loss else refined
 
     def _on_worst_rows(self, problem: ScaledProblem, parameters: Floats) -> Iterator[Attempt]:
         """Few rows decide the uniform loss: fit the worst, add those left out, and repeat."""
         chosen, added = np.zeros(self._n_rows, dtype=bool), self.effort.sample_size // 4
         chosen[:: self._n_rows // added] = True
-        for round_ in range(ROUNDS):
+        for round_ in range(WORST_ROW_ROUNDS):
             errors = np.abs(problem.residuals(parameters).residuals)
             if round_ and errors.max() <= max(errors[chosen].max(), self._limits.zero):
                 return
             chosen[np.argsort(errors)[-added:]] = True
             training = self._training(problem.on_rows(np.flatnonzero(chosen)), parameters)
+            # Later rounds begin nearer their minimum, and so under narrower smoothing.
             training.sharpen(self._loss, first=min(round_, 2))
             yield self._attempt(problem, parameters, training)
             if training.ended == "time_limit":
@@ -232,11 +306,37 @@ class Search:
         end = training.parameters
         network = problem.network(end)
         loss = self._problem.loss_of(network)
-        typical = self._loss.typical_error(problem.residuals(end).residuals)
-        score = loss / unit_loss(self._problem) + problem.scale * problem.surcharge(typical, end)
+        scored = self._scored.loss_of(network) if self._has_outliers else loss
+        typical = self._loss.typical_error(problem.residuals(end).residuals[self._inliers])
+        score = scored / unit_loss(self._scored) + problem.scale * problem.surcharge(typical, end)
         weight_decay = problem.penalty_scale * training.weight_decay
         self.timed_out |= training.ended == "time_limit"
         return Attempt(problem, start, training, network, loss, score, weight_decay)
+
+    def _entry(self, attempt: Attempt) -> "_Entry":
+        between = self._between_rows
+        return _Entry(attempt, between.loss_of(attempt.network) if between else 0.0)
+
+    @cached_property
+    def _between_rows(self) -> Problem | None:
+        if self._positions is None:
+            return None
+        return between_rows(self._positions[self._inliers], self._scored)
+
+
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    """An attempt in the ranking."""
+
+    attempt: Attempt
+    loss_between: float
+    """Its loss at the points of `between_rows`."""
+
+
+def _ranked(entries: list[_Entry]) -> list[_Entry]:
+    """By score, with those that swing last."""
+    allowed = SWING * min(entry.loss_between for entry in entries)
+    return sorted(entries, key=lambda entry: (entry.loss_between > allowed, entry.attempt.score))
 
 
 def _leading(attempts: list[Attempt]) -> list[Attempt]:
@@ -250,5 +350,5 @@ def _leading(attempts: list[Attempt]) -> list[Attempt]:
     return leaders
 
 
-def _same(score: float, lower: float) -> bool:
-    return score <= (1 + SAME_MINIMUM) * lower
+def _same(score: float, other: float) -> bool:
+    return max(score, other) <= (1 + SAME_MINIMUM) * min(score, other)

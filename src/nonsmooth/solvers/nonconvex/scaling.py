@@ -7,7 +7,7 @@ import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.activations import IDENTITY, Activation
-from nonsmooth.core.decay import bulk, standard_deviation, target_scale, unit_loss
+from nonsmooth.core.decay import standard_deviation, target_scale, unit_loss
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.linear.centred_basis import CentredBasis
@@ -68,12 +68,10 @@ class ScaledProblem:
         problem: Problem,
         basis: CentredBasis | PrincipalAxes,
         hidden_units: tuple[int, ...],
-        *,
-        robust: bool,
+        typical: Floats,
     ) -> Self:
-        """With `robust`, the most extreme tenth of the targets has no say in the scale."""
+        """The targets `typical` set the centre and the scale."""
         y, activation = problem.y, problem.activation
-        typical = bulk(y) if robust else y
         centre, scale = float(typical.mean()), standard_deviation(typical)
         y = np.clip(y, centre - FAR_TARGET * scale, centre + FAR_TARGET * scale)
         weights, gain = problem.loss.weighted(np.ones(len(y))), 1.0

@@ -17,6 +17,7 @@ OUTLIER = 10.0
 """A residual counts for at most this many standard deviations in setting the width."""
 TO_BOUNDARY = 0.99
 _LEAST_CURVATURE = 1e-30
+_BISECTIONS = 24
 
 
 class LinearForm(NamedTuple):
@@ -96,8 +97,19 @@ class SmoothUniform:
         return float(np.abs(residuals).max())
 
     def first_level(self, residuals: Floats) -> float:
-        # A term at −d has the slope μ² / 4d², so at this level the slopes sum to about 1.
-        return float(np.abs(residuals).max() + self.width * np.sqrt(len(residuals)) / 2)
+        """The best `t` for these residuals: where the slopes of the rounded `(·)₊` sum to 1.
+
+        Above it the loss is nearly linear in `t`, so a Newton step from there overshoots, and the
+        damping that this calls for can stop the descent before the weights have moved.
+        """
+        # A term at 0 has the slope ½, and one at −d less than μ² / 4d². That brackets the level.
+        largest = float(np.abs(residuals).max())
+        low, high = largest - 1e3 * self.width, largest + self.width * np.sqrt(len(residuals))
+        for _ in range(_BISECTIONS):
+            terms = self.terms(residuals, level := (low + high) / 2)
+            falling = self.gradient(terms / np.hypot(terms, self.width)).level < 0
+            low, high = (level, high) if falling else (low, level)
+        return (low + high) / 2
 
     def total_slope(self, n_rows: int) -> float:
         return 1.0

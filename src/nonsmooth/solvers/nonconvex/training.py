@@ -76,7 +76,7 @@ class Training:
     ) -> None:
         self._problem, self._limits, self._effort = problem, limits, effort
         self._rng, self._on_step = rng, on_step
-        self._penalty = problem.penalty
+        self.penalty = problem.penalty
         self._rows = len(problem.residuals.targets)
         self._newton = self._begin(start)
         self._next_stage = 0
@@ -106,12 +106,12 @@ class Training:
 
     def sharpen(self, loss: SmoothLoss, *, first: int = 0, last: int = len(STAGES) - 1) -> None:
         """Run those of these `STAGES` that are still to come."""
-        newton, penalty = self._newton, self._penalty
+        newton, penalty = self._newton, self.penalty
         for index in range(max(first, self._next_stage), last + 1):
             if self.ended:
                 break
             stage, fresh, self._next_stage = STAGES[index], not self._next_stage, index + 1
-            errors, level = newton.evaluation.residuals, None
+            errors = newton.evaluation.residuals
             # Where the rows are fitted exactly, the penalty is all that is left of the objective.
             least = self.weight_decay * penalty.squares(self.parameters) / 2 if penalty else 0.0
             loss = loss.sharpened(errors, stage.width, least)
@@ -119,14 +119,13 @@ class Training:
             if fresh:
                 # The damping follows the loss's curvature, which is about its slope over its width.
                 newton.damping *= slope / self._rows * WARM_UP.width / loss.width
-                level = loss.first_level(errors)
             # Near interpolation the error falls with the decay, which would chase it to zero.
             adapting = 0 if penalty and penalty.near_interpolation(self._rows) else ADAPTING_STAGES
             if penalty and (fresh or index < adapting):
                 error = loss.typical_error(errors)
                 self.weight_decay = penalty.strength(error, self.parameters)
             self._round_corners(loss.width, stage.corner)
-            newton.retarget(loss, self._decay(slope * self.weight_decay), level)
+            newton.retarget(loss, self._decay(slope * self.weight_decay), new_level=fresh)
             self._run(newton, stage._replace(width=loss.width))
 
     def finish(self, loss: SmoothLoss) -> None:
@@ -142,14 +141,14 @@ class Training:
         return Newton(self._problem.residuals, loss, start, damping, self._rng)
 
     def _adapt_decay(self, newton: Newton) -> None:
-        if not (penalty := self._penalty):
+        if not (penalty := self.penalty):
             return
         parameters, forward, errors = newton.evaluation
         error = newton.loss.typical_error(errors)
         if penalty.near_interpolation(self._rows):
             derivatives = newton.residuals.derivatives(forward)[0]
             kernel = derivatives.kernel(np.ones(len(parameters)), newton.residuals.input_products)
-            penalty = self._penalty = penalty.by_evidence(kernel, error, parameters)
+            penalty = self.penalty = penalty.by_evidence(kernel, error, parameters)
         # In the warm-up the loss is Σ r² / 2μ, whose slope in each error is r / μ.
         slope = self._rows * error / WARM_UP.width
         newton.retarget(newton.loss, self._decay(slope * penalty.strength(error, parameters)))
