@@ -214,6 +214,12 @@ def test_a_zero_that_rounding_swamps_is_named(f):
     assert "not measured" in " ".join(r.to_c().replace("*", "").split())
 
 
+def test_a_rounded_term_that_stands_still_beside_a_zero_is_noise_too():
+    with pytest.warns(ConvergenceWarning, match="not measured there"):
+        r = approximate(lambda x: np.log(1.001 + x) + x, UNIT, (5, 5), weight="relative")
+    assert r.error == pytest.approx(r.lower_bound, rel=1e-4)
+
+
 def test_degenerate_types():
     zero = approximate(np.sin, UNIT, (0, 3))
     assert zero.converged and zero(0.5) == 0 and zero.error == pytest.approx(np.sin(1))

@@ -386,7 +386,10 @@ def _root(f: Function, domain: Domain, x: float) -> Root | None:
     samples = quotient(x + side * distances[:, None] * np.linspace(1, 2, 12))
     noise = np.abs(np.diff(samples, 5)).max(axis=1) / np.abs(samples).min(axis=1) / 16
     noise = np.nan_to_num(noise, nan=np.inf)
-    clean = int(np.argmax(noise <= max(_NOISY, noise.min())))
+    # Very near the zero, a rounded term can stand still and so look smooth. The distances that
+    # count are the outermost run of quiet ones.
+    quiet = noise <= max(_NOISY, noise.min())
+    clean = int(np.flatnonzero(quiet & ~np.r_[False, quiet[:-1]])[-1])
     # Beside a zero between doubles, the proof loses `correction / distance`: see `proven_errors`.
     radius = max(float(distances[clean]), np.sqrt(abs(correction) * room) / 16)
     both = quotient(domain.select(x + np.array([-radius, radius])))
