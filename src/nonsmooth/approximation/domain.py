@@ -5,7 +5,7 @@ finds kinks and cusps too. Like any search that only calls a function, it can mi
 narrower than the grid.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -93,6 +93,10 @@ class Domain:
     def interval_of(self, x: Floats) -> Ints:
         """For each point, the last interval that starts at or before it, or else the first."""
         return self.low[1:].searchsorted(x, side="right")
+
+    def spread(self, values: Sequence[float], x: Floats) -> Floats:
+        """For each point, its interval's value."""
+        return np.array(values, dtype=float)[self.interval_of(x)]
 
     def contains(self, x: Floats) -> Bools:
         interval = self.interval_of(x)

@@ -1,13 +1,8 @@
 """The search for the best `p/q` of a type `(n, m)`, and the proof of a lower bound on its error.
 
-**The programme.** Where `q > 0`, the error is at most `Δ` exactly if `|w z p − w f q| ≤ Δ q`,
-which is linear in `p` and `q`. So the largest error is quasiconvex, and one linear programme tests
-a level, as for the paper's networks. Taking each solution's error as the next level is the method
-of differential correction. It descends from any start. The library's exact solver solves it.
-
-**The shortcut.** The best error alternates in sign at `n + m + 2` points, the *reference*. Given
-these, `p`, `q` and the level solve one eigenproblem, and the peaks of that error are a better
-reference: this is Remez's method. It is far quicker, but needs a good guess, so it is tried first.
+The best error alternates in sign at `n + m + 2` points, the *reference*. `steps` has two ways
+towards it. Remez's step is quick but needs a good guess of the reference, so it is tried first.
+The linear programme descends from any start.
 
 **The ladder.** From a poor start, both breed poles that nearly cancel against zeros. So the types
 `(n − k, m − k)` are solved in rising order, roughly, and each starts from the one before.
@@ -24,26 +19,20 @@ from functools import partial
 from itertools import product
 
 import numpy as np
-from scipy.linalg import eig, qr, solve_triangular
 
-from nonsmooth.approximation.rational import Basis, Rational, differences
+from nonsmooth.approximation.rational import Basis, Degrees, Rational
+from nonsmooth.approximation.steps import Pattern, programme_step, remez_step, stretched
 from nonsmooth.approximation.target import EPS, SCAN, Target
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.core.problem import Problem
-from nonsmooth.errors import SolverError
-from nonsmooth.solvers.table import KINDS
-
-Degrees = tuple[int, int]
-Pattern = tuple[int, ...]
-"""The sign of a denominator on each interval. The first is 1."""
 
 _ROUGH = 0.02
 """The relative gap between the bounds at which a lower type is good enough as a start."""
 _SOUND = 0.1
 """A function whose bounds are further apart than this may have stray poles, and is no start."""
 _REMEZ_STEPS = 25
+"""From one guess. It converges quadratically, and usually takes under six."""
 _PROGRAMMES = 80
-"""For one type and pattern."""
+"""For one type and pattern. A nearly degenerate type can take dozens."""
 _PATIENCE = 3
 """Steps without progress after which a method gives up, and types after which the ladder does."""
 
@@ -133,14 +122,12 @@ class Search:
     def __init__(self, target: Target, degrees: Degrees, tol: float, hints: Floats) -> None:
         """`hints` are points that every search of the error will include."""
         self.target, self.domain, self.degrees = target, target.domain, degrees
-        self.squared = target.parity is not None
         # A margin, so that the bounds still close after the last search and the proof.
         self.tol, self.rounding = min(tol / 4, _ROUGH / 4), rounding_level(target, degrees) / 2
         self.coarse = self.domain.select(self.domain.grid(65), hints)
         self.fine = self.domain.select(self.domain.grid(SCAN // 2), hints)
-        self.n_programmes = 0
         node = self.domain.low[:1]
-        zero = Rational(Basis(node, node, self.squared), np.zeros(1), np.ones(1))
+        zero = Rational(Basis(node, node, target.squared), np.zeros(1), np.ones(1))
         self.candidates = [self._examined(zero, (1,) * len(self.domain), self.fine[:0], self.tol)]
         self.candidates[0].solved = True
 
@@ -168,7 +155,7 @@ class Search:
             if not len(at):
                 return 0.0
             signs, sizes = self.target.proven_errors(witness.rational, at)
-            signs *= self._signs(pattern, at)
+            signs *= self.domain.spread(pattern, at)
             bounds.append(float(sizes.min()) if (signs[1:] * signs[:-1] < 0).all() else 0.0)
         return min(bounds)
 
@@ -180,9 +167,6 @@ class Search:
         patterns = product((1,), *[(1, -1)] * (len(self.domain) - 1))
         return [pattern for pattern in patterns if _sign_changes(pattern) <= degrees[1]]
 
-    def _signs(self, pattern: Pattern, x: Floats) -> Floats:
-        return np.array(pattern, dtype=float)[self.domain.interval_of(x)]
-
     def _alternation(self, candidate: Candidate, degrees: Degrees, pattern: Pattern) -> Ints:
         """The candidate's peaks that bound the error of rivals with this pattern, if any do."""
         errors, count = candidate.errors, candidate.points_needed(degrees)
@@ -190,7 +174,9 @@ class Search:
             count = degrees[0] + 2  # Then `p q' − p' q` is `−p' q`.
         if pattern != candidate.pattern:
             at = candidate.at
-            errors = errors * self._signs(pattern, at) * self._signs(candidate.pattern, at)
+            errors = (
+                errors * self.domain.spread(pattern, at) * self.domain.spread(candidate.pattern, at)
+            )
         chosen = alternating(errors, count)
         return chosen if len(chosen) == count else chosen[:0]
 
@@ -206,6 +192,7 @@ class Search:
         return error < np.inf and error - bound <= max(tol * error, self.rounding)
 
     def _start(self, degrees: Degrees, pattern: Pattern) -> Candidate:
+        """The best sound candidate from which this type and pattern can be reached."""
         sound = (each for each in self.candidates if each.solved and each.reaches(degrees, pattern))
         return min(sound, key=lambda each: each.error)
 
@@ -229,14 +216,17 @@ class Search:
         standing = self.coarse if tol >= _ROUGH else self.fine
         grid = self.domain.select(standing, self.domain.subdivided(near, 6))
         if rational.degrees[1]:
-            wrong = grid[rational.denominator(grid)[0] != self._signs(pattern, grid)]
+            wrong = grid[rational.denominator(grid)[0] != self.domain.spread(pattern, grid)]
             if len(wrong):
                 return Candidate(rational, pattern, wrong, np.zeros(len(wrong)), np.inf, tol)
         errors_at = partial(self.target.errors, rational)
         at, errors = self.domain.peaks(errors_at, grid, tol / 2, self.rounding / 2)
         at = self.target.off_zeros(at)
         error = float(np.abs(errors).max())
-        if rational.degrees[1] and (rational.denominator(at)[0] != self._signs(pattern, at)).any():
+        if (
+            rational.degrees[1]
+            and (rational.denominator(at)[0] != self.domain.spread(pattern, at)).any()
+        ):
             error = np.inf
         errors = errors * np.sign(self.target.factor(at))
         return Candidate(rational, pattern, at, errors, error, tol)
@@ -244,6 +234,7 @@ class Search:
     # One type and pattern
 
     def _solve_roughly(self, degrees: Degrees, pattern: Pattern) -> bool:
+        """Take one rung of the ladder, and say whether it gave a sound start."""
         start = self._start(degrees, pattern)
         # In a degenerate case, a function of a lower type is already the best.
         if self._closes(start.error, self._bound(start, degrees, pattern), 2 * _ROUGH):
@@ -251,6 +242,8 @@ class Search:
         return self._improve(start, degrees, pattern, _ROUGH, np.inf).solved
 
     def _solve_finely(self, pattern: Pattern) -> None:
+        """Work on the type itself, until this pattern's bound meets the least error of all."""
+
         def settled() -> bool:
             error, witness = self._best().error, self._witness(self.degrees, pattern)
             return self._closes(error, self._bound(witness, self.degrees, pattern), self.tol)
@@ -271,7 +264,8 @@ class Search:
         self, start: Candidate, degrees: Degrees, pattern: Pattern, tol: float, rival: float
     ) -> Candidate:
         """Keep better functions until the bound is within `tol` of their error, or of `rival`."""
-        best = witness = None
+        best: Candidate | None = None
+        witness: Candidate | None = None
         bound = 0.0
         for candidate in self._attempts(start, degrees, pattern, tol):
             if best is None or candidate.error < best.error:
@@ -314,33 +308,10 @@ class Search:
         # would give the level zero.
         spare = len(peaks) > sum(start.rational.degrees) + 2 and (count - len(peaks)) % 2
         for extra in (1, 0) if spare else (0, 1):
-            points = self._stretched(peaks, count + extra)
+            points = stretched(self.target, peaks, count + extra)
             yield points[:count]
             if extra:
                 yield points[1:]
-
-    def _stretched(self, peaks: Floats, count: int) -> Floats:
-        """`count` points that are spread like `peaks`, or like Chebyshev's if there are none."""
-        intervals, power = self.domain.interval_of(peaks), 2 if self.squared else 1
-        widths = self.domain.high - self.domain.low
-        shares = np.bincount(intervals, minlength=len(widths)) if len(peaks) else np.sqrt(widths)
-        counts = np.diff(np.round(np.cumsum(shares) * count / shares.sum()), prepend=0).astype(int)
-        points = []
-        for index, (low, high) in enumerate(self.domain.intervals):
-            # Chebyshev points are evenly spaced in the angle, so it is interpolated.
-            start, width = low**power, high**power - low**power
-            places = ((peaks[intervals == index] ** power - start) / width).clip(0, 1)
-            angles = np.arcsin(np.sqrt(places if len(places) > 1 else [0.0, 1.0]))
-            steps = np.linspace(0, len(angles) - 1, counts[index])
-            angles = np.interp(steps, np.arange(len(angles)), angles)
-            points.append(((start + width * np.sin(angles) ** 2) ** (1 / power)).clip(low, high))
-        return np.concatenate(points)
-
-    def _rows(self, x: Floats) -> tuple[Floats, Floats, Floats]:
-        """The points, `W = |w z|` and `F = w f sign z`, so that the error is `W p/q − F`."""
-        x, values, weights = self.target.sample(np.unique(self.target.off_zeros(x)))
-        z = self.target.factor(x)
-        return x, weights * np.abs(z), weights * values * np.sign(z)
 
     def _remez(
         self,
@@ -350,11 +321,12 @@ class Search:
         pattern: Pattern,
         tol: float,
     ) -> Iterator[Candidate]:
+        """Level the error on the reference, take its peaks as the next one, and repeat."""
         count, highest, smallest, idle = sum(degrees) + 2, 0.0, np.inf, 0
         for _ in range(_REMEZ_STEPS):
-            if not (levelled := self._levelled(reference, last, degrees, pattern)):
+            if not (step := remez_step(self.target, reference, last, degrees, pattern)):
                 return
-            last, level = levelled
+            last, level = step
             candidate = self._examined(last, pattern, reference, tol)
             if candidate.error == np.inf:
                 return
@@ -365,53 +337,12 @@ class Search:
             highest, smallest = max(highest, level), min(smallest, candidate.error)
             reference = candidate.at[alternating(candidate.errors, count)]
 
-    def _levelled(
-        self, reference: Floats, last: Rational | None, degrees: Degrees, pattern: Pattern
-    ) -> tuple[Rational, float] | None:
-        """The function whose error is `±h` in turn on the reference, and `|h|`, if there is one.
-
-        It solves `W p − F q = ± h q`. Projecting out `p` leaves an eigenproblem for `q` and `h`.
-        """
-        n, m = degrees
-        if len(reference) < n + m + 2:
-            return None
-        x, W, F = self._rows(reference)
-        if len(x) < n + m + 2:
-            return None
-        if not m:
-            log_q = np.zeros(len(x))
-        elif last:
-            log_q = last.denominator(x)[1]
-        else:
-            # On a good reference, `q² / W` is roughly the product of the distances to the others.
-            distances = np.log(np.abs(differences(x, x, self.squared))).sum(axis=0)
-            log_q = (distances + np.log(np.maximum(W, W[W > 0].min(initial=1.0)))) / 2
-        basis = Basis.among(x, W, log_q, degrees, self.squared)
-        P, Q = basis.matrices(x, log_q)
-        P = P * W[:, None]
-        p_sizes, q_sizes = np.abs(P).max(axis=0), np.abs(Q).max(axis=0)
-        P, Q = P / p_sizes, Q / q_sizes
-        if not (np.isfinite(P).all() and np.isfinite(Q).all()):
-            return None
-        U, R = qr(P, check_finite=False)
-        turns, null = (-1.0) ** np.arange(len(x)), U[:, n + 1 :].T
-        levels, vectors = eig(null * -F @ Q, null * turns @ Q, check_finite=False)
-        # At most one eigenvector has the pattern's signs all over the reference.
-        signs = np.sign(Q @ vectors.real).T @ self._signs(pattern, x)
-        fits = np.flatnonzero((np.abs(signs) == len(x)) & np.isfinite(levels) & (levels.imag == 0))
-        if not len(fits) or not R.diagonal().all():
-            return None
-        level, b = levels[fits[0]].real, vectors[:, fits[0]].real * np.sign(signs[fits[0]])
-        wanted = U[:, : n + 1].T @ ((F + level * turns) * (Q @ b))
-        a = solve_triangular(R[: n + 1], wanted, check_finite=False)
-        size = np.abs(b / q_sizes).max()
-        return Rational(basis, a / p_sizes / size, b / q_sizes / size), abs(level)
-
     # The linear programme
 
     def _differential_correction(
         self, start: Candidate, degrees: Degrees, pattern: Pattern, tol: float
     ) -> Iterator[Candidate]:
+        """Solve the programme at the current error, move towards its solution, and repeat."""
         count, idle = sum(degrees) + 2, 0
         current, cuts = start, start.at[:0]
         standing = self.domain.select(self.coarse, self.domain.grid(2 * count // len(pattern) + 2))
@@ -420,7 +351,16 @@ class Search:
             peaks = current.at[np.argsort(-np.abs(current.errors))[: 2 * count]]
             near = np.concatenate([peaks, basis.q_nodes])
             grid = self.domain.select(standing, cuts, self.domain.subdivided(near, 3))
-            if not (ends := self._corrected(current, grid, degrees, pattern)):
+            ends = programme_step(
+                self.target,
+                grid,
+                current.rational,
+                current.pattern,
+                current.error,
+                degrees,
+                pattern,
+            )
+            if not ends:
                 return
             old, new = ends
             idle += 1
@@ -439,57 +379,3 @@ class Search:
                     break
             if idle > 2 * _PATIENCE:
                 return
-
-    def _corrected(
-        self, current: Candidate, grid: Floats, degrees: Degrees, pattern: Pattern
-    ) -> tuple[Rational, Rational] | None:
-        """The current function and the solution of the programme at its level, in one basis.
-
-        With `E = (W p − F q) / Δ`, and both `E` and `q` divided by the current denominator, the
-        error is below `Δ` exactly if `|E| < q`. For a suitable multiple of `p` and `q`, that says
-        `max |q ± E − 1| < 1`: a linear max-norm fit to targets of one.
-        """
-        x, W, F = self._rows(grid)
-        log_q = current.rational.denominator(x)[1]
-        for gap in np.flatnonzero(np.diff(np.multiply(current.pattern, pattern))):
-            # A factor of both p and q, with a root in this gap, changes the pattern alone.
-            middle = (self.domain.high[gap : gap + 1] + self.domain.low[gap + 1]) / 2
-            log_q += np.log(np.abs(differences(x, middle, self.squared)[0]))
-        if len(x) < sum(degrees) + 2 or not np.isfinite(log_q).all():
-            return None
-        basis = Basis.among(x, W, log_q, degrees, self.squared)
-        P, Q = (matrix * self._signs(pattern, x)[:, None] for matrix in basis.matrices(x, log_q))
-        # At its own node, each column stands alone.
-        p_rows, q_rows = x.searchsorted(basis.p_nodes), x.searchsorted(basis.q_nodes)
-        a = current.rational(basis.p_nodes) / P[p_rows].diagonal()
-        b = 1 / Q[q_rows].diagonal()
-
-        E = np.hstack([P * W[:, None], -Q * F[:, None]]) / current.error
-        Q = np.hstack([np.zeros_like(P), Q])
-        solution = _fit_to_ones(np.vstack([Q + E, Q - E]))
-        self.n_programmes += 1
-        if solution is None or not solution[len(a) :].any():
-            return None
-        size = np.abs(b).max()
-        new_a, new_b = np.split(solution / size, [len(a)])
-        return Rational(basis, a / size, b / size), Rational(basis, new_a, new_b)
-
-
-def _fit_to_ones(matrix: Floats) -> Floats | None:
-    """The `c` that minimises `max |matrix c − 1|`, by the library's exact solver, if it can."""
-    sizes = np.abs(matrix).max(axis=0)
-    if not (np.isfinite(sizes).all() and sizes.all()):
-        return None
-    # The columns nearly cancel, by a factor of the level. The solver would drop such directions
-    # as rounding noise, so it is given an orthonormal basis.
-    U, R, order = qr(matrix / sizes, mode="economic", pivoting=True, check_finite=False)
-    rank = int(np.count_nonzero(np.abs(R.diagonal()) > EPS * abs(R[0, 0])))
-    kind = KINDS["uniform"]
-    problem = Problem(U[:, :rank], np.ones(len(U)), kind.loss, fit_intercept=False)
-    try:
-        weights = kind.solvers[0](problem, tie_break="basic", tol=1e-10).network.weights[0]
-    except SolverError:
-        return None  # The search then ends with its bounds apart, and says so.
-    solution = np.zeros(len(sizes))
-    solution[order[:rank]] = solve_triangular(R[:rank, :rank], weights, check_finite=False)
-    return solution / sizes

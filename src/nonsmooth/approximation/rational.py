@@ -22,6 +22,8 @@ from scipy.linalg import eigvals
 from nonsmooth.arrays import Floats
 
 Decimals = NDArray[np.object_]
+Degrees = tuple[int, int]
+"""Of a numerator and a denominator: a rational's *type*."""
 
 PRECISE = Context(prec=60)
 """For proofs and for changes of form: rounding at 60 digits is far below a double's."""
@@ -61,7 +63,7 @@ class Basis:
 
     @classmethod
     def among(
-        cls, x: Floats, weights: Floats, log_q: Floats, degrees: tuple[int, int], squared: bool
+        cls, x: Floats, weights: Floats, log_q: Floats, degrees: Degrees, squared: bool
     ) -> Self:
         """The nodes among `x` that suit an error with these weights, and a `q` of this size."""
         log_weights = np.log(np.maximum(weights, np.finfo(float).tiny))
@@ -132,7 +134,7 @@ class Rational:
     b: Floats
 
     @property
-    def degrees(self) -> tuple[int, int]:
+    def degrees(self) -> Degrees:
         return len(self.a) - 1, len(self.b) - 1
 
     def __call__(self, x: Floats) -> Floats:

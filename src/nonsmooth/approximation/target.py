@@ -16,7 +16,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from nonsmooth.approximation.domain import MAX_ZOOMS, Domain, Function
-from nonsmooth.approximation.rational import PRECISE, Rational, decimals
+from nonsmooth.approximation.rational import PRECISE, Degrees, Rational, decimals
 from nonsmooth.arrays import Floats
 from nonsmooth.errors import InputError
 
@@ -155,6 +155,11 @@ class Target:
         return cls(f, domain, weight, factor, parity, size)
 
     @property
+    def squared(self) -> bool:
+        """Whether `p` and `q` are polynomials in `x²`."""
+        return self.parity is not None
+
+    @property
     def measure(self) -> str:
         return "weighted" if callable(self.weight) else self.weight or "absolute"
 
@@ -201,7 +206,7 @@ class Target:
             weight = _mirrored(weight, self.domain, "even")
         return replace(self, f=f, weight=weight, domain=self.domain.folded())
 
-    def forms(self, n: int, m: int) -> list[tuple[Self, tuple[int, int]]]:
+    def forms(self, n: int, m: int) -> list[tuple[Self, Degrees]]:
         """The forms `z · p/q` that make up the type `(n, m)`, with the degrees of `p` and `q`."""
         roots, step = self.factor.roots, 2 if self.parity else 1
         spent = sum(root.power for root in roots)

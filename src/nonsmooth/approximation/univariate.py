@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from nonsmooth.approximation.c_code import CCode, write_c
 from nonsmooth.approximation.coefficients import Series, numpy_series
 from nonsmooth.approximation.domain import Domain
-from nonsmooth.approximation.minimax import Candidate, Degrees, Search, rounding_level
+from nonsmooth.approximation.minimax import Candidate, Search, rounding_level
+from nonsmooth.approximation.rational import Degrees
 from nonsmooth.approximation.target import SCAN, Parity, Target
 from nonsmooth.arrays import Floats
 from nonsmooth.errors import InputError
