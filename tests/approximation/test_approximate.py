@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import pickle
 import subprocess
 import sys
 
@@ -375,6 +376,12 @@ def test_calls_keep_the_shape():
     assert isinstance(r(0), float) and r([]).shape == (0,)
     x = np.linspace(-1, 1, 60_000).reshape(3, -1)
     assert np.abs(r(x) - np.exp(x)).max() <= r.error * (1 + 1e-6)
+
+
+def test_a_result_can_be_pickled_if_its_function_can():
+    r = approximate(np.sin, UNIT, (3, 2), weight=np.cosh, parity="odd")
+    copy = pickle.loads(pickle.dumps(r))
+    assert (copy(0.3), repr(copy), copy.to_c()) == (r(0.3), repr(r), r.to_c())
 
 
 def test_the_summary_calls_only_the_lower_bound_proven():

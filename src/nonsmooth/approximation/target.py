@@ -33,46 +33,43 @@ _NOISY = 1e-10
 """Near a zero, values with a larger relative error than this are taken for rounding noise."""
 
 
-def checked(function: Any, name: str) -> Function:
+class CheckedFunction:
     """A user's function of arrays or of numbers, as one of arrays that returns finite doubles."""
-    if not callable(function):
-        raise InputError(f"{name} is {function!r}. Give a function of x.")
-    takes_arrays = True
 
-    def at_number(x: float) -> Any:
+    def __init__(self, function: Any, name: str) -> None:
+        if not callable(function):
+            raise InputError(f"{name} is {function!r}. Give a function of x.")
+        self.function, self.name, self.takes_arrays = function, name, True
+        self.remedy = f"Leave that point out of the domain, or define {name} there."
+
+    def _at_number(self, x: float) -> Any:
         try:
-            return function(x)
+            return self.function(x)
         except (ArithmeticError, ValueError) as error:  # As `math` reports what NumPy calls NaN.
-            raise InputError(
-                f"{name} fails at x = {x!r}: {error}. Leave that point out of the domain, or "
-                f"define {name} there."
-            ) from error
+            raise InputError(f"{self.name} fails at x = {x!r}: {error}. {self.remedy}") from error
 
-    def at_array(x: Floats) -> Floats:
-        nonlocal takes_arrays
-        if takes_arrays:
+    def __call__(self, x: Floats) -> Floats:
+        if self.takes_arrays:
             try:
-                values = np.asarray(function(x.copy()))
-                takes_arrays = values.shape == x.shape
+                values = np.asarray(self.function(x.copy()))
+                self.takes_arrays = values.shape == x.shape
             except (TypeError, ValueError, AttributeError):
-                takes_arrays = False
-        if not takes_arrays:
-            values = np.array([at_number(each) for each in x.tolist()])
+                self.takes_arrays = False
+        if not self.takes_arrays:
+            values = np.array([self._at_number(each) for each in x.tolist()])
         try:
             if values.shape != x.shape or values.dtype.kind not in "biufO":
                 raise TypeError
             values = values.astype(float, copy=False)
         except (TypeError, ValueError):
-            raise InputError(f"{name} must return one real number for each x.") from None
+            raise InputError(f"{self.name} must return one real number for each x.") from None
         if not (finite := np.isfinite(values)).all():
             at = finite.argmin()
             raise InputError(
-                f"{name} is not finite on the domain: it is {values[at]} at x = {float(x[at])!r}. "
-                f"Leave that point out of the domain, or define {name} there."
+                f"{self.name} is not finite on the domain: it is {values[at]} at "
+                f"x = {float(x[at])!r}. {self.remedy}"
             )
         return values
-
-    return at_array
 
 
 class Root(NamedTuple):
@@ -120,13 +117,13 @@ class Target:
         """From the arguments of `approximate`."""
         if parity not in (None, "even", "odd"):
             raise InputError(f"parity is {parity!r}. Give 'even', 'odd' or None.")
-        f, grid = checked(f, "f"), domain.grid(SCAN)
+        f, grid = CheckedFunction(f, "f"), domain.grid(SCAN)
         largest = size = _largest_value(f, "f", domain, grid)
         if parity:
             _require_parity(f, "f", parity, domain, grid)
         roots: list[Root] = []
         if callable(weight):
-            weight = checked(weight, "weight")
+            weight = CheckedFunction(weight, "weight")
             _largest_value(weight, "weight", domain, grid)
             if (weights := weight(grid)).min() < 0 or not weights.any():
                 raise InputError(
