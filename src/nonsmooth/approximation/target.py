@@ -217,7 +217,8 @@ class Target:
                 forms = forms if m % 2 == n % 2 else []
                 forms.append((other, ((n - spent) // 2, (m - 1) // 2)))
         if not forms:
-            places = ", ".join(f"{root.at:.6g}" for root in sorted(roots))
+            places = ", ".join(f"{root.at:.6g}" for root in sorted(roots)[:5])
+            places += ", …" * (len(roots) > 5)
             raise InputError(
                 f"The approximation must vanish at x = {places}, which takes a numerator of "
                 f"degree {spent} or more. Raise the degree."
@@ -302,7 +303,7 @@ def _require_parity(
         at = departures.argmax()
         raise InputError(
             f"{name} is not {parity}: it is {here[at]:.10g} at x = {x[at]:.10g}, and "
-            f"{there[at]:.10g} at −x. Leave out parity, or give only the half x ≥ 0."
+            f"{there[at]:.10g} at −x. Leave out parity, or keep the domain on one side of 0."
         )
 
 
