@@ -256,7 +256,14 @@ def test_what_csv_writes_reads_back_exactly(
 @given(
     st.lists(st.sampled_from([*',,,;\t \n\n\n"', "1", "2.5", "0", "x", "label", "id", "NA"])),
     st.sampled_from(
-        [{}, {"label": 0}, {"label": -1, "missing": "drop"}, {"label": 0, "length": 3}]
+        [
+            {},
+            {"label": 0},
+            {"label": -1, "missing": "drop"},
+            {"label": 0, "length": 3},
+            {"label": -1, "missing": "mark", "missing_values": ["x", 0], "skip_footer": 1},
+            {"label": -1, "missing": "drop", "task": "regression", "dates": [0]},
+        ]
     ),
 )
 def test_any_text_is_read_or_refused(tmp_path_factory, pieces, setting):

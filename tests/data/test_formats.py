@@ -4,6 +4,7 @@ import datetime
 import io
 import os
 import threading
+import zipfile
 
 import pytest
 from openpyxl import Workbook
@@ -164,6 +165,17 @@ def test_a_workbook_with_a_title_and_a_margin(workbook):
     rows = [["Trial 7"], [], *([None, *row] for row in CELLS)]
     assert lists(workbook(data=rows)) == (X, Y)
     assert lists(workbook(data=rows), label=3, decimal=",") == (X, Y)
+
+
+def test_an_open_document_sheet(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = (f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in CELLS)
+    table = f'<table:table table:name="data">{"".join(rows)}</table:table>'.replace("&", "&amp;")
+    with zipfile.ZipFile(path := tmp_path / "a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f"<office:document-content>{table}</office:document-content>")
+    assert lists(path) == (X, Y)
 
 
 def test_one_of_several_sheets_must_be_chosen(workbook):
