@@ -1,4 +1,16 @@
-"""Sources, readers and checks of labelled data."""
+"""Labelled data: from a config's entry, or a user's file, to the rows that a model is fitted to.
+
+A file passes through these modules in turn, and `reading` drives them:
+
+1. `formats` opens it as a `sheet.Sheet`: a header, a sample of cells, and a way to parse all rows.
+2. `columns` gives each column its role: label, feature, weight, subject or none.
+3. `features` and `labels` turn cells into numbers and classes, by the rules of `cells`.
+4. `misreadings` refuses rows and columns that are not data, such as totals and row numbers.
+5. `table` holds the result, and applies the setting `missing`.
+
+`loading` then joins the tables into a `dataset.Dataset`, whose categories and gaps `coding` turns
+into features for each draw. `settings` defines every setting, and `ucr` fetches the UCR archive.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,9 @@
-"""What the text of one cell means: a number, a missing value, or a word."""
+"""What the text of one cell means: a number, a missing value, or a word.
+
+People save numbers as 1,234.5, 1.234,5, 1 234,5, −3 or 12 kg, of which pandas parses only the
+plainest. These functions read the rest, and are also what the guesses about a file's header and
+columns rest on. All look at text alone, and know nothing of rows or columns.
+"""
 
 import math
 import re
@@ -25,6 +30,7 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 
 def _number_pattern(decimal: str, grouping: str) -> re.Pattern[str]:
+    """Matches a number with this decimal mark, whose whole part may be grouped in threes."""
     whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{grouping} '’][0-9]{{3}})+"
     digits = rf"(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
     return re.compile(rf"[+-]?(?:(?:{digits})(?:e[+-]?[0-9]+)?|inf|infinity)", re.IGNORECASE)
@@ -35,16 +41,18 @@ _PRINTED_NUMBER = re.compile(
     r"(?P<whole>-?(?:0|[1-9][0-9]*))(?:(?P<mark>[.,])(?P<fraction>[0-9]+))?"
     r"(?P<exponent>[eE][+-][0-9]{2})?"
 )
+"""A number as programs print it, without grouping, a plus sign or leading zeros."""
 _CURRENCY = "[$€£¥₹₩₽]|(?:R|US)[$]|CHF|EUR|GBP|USD"
 _WITH_UNIT = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<currency>{_CURRENCY}) ?)?"
     r"(?P<number>[+-]?[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?(?:[eE][+-]?[0-9]+)?)"
     rf"(?: ?(?P<unit>{_CURRENCY}|(?:[%‰°]|[^\W\d_²³])[\w%°/^·]{{0,11}}))?"
 )
+"""A number after a currency sign, or before a unit of up to 12 characters, such as m/s²."""
 
 
 def tidy(text: str) -> str:
-    """One spelling for text that looks the same."""
+    """One spelling for text that looks the same: no outer spaces, and composed accents."""
     return unicodedata.normalize("NFC", text).strip()
 
 
@@ -121,6 +129,7 @@ def without_hash(name: str) -> str:
 
 
 def name_key(name: str) -> str:
+    """A key under which the ways to write one column's name are equal."""
     return without_hash(fold(name))
 
 
@@ -142,14 +151,17 @@ def split_unit(text: str) -> tuple[str, str] | None:
 
 
 def is_truth(text: str) -> bool:
+    """Whether `text` is true or false, which count as the numbers 1 and 0."""
     return _plain(text) in _TRUTH
 
 
 def _plain(text: str) -> str:
+    """`text` in the form that the patterns of numbers expect."""
     return (text if text.isascii() else text.translate(_LOOK_ALIKES)).strip().lower()
 
 
 def is_missing_number(text: str) -> bool:
+    """Whether `text` stands for a gap in a column of numbers, where a dash or None does too."""
     return text.strip() in _MISSING_NUMBERS
 
 
@@ -160,6 +172,7 @@ def is_number(text: str) -> bool:
 
 
 def is_word(text: str) -> bool:
+    """Whether `text` is neither a number nor a gap."""
     return not is_missing_number(text) and not is_number(text)
 
 
@@ -172,6 +185,7 @@ def to_number(text: str, decimal: str) -> float | None:
 
 
 def _fitting_marks(text: str) -> list[str]:
+    """The decimal marks under which `text` is a number: both for 1,234, but one for 1,5."""
     return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text)]
 
 

@@ -22,6 +22,7 @@ class Columns:
     width: int
     label: int | None
     features: list[int]
+    """Positions in the file, as are `label`, `weight` and `subjects`."""
     decimal: str | None = None
     categorical: list[int] = field(default_factory=list)
     """The features that are categories, counted among the features, as those below are."""
@@ -116,6 +117,7 @@ def _is_name(value: str) -> bool:
 
 
 def _unused(sheet: Sheet, settings: Reading) -> set[int]:
+    """The columns that the settings give a role other than feature or label."""
     ignored = sheet.find_all(settings.ignore, "ignore")
     ignored |= sheet.find_all([settings.weight_column], "weight")
     if groups := sheet.find_all([settings.group_column], "group"):
@@ -158,6 +160,7 @@ def _moved(training: Columns, moves: Mapping[int | None, int]) -> Columns:
 
 
 def _refuse_misplaced(sheet: Sheet, names: list[str], features: list[int]) -> None:
+    """A header may show that matching by position would make a feature of a label or an id."""
     for position in features:
         if is_identifier(sheet, position) or name_key(names[position]) in LABEL_NAMES - {"y"}:
             raise InputError(
@@ -183,6 +186,7 @@ def _stated_label(sheet: Sheet, settings: Reading) -> int | None:
 def _match_names(
     sheet: Sheet, settings: Reading, training: Columns, labelled: bool | None
 ) -> tuple[Columns, list[str]]:
+    """Find each column by its name. Those of weights and subjects may be absent."""
     assert sheet.names and training.names
     names, old_names = sheet.names, training.names
     if names == old_names:
@@ -221,6 +225,8 @@ def _match_names(
 def _match_positions(
     sheet: Sheet, settings: Reading, training: Columns, labelled: bool | None
 ) -> Columns:
+    """Find the columns without names, by the first rule that fits the file's width."""
+
     def without(label: int | None) -> Columns:
         unused = _unused(sheet, settings) | {label}
         features = [position for position in range(sheet.width) if position not in unused]

@@ -185,5 +185,4 @@ def _agree(
         half_unit[rows.round(places) == rows] = 0.5 * 10.0**-places
     near = (np.abs(rows[:, None] - statistics) <= half_unit[:, None] + tolerance).any(axis=1)
     gaps = np.isnan(rows)
-    agreeing: NDArray[np.bool_] = (near | gaps).all(axis=1) & ~gaps.all(axis=1)
-    return agreeing
+    return np.asarray((near | gaps).all(axis=1) & ~gaps.all(axis=1))

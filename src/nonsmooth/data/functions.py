@@ -8,10 +8,13 @@ import numpy as np
 from nonsmooth.arrays import Floats
 
 REFINEMENT = 10
+"""Steps of the test grid in one step of the fitted grid."""
 
 
 @dataclass(frozen=True)
 class Function:
+    """A function, with the grid that it is fitted on."""
+
     formula: str
     function: Callable[[Floats], Floats]
     """From rows × inputs to one value a row."""

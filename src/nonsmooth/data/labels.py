@@ -51,6 +51,7 @@ def label_array(
 
 
 def _tidy_label(text: str, decimal: str | None) -> str:
+    """A label as tidy text, with a point for the `decimal` mark if it is a number."""
     text = tidy(text)
     number = text.replace("−", "-").replace(decimal or ".", ".")
     return number if decimal and _NUMBER.fullmatch(number) else text

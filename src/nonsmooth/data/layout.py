@@ -1,4 +1,10 @@
-"""Finding the table in a file's first rows: titles, the header, and the columns in use."""
+"""Finding the table in a file's first rows: titles, the header, and the columns in use.
+
+Titles and headers stand at the top, so the lower half of the sampled rows is taken for data. It
+shows how wide the table is and which columns hold numbers. A row above is then a title if it is too
+short, and a header if it has words over those numbers, or a name that is known, such as `label`.
+A row that could be either header or data is refused, naming the setting `header`.
+"""
 
 import re
 from collections.abc import Collection
@@ -28,6 +34,8 @@ Rows = dict[int, Row]
 
 @dataclass(frozen=True)
 class Layout:
+    """Where the table lies in a text file or a workbook's sheet."""
+
     names: list[str] | None
     start: int
     """The number of rows above the data."""
@@ -74,17 +82,21 @@ def find_layout(
         raise InputError(f"{path}: has no rows{' after `skip_rows`' if skipped else ''}.")
     comments = list(takewhile(lambda number: _is_comment(written[number]), written))
     rows = {n: row for n, row in written.items() if n not in comments} or dict(written)
-    table = _Table(path, list(rows.values()), settings, names)
+    top_rows = _TopRows(path, list(rows.values()), settings, names)
     if comments and settings.header is not False:
-        rows = table.with_commented_header(comments[-1], written[comments[-1]], rows)
+        rows = top_rows.with_commented_header(comments[-1], written[comments[-1]], rows)
     if row_names and settings.header is not False:
-        rows = table.with_row_names(rows)
-    top = min(rows) if settings.skip_rows is not None else table.find_top(rows)
-    has_header = table.is_header(top, rows[top]) if settings.header is None else settings.header
+        rows = top_rows.with_row_names(rows)
+    top = min(rows) if settings.skip_rows is not None else top_rows.find_top(rows)
+    has_header = top_rows.is_header(top, rows[top]) if settings.header is None else settings.header
     body = {number: row for number, row in rows.items() if number >= top + has_header}
-    if has_header and len(body) > 1 and table.is_second_header(second := body[min(body)]):
+    if has_header and len(body) > 1 and top_rows.is_second_header(second := body[min(body)]):
         # Units stand below the names, and headings of groups of columns above them.
-        if settings.skip_rows is None and table.is_known(second) and not table.is_known(rows[top]):
+        if (
+            settings.skip_rows is None
+            and top_rows.is_known(second)
+            and not top_rows.is_known(rows[top])
+        ):
             top = min(body)
         del body[min(body)]
     if not body:
@@ -108,6 +120,7 @@ def find_layout(
 
 
 def _filled(row: Row) -> list[int]:
+    """The positions of the cells that are not empty."""
     return [position for position, cell in enumerate(row) if cell]
 
 
@@ -115,8 +128,8 @@ def _is_comment(row: Row) -> bool:
     return row[0] == "#" or row[0].startswith("# ")
 
 
-class _Table:
-    """The look of the data, taken from the lower `rows`, against which the top ones are judged."""
+class _TopRows:
+    """A file's first `rows`. The upper ones are judged against the lower half, the `body`."""
 
     def __init__(self, path: Path, rows: list[Row], settings: Reading, names: Collection[str]):
         self.path, self.rows, self.header = path, rows, settings.header
@@ -139,6 +152,7 @@ class _Table:
             )
 
     def is_word(self, cell: str) -> bool:
+        """Whether `cell` is neither a number nor a gap, of which `missing_values` may add some."""
         return is_word(cell) and cell not in self.missing
 
     def with_commented_header(self, number: int, comment: Row, rows: Rows) -> Rows:
@@ -154,6 +168,7 @@ class _Table:
         return {number: [without_hash(comment[0]), *comment[1:]]} | rows
 
     def with_row_names(self, rows: Rows) -> Rows:
+        """R writes no name above its row names, so its header is one cell short. Add that cell."""
         (number, header), *others = rows.items()
         if len(header) < 2 or not all(map(is_word, header)):
             return rows
@@ -190,12 +205,17 @@ class _Table:
         return any(other[p : p + 1] == [cell] for p, cell in words for other in others)
 
     def only_names(self, row: Row) -> bool:
+        """Whether `row` has words and no numbers above the columns of numbers.
+
+        In a table of words alone: whether none of its words is a category or a measurement.
+        """
         if not self.numeric:
             return not self._recurs(row) and not any(map(split_unit, row))
         cells = [cell for _, cell in self._above_numbers(row)]
         return not any(map(is_number, cells)) and any(map(self.is_word, cells))
 
     def is_second_header(self, row: Row) -> bool:
+        """Whether the row below a header is no data either, like a row of units."""
         return bool(self.numeric) and self.only_names(row) and not self._recurs(row)
 
     def is_known(self, row: Row) -> bool:
@@ -209,6 +229,7 @@ class _Table:
         )
 
     def is_header(self, number: int, row: Row) -> bool:
+        """Whether the table's first row, which is row `number` of the file, names the columns."""
         # New rows of categories alone may be too few to recur, but their names are known.
         if not self.numeric and len(self.expected) > 1:
             return self.is_known(row)
@@ -237,4 +258,5 @@ class _Table:
 
 
 def _ends(row: Row) -> Row:
+    """The outer cells, where a label stands. A word that recurs there is a class, not a name."""
     return [*row[:2], *row[-2:]]

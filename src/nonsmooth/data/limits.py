@@ -9,6 +9,7 @@ MAX_FILE_BYTES = 4 * 2**30
 MAX_WORKBOOK_BYTES = 2**30
 """For the unpacked content of a workbook."""
 MAX_LINE_CHARACTERS = 2**25
+"""Room for a row of `MAX_COLUMNS` numbers with all their digits."""
 MAX_COLUMNS = 1_000_000
 MAX_CELLS = 1_000_000_000
 MAX_CLASSES = 1000
@@ -17,6 +18,7 @@ MAX_CATEGORIES = 1000
 
 
 def check_bytes(what: str | Path, size: int, limit: int) -> None:
+    """Refuse a file of `size` bytes past `limit`. The message calls it `what`."""
     if size > limit:
         raise InputError(
             f"{what}: {size:,} bytes is past the limit of {limit:,}. Use a part of the data."
@@ -24,6 +26,7 @@ def check_bytes(what: str | Path, size: int, limit: int) -> None:
 
 
 def check_shape(what: str | Path, rows: int, columns: int) -> None:
+    """Refuse a table that is too large, before memory is spent on it."""
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise InputError(
             f"{what}: {rows:,} rows of {columns:,} values is past the limit of {MAX_COLUMNS:,} "

@@ -1,4 +1,9 @@
-"""Reading a labelled table from a file of any supported format."""
+"""Reading a labelled table from a file of any supported format.
+
+`read_training` lets a file define the features, and `read_matching` finds those features in a test
+file or in rows to predict. Both leave gaps and categories as they are, since only the training rows
+of a draw may decide how those are coded. `read_table` does it all for one file.
+"""
 
 import warnings
 from collections.abc import Iterable
@@ -314,9 +319,9 @@ def _converted(
         gaps = np.equal(X, code)
         gaps[:, [*categories, *dates]] = False
         X[gaps] = np.nan
-        for values in (labels, weights):
-            if values is not None:
-                values[values == code] = np.nan
+        for column in (labels, weights):
+            if column is not None:
+                column[column == code] = np.nan
     columns = replace(
         columns, categorical=sorted(categories), units=units, by_value=sorted(by_value)
     )
@@ -324,6 +329,7 @@ def _converted(
 
 
 def _without_blank_rows(table: Table, frame: pd.DataFrame) -> Table:
+    """Drop the rows that hold nothing, not even in a column that is no feature."""
     blank = np.isnan(table.X[:, 0]) if table.labels is None else table.unlabelled
     if not blank.any():
         return table

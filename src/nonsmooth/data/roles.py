@@ -19,10 +19,13 @@ _IDENTIFIER = re.compile(
     rf"(.*[ _.-]|{_THINGS})?(id|uuid|identifier)|id[ _.-].*|index|idx|#|unnamed: \d+|\.\.\.1"
     rf"|({_THINGS})[ _.-]?(no\.?|nr\.?|num|number|names?|index|code)"
 )
+"""Names that leave no doubt. pandas calls a saved index `Unnamed: 0`, and R calls it `...1`."""
 _MAYBE_IDENTIFIER = re.compile(rf"{_THINGS}|no\.?|nr\.?|number|key|code|name|pid|mrn")
+"""Names that a feature may have too, so that the values must decide, or else the user."""
 
 
 def is_identifier_name(name: str) -> bool:
+    """Whether `name` is one such as `id`, `patient_id`, `PassengerId` or `Sample No.`"""
     return bool(_IDENTIFIER.fullmatch(name_key(name)) or re.search(r"[a-z]I[Dd]$", name))
 
 
@@ -46,11 +49,13 @@ def suspect_identifier(name: str | None, values: Floats, *, first: bool) -> str 
     """Why a feature may be an identifier, if it may. `first` is for the leftmost feature."""
     if name is not None and (is_identifier_name(name) or (first and not name)):
         return "has the name of an identifier" if name else "has no name, like an index"
+    # Identifiers are whole numbers. The first few rows rule out most features at little cost.
     if not all(value.is_integer() or math.isnan(value) for value in values[:10].tolist()):
         return None
     if name and _MAYBE_IDENTIFIER.fullmatch(name_key(name)):
         return "has the name of an identifier"
     values = values[~np.isnan(values)]
+    # A few values count or rise by chance. In the first feature, their usual place, fewer do.
     if len(values) < (5 if first else 10) or len(set(values[:1000].tolist())) < len(values[:1000]):
         return None
     if np.ptp(values) == len(values) - 1 == len(np.unique(values)) - 1:
@@ -69,6 +74,7 @@ def is_subject_name(name: str) -> bool:
 
 def looks_like_serial_numbers(X: Floats) -> bool:
     """Whether the first feature holds long whole numbers that barely repeat, unlike the rest."""
+    # Five digits or more, and not all round numbers, as prices or populations often are.
     top = X[:1000]
     with np.errstate(invalid="ignore"):
         long = ((top >= 10_000) & (top % 1 == 0)).all(axis=0) & (top % 10 != 0).any(axis=0)
@@ -155,4 +161,5 @@ def are_few(distinct: int, rows: int) -> bool:
 
 
 def _either_way(cell: str) -> float:
+    """The value of a number whose file's decimal mark is not known yet."""
     return to_number(cell, "," if "," in cell else ".") or 0.0

@@ -1,4 +1,9 @@
-"""A file's cells, before any column has been given a role."""
+"""A file and its cells, before any column has been given a role.
+
+Every format opens a `DataFile` and gives a `Sheet`, so the rest of the reader knows no format. A
+sheet is read in two steps: its sample shows which columns are labels, names or numbers, and only
+then are all rows parsed, so that a code such as 007 is never taken for the number 7.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,12 +16,16 @@ from nonsmooth.data.settings import Column
 from nonsmooth.errors import InputError
 
 SAMPLE_ROWS = 100
+"""The rows from which a file's layout and its columns' roles are told."""
 
 
 @dataclass(frozen=True)
 class Sheet:
+    """An opened file. A column's position counts from 0, and a row's number from 1."""
+
     path: Path
     names: list[str] | None
+    """None if there is no header."""
     sample: list[tuple[str, ...]]
     """The top of each column as text, from which its role is told."""
     read: Callable[[Collection[int], str | None], pd.DataFrame]
@@ -46,6 +55,7 @@ class Sheet:
         return describe_column(self.names, position)
 
     def find_all(self, columns: Iterable[Column | None], setting: str) -> set[int]:
+        """The positions of the columns that `setting` lists. None stands for no column."""
         return {self.find(column, setting) for column in columns if column is not None}
 
     def find(self, column: Column, setting: str) -> int:
@@ -82,6 +92,7 @@ def text_columns(frame: pd.DataFrame) -> set[int]:
 
 
 def describe_column(names: Sequence[str] | None, position: int) -> str:
+    """A column as a message shows it."""
     if names and names[position]:
         return f"column {quoted(names[position])}"
     return f"column {position + 1} (position {position})"
@@ -103,6 +114,7 @@ def quoted(text: object) -> str:
 
 
 def listed(texts: Sequence[object]) -> str:
+    """Users' texts for a message, with the middle of a long list left out."""
     shown = [quoted(text) for text in (texts if len(texts) <= 8 else [*texts[:4], *texts[-3:]])]
     if len(texts) > 8:
         shown.insert(4, "...")

@@ -69,6 +69,7 @@ def source_state(spec: Mapping[str, Any], sources: Mapping[str, Any]) -> dict[st
 
 
 def _stamps(paths: Iterable[Path]) -> list[list[str | int]]:
+    """Each file's path, size and time of change, by which an edit reruns the jobs that read it."""
     return [
         [str(path), path.stat().st_size, path.stat().st_mtime_ns] for path in paths if path.exists()
     ]

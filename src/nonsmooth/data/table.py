@@ -22,6 +22,8 @@ from nonsmooth.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """One file's rows, with a column of `X` for each feature as read."""
+
     path: Path
     X: Floats
     """NaN stands for a missing value until it is dropped, interpolated or coded."""
@@ -49,6 +51,7 @@ class Table:
         return np.zeros(len(self.X), bool) if self.labels is None else pd.isna(self.labels)
 
     def select(self, keep: NDArray[np.bool_]) -> Self:
+        """The rows that `keep` marks."""
         labels = None if self.labels is None else self.labels[keep]
         if isinstance(labels, pd.Categorical):
             labels = labels.remove_unused_categories()
@@ -65,6 +68,7 @@ class Table:
         )
 
     def place(self, row: int, position: int | None) -> str:
+        """A cell as a message shows it. `row` counts the table's rows, not the file's."""
         assert position is not None
         return f"{self.path}: row {self.rows[row]}, {describe_column(self.columns.names, position)}"
 
@@ -84,6 +88,7 @@ def without_gaps(table: Table, settings: Reading) -> Table:
     if isinstance(table.labels, np.ndarray) and (infinite := np.isinf(table.labels)).any():
         place = table.place(int(infinite.argmax()), table.columns.label)
         raise InputError(f"{place} is infinite. Correct it, or empty the cell and set `missing`.")
+    # One sum shows that a table has no gap and no infinity, as most have none.
     with np.errstate(over="ignore", invalid="ignore"):
         if settings.length is None and not unlabelled.any() and np.isfinite(table.X.sum()):
             return table
@@ -91,6 +96,7 @@ def without_gaps(table: Table, settings: Reading) -> Table:
         place = table.place(row, table.columns.features[feature])
         raise InputError(f"{place} is infinite. Correct it, or empty the cell and set `missing`.")
     present = ~np.isnan(table.X)
+    # The length of each row up to its last value, or 0 if it has none.
     ends = (present.shape[1] - present[:, ::-1].argmax(axis=1)) * present.any(axis=1)
     # With `length`, the empty cells after a row's last value only pad a shorter series.
     spans = ends if settings.length else np.full(len(ends), present.shape[1])
@@ -127,6 +133,7 @@ def _resampled(table: Table, ends: NDArray[np.intp], length: int | None) -> Floa
 
 
 def _refusal(table: Table, present: NDArray[np.bool_], row: int, *, unlabelled: bool) -> InputError:
+    """The error for a row with a gap, with the remedy that suits the pattern of gaps."""
     if unlabelled:
         place = table.place(row, table.columns.label)
         return InputError(f"{place} has no label. Fill it in, or set `missing: drop`.")

@@ -38,6 +38,7 @@ class _Attribute:
 
 
 def open_arff(file: DataFile) -> Sheet:
+    """Open an ARFF file: lines `@attribute NAME TYPE`, then `@data`, then one row a line."""
     path = file.path
     with file.text() as text:
         lines = _tokens(text)

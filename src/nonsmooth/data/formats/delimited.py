@@ -1,4 +1,8 @@
-"""CSV, TSV and the UCR archive's text files, read with pandas."""
+"""CSV, TSV and the UCR archive's text files.
+
+The first lines are split with `csv` to find the separator and the layout. pandas' C parser then
+reads the whole file, and is told all that was found, so that it guesses nothing.
+"""
 
 import csv
 import re
@@ -34,6 +38,7 @@ _EXACTLY = {"float_precision": "round_trip", "low_memory": False} if _PANDAS < (
 
 
 def open_delimited(file: DataFile, settings: Reading, names: Collection[str]) -> Sheet:
+    """Open a text table. `names` are those expected in its header, if it has one."""
     path, skipped = file.path, settings.skip_rows or 0
     with file.text() as text:
         lines = list(_first_lines(path, text, skipped))
@@ -87,6 +92,8 @@ def open_delimited(file: DataFile, settings: Reading, names: Collection[str]) ->
 
 @dataclass(frozen=True)
 class _Parser:
+    """Splits one file, by lines for its sample, or as a whole with pandas."""
+
     file: DataFile
     separator: str
     spaced: bool
@@ -109,7 +116,7 @@ class _Parser:
             text.readline(limits.MAX_LINE_CHARACTERS)
             # pandas is fastest from a path, but then it would parse the skipped lines, and it
             # miscounts rows that end in a bare carriage return.
-            direct = not (self.file.piped or self.skipped) and text.newlines in ("\n", "\r\n")
+            direct = not (self.file.content or self.skipped) and text.newlines in ("\n", "\r\n")
             try:
                 return pd.read_csv(
                     self.file.path.resolve() if direct else self._rewound(text),
@@ -129,6 +136,7 @@ class _Parser:
                     **_EXACTLY,
                 )
             except pd.errors.ParserError as error:
+                # A row may be longer than any in the sample. Then read again, with room for it.
                 rows = islice(self.rows(self._rewound(text)), start - self.skipped, None)
                 lengths = [len(row) for row in rows]
                 if max(lengths, default=0) <= width:
@@ -150,6 +158,7 @@ class _Parser:
 
 
 def _first_lines(path: Path, file: TextIO, skip: int) -> Iterator[str]:
+    """The sample of lines after `skip`. A file that is no text table is refused here."""
     lines = iter(lambda: file.readline(limits.MAX_LINE_CHARACTERS), "")
     filled = long = characters = 0
     for number, line in enumerate(islice(lines, skip, None), skip + 1):

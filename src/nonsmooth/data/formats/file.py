@@ -18,17 +18,20 @@ _EMPTY_ROW = ' \t\n,;|"\u00a0\x1a'
 
 
 class DataFile:
+    """A file, a pipe or standard input, which can be read from the start any number of times."""
+
     def __init__(self, name: str | Path, encoding: str | None):
         is_stdin = name == "-"
         self.path = Path("standard input") if is_stdin else user_path(name)
         self.encoding = encoding
-        self.piped: bytes | None = None
+        self.content: bytes | None = None
+        """The bytes, if they cannot be read from `path` again."""
         if is_stdin or self.path.is_fifo():
             with nullcontext(sys.stdin.buffer) if is_stdin else self.path.open("rb") as pipe:
-                self.piped = pipe.read(limits.MAX_FILE_BYTES + 1)
+                self.content = pipe.read(limits.MAX_FILE_BYTES + 1)
         elif not self.path.is_file():
             raise InputError(f"{self.path}: there is no such file. Check the path.")
-        size = self.path.stat().st_size if self.piped is None else len(self.piped)
+        size = self.path.stat().st_size if self.content is None else len(self.content)
         limits.check_bytes(self.path, size, limits.MAX_FILE_BYTES)
 
     def without_footer(self, lines: int | None) -> Self:
@@ -49,11 +52,11 @@ class DataFile:
         if not content[:end].strip(_EMPTY_ROW):
             raise InputError(f"{self.path}: has no rows above `skip_footer`. Lower it.")
         shorter = copy(self)
-        shorter.piped, shorter.encoding = content[:end].encode(), "utf-8"
+        shorter.content, shorter.encoding = content[:end].encode(), "utf-8"
         return shorter
 
     def binary(self) -> BinaryIO:
-        return self.path.open("rb") if self.piped is None else io.BytesIO(self.piped)
+        return self.path.open("rb") if self.content is None else io.BytesIO(self.content)
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:

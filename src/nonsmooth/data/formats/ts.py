@@ -13,6 +13,7 @@ from nonsmooth.errors import InputError
 
 
 def open_ts(file: DataFile, settings: Reading) -> Sheet:
+    """Open a `.ts` file: lines of tags, then `@data`, then a line `1.5,2,...:label` a series."""
     path, missing = file.path, MissingValues.of(settings.missing_values).words
     with file.text() as text:
         lines = (
@@ -60,6 +61,7 @@ def open_ts(file: DataFile, settings: Reading) -> Sheet:
 
 
 def _case(place: str, line: str, missing: frozenset[str], *, labelled: bool) -> tuple[Floats, str]:
+    """The values and the label of one line. `missing` are the user's words for a gap."""
     channels = line.split(":")
     label = channels.pop() if labelled else ""
     if not channels:

@@ -20,6 +20,7 @@ _Rows = list[list[Any]]
 
 
 def open_workbook(file: DataFile, settings: Reading, names: Collection[str]) -> Sheet:
+    """Open a workbook's sheet, and find the table in it as in a text file."""
     rows = _only_table(file.path, _sheets(file, settings.sheet))
     if settings.skip_footer:
         ends = [n for n, row in enumerate(rows, 1) if any(str(cell).strip() for cell in row)]
@@ -42,6 +43,7 @@ def open_workbook(file: DataFile, settings: Reading, names: Collection[str]) -> 
 
 
 def _sheets(file: DataFile, wanted: str | int | None) -> dict[str, _Rows]:
+    """The rows of the `wanted` sheet, or of every sheet, by title."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -99,6 +101,7 @@ def _only_table(path: Path, sheets: dict[str, _Rows]) -> _Rows:
 
 
 def _shown(cell: object) -> str:
+    """A cell as text. A workbook stores every number as a float, even a code such as 7."""
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 

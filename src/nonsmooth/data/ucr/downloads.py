@@ -18,7 +18,9 @@ from nonsmooth.data.locations import named_pair
 from nonsmooth.errors import InputError
 
 MIN_BYTES_PER_SECOND = 20_000
+"""At a slower rate a large data set would take hours, so the next source is tried."""
 MAX_CONNECT_SECONDS = 10
+"""A live host connects at once, though it may take long to send the first byte."""
 RETRIES = 3
 # Zenodo throttles the default agent of requests.
 USER_AGENT = f"nonsmooth/{__version__}"

@@ -35,6 +35,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _Attempt:
+    """One place to get a data set from."""
+
     source: str
     """For the record, so free of this machine's paths."""
     read: Callable[[], Tables]
@@ -61,10 +63,12 @@ def fetch(name: str, sources: Sources) -> tuple[Tables, str]:
 
 
 def read_shipped(name: str, task: Task = "classification") -> Tables:
+    """The training and test tables of a data set that sktime ships."""
     return _read_folder(name, sktime_folder(), task)
 
 
 def _attempts(name: str, sources: Sources) -> list[_Attempt]:
+    """Every place that may have data set `name`, in the order to try them."""
     attempts: list[_Attempt] = []
     for source in sources.order:
         if source == "folder":
@@ -164,6 +168,7 @@ def _without_secrets(url: str) -> str:
 
 
 def _all_failed(name: str, sources: Sources, failures: list[str]) -> str:
+    """The message that lists each failure, and says how to supply the files by hand."""
     lines = [f"No source gave the data set {name}. Tried:", *(f"  - {f}" for f in failures)]
     if name not in zenodo_records():
         close = difflib.get_close_matches(name, zenodo_records(), n=1)

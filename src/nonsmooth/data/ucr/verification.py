@@ -57,6 +57,7 @@ def verify(name: str, tables: tuple[Table, Table]) -> None:
 
 
 def _difference(table: Table, known: Signature) -> str | None:
+    """How `table` differs from the published file, if it does."""
     X = table.X
     if X.shape != known.shape:
         return f"its rows and columns number {X.shape}, not {known.shape}"
