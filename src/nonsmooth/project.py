@@ -9,6 +9,7 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the repository's workflow and config inside the package.
 ROOT = PACKAGE / "_project" if (PACKAGE / "_project").is_dir() else PACKAGE.parents[1]
 WORKFLOW = ROOT / "workflow"
+"""The folder of the rules. Its `Snakefile` is the one to use as a module."""
 
 # The rules stay in the package, so that an upgrade cannot leave them behind the library.
 _USER_FILES = (
@@ -24,7 +25,25 @@ _USER_FILES = (
 
 
 def init(folder: Path) -> list[Path]:
-    """Write the files that `folder` lacks for running the pipeline, and return them."""
+    """Start a project: write the files that a folder lacks for running the pipeline.
+
+    Parameters
+    ----------
+    folder : Path
+        It is made if need be. No file in it is overwritten.
+
+    Returns
+    -------
+    list of Path
+        The files that were written.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     print(init(Path(folder))[0].name, init(Path(folder)))
+    Snakefile []
+    """
     snakefile = folder / "Snakefile"
     if snakefile.exists() and b"nonsmooth" not in snakefile.read_bytes():
         raise InputError(f"{snakefile} belongs to another workflow. Choose another folder.")

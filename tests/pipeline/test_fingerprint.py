@@ -12,11 +12,11 @@ def test_code_that_has_moved_is_an_error():
         fingerprint("solvers/no_such_solver")
 
 
+@pytest.mark.slow
 def test_an_edit_to_any_solver_changes_the_code_of_the_fits(tmp_path, monkeypatch):
     """tests/workflow shows that a change of this hash reruns the fits."""
     package = shutil.copytree(PACKAGE, tmp_path / "nonsmooth")
     monkeypatch.setattr(hashing, "PACKAGE", package)
-    monkeypatch.setattr(hashing, "_sources", hashing._sources.__wrapped__)
     solvers = [file for part in ("core", "solvers") for file in (package / part).rglob("*.py")]
     assert len(solvers) > 30
     hashes = {fingerprint.__wrapped__(*TRAINING)}

@@ -84,6 +84,7 @@ def test_the_conda_environment_has_every_library_and_needs_no_checkout():
         assert f"\n{listed[name]};" in pins
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("conda"), reason="needs conda")
 def test_conda_in_a_folder_made_by_init(tmp_path):
     project = Project.create(tmp_path)

@@ -12,6 +12,8 @@ import pytest
 
 from tests.workflow.projects import SMALL, Project
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
@@ -73,7 +75,6 @@ def test_one_failed_fit_leaves_the_other_tables(own_copy):
     assert "uniform_basic" in own_copy.text("removed/mine.csv")
 
 
-@pytest.mark.slow
 def test_settings_may_be_longer_than_one_argument(tmp_path):
     project = Project.create(tmp_path)
     rows = np.random.default_rng(0).normal(size=(20, 221))
@@ -90,7 +91,6 @@ def test_settings_may_be_longer_than_one_argument(tmp_path):
     assert project.table("tables/s.csv")["model"].tolist() == ["rising"]
 
 
-@pytest.mark.slow
 def test_a_job_that_dies_without_a_cause_has_its_log_quoted(own_copy):
     (own_copy.folder / "crash.py").write_text("import os\nos.write(2, b'last words')\nos._exit(3)")
     crash = {"kind": "estimator", "import": "crash.Classifier"}

@@ -8,6 +8,8 @@ import pytest
 from nonsmooth.project import ROOT
 from tests.workflow.projects import SMALL
 
+pytestmark = pytest.mark.slow
+
 
 def fits(jobs):
     return {job.removeprefix("fit/") for job in jobs if job.startswith("fit/")}
@@ -117,7 +119,6 @@ def test_the_study_runs_only_what_is_new(small_copy):
     assert {job for job in jobs if "Coffee" not in job} == {"study/report", "study/summary"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "timers"), [([], False), (["--max-jobs-per-timespan=5/1s"], True)]
 )

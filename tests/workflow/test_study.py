@@ -1,7 +1,11 @@
 import shutil
 import time
 
+import pytest
+
 from tests.workflow.projects import RELEASED, SMALL, Project
+
+pytestmark = pytest.mark.slow
 
 QUESTIONS = ("rare_groups", "measurements")
 

@@ -9,7 +9,7 @@ import pytest
 from nonsmooth.pipeline.terminal import print_overviews
 
 
-@pytest.mark.parametrize("name", ["small", "own"])
+@pytest.mark.parametrize("name", ["small", pytest.param("own", marks=pytest.mark.slow)])
 def test_a_run_shows_progress_and_then_the_results(request, name):
     project = request.getfixturevalue(name)
     progress, _, results = project.printed.partition("Test accuracy (%)")
@@ -20,6 +20,7 @@ def test_a_run_shows_progress_and_then_the_results(request, name):
     assert "rule fit:" in log.read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_one_bar(own_copy):
     import termios
 

@@ -9,10 +9,13 @@ import zipfile
 from importlib.metadata import Distribution, distribution
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 
 from nonsmooth.project import ROOT
 from tests.workflow.projects import Project
+
+pytestmark = pytest.mark.slow
 
 
 def run(*command, cwd):

@@ -1,7 +1,10 @@
 """Reading and merging the YAML config files, with errors that name the line.
 
-Snakemake's `configfile:` reads 010 as 8 and 1e-5 as text, keeps the last of two equal keys, and
-stops with a traceback at a title such as 2024-13-45.
+Each of these is laid over the one before: a folder's extensions.yaml, its config.yaml and
+study.yaml, each `--configfile`, and `--config`.
+
+Snakemake's `configfile:` is not used. It reads 010 as 8 and 1e-5 as text, keeps the last of
+two equal keys, and stops with a traceback at a title such as 2024-13-45.
 """
 
 import re
@@ -16,7 +19,9 @@ from nonsmooth.errors import InputError
 from nonsmooth.project import ROOT
 
 MAX_BYTES = 5_000_000
+"""Far above any config. A data file that is named by mistake would take minutes to parse."""
 _DEFINING_KEYS = ("kind", "dataset", *ORIGINS)
+"""They say what a model, a scenario or a data set is."""
 _FILES = ("config/config.yaml", "config/study.yaml")
 _EXTENSIONS = "config/extensions.yaml"
 _OWN_DATA_MODEL = "regularized_uniform"
@@ -62,6 +67,7 @@ _Loader.add_constructor("!number", _Loader.construct_number)
 
 
 def read_yaml(path: str | Path) -> dict[str, Any]:
+    """One config file, or an `InputError` that names its line and the remedy."""
     if Path(path).stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: is larger than {MAX_BYTES:,} bytes. Is it a config file?")
     try:
@@ -100,6 +106,14 @@ def merged(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]
 
     An entry that says what it is stands alone, or it would silently take on the settings of
     another with the same name.
+
+    Examples
+    --------
+    >>> models = {"a": {"kind": "uniform", "slope": 0.1}}
+    >>> merged(models, {"a": {"title": "A"}})
+    {'a': {'kind': 'uniform', 'slope': 0.1, 'title': 'A'}}
+    >>> merged(models, {"a": {"kind": "mse"}})
+    {'a': {'kind': 'mse'}}
     """
     result = dict(base)
     for key, value in update.items():
@@ -110,6 +124,7 @@ def merged(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]
 
 
 def overridden(config: Mapping[str, Any], *overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge each in turn. One that sets `default_models` means them for every kind of data."""
     result = dict(config)
     for override in overrides:
         if "default_models" in override:
@@ -175,18 +190,19 @@ def _read_folder(folder: Path) -> dict[str, Any]:
     """The two files as one config. Either may be absent, if the command line gives the rest."""
     main, study = (folder / name for name in _FILES)
     first, second = (read_yaml(path) if path.exists() else {} for path in (main, study))
+    # The order of merging matters just where the two files contradict each other.
     config, other_way = merged(first, second), merged(second, first)
     for section in (key for key in config if config[key] != other_way[key]):
         ours, theirs = config[section], other_way[section]
-        names = [f".{n}" for n in ours if ours[n] != theirs[n]] if _mappings(ours, theirs) else [""]
+        if _have_same_keys(ours, theirs):
+            section += next(f".{name}" for name in ours if ours[name] != theirs[name])
         raise InputError(
-            f"{section}{names[0]}: is set differently in {main} and {study}. "
-            "Keep one, or rename the other."
+            f"{section}: is set differently in {main} and {study}. Keep one, or rename the other."
         )
     if isinstance(models := config.get("models"), dict) and _OWN_DATA_MODEL in models:
         config.setdefault("own_data_models", [_OWN_DATA_MODEL])
     return config
 
 
-def _mappings(first: Any, second: Any) -> bool:
+def _have_same_keys(first: Any, second: Any) -> bool:
     return isinstance(first, dict) and isinstance(second, dict) and first.keys() == second.keys()

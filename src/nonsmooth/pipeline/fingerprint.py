@@ -1,4 +1,8 @@
-"""A hash of the code that a job runs, since Snakemake's triggers do not see imported code."""
+"""A hash of the code that a job runs.
+
+Snakemake reruns a job when its rule's text or params change, but does not see the code that the
+job imports. So each rule has the hash of that code among its params.
+"""
 
 import ast
 import hashlib
@@ -14,6 +18,7 @@ from nonsmooth.project import PACKAGE
 _NUMERIC_LIBRARIES = ("numpy", "scipy", "scikit-learn")
 _READING_LIBRARIES = ("pandas", "python-calamine", "sktime")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+"""Where installed packages lie, whose files are too many to hash."""
 _RUNNER = ("arrays.py", "errors.py", "files.py", "pipeline/job.py")
 
 # Whole layers, so that no new or moved file is missed.
@@ -22,6 +27,7 @@ READING = ("data", "core/classes.py", "core/definitions.py", *_RUNNER)
 TRAINING = (*READING, "core", "solvers", "optimality", "models", "experiment")
 """The parts that splits and fits run."""
 EVERYTHING = (".",)
+"""For the jobs that write tables and pages, which are quick to make again."""
 
 
 @cache
@@ -67,6 +73,7 @@ def _find(name: str) -> ModuleSpec | None:
 
 
 def _imported_packages(file: Path) -> set[str]:
+    """The top-level names that a file imports, found without running it."""
     names: set[str] = set()
     try:
         tree = ast.parse(file.read_bytes())
@@ -80,7 +87,6 @@ def _imported_packages(file: Path) -> set[str]:
     return {name.partition(".")[0] for name in names}
 
 
-@cache
 def _sources(part: str) -> list[Path]:
     """A part that is not there raises, so that moving code cannot stop its reruns."""
     path = (PACKAGE / part).resolve(strict=True)

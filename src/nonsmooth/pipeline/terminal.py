@@ -28,6 +28,7 @@ QUOTED_LINES, QUOTED_WIDTH = 8, 200
 PIPED_STEPS = 4
 """Where there is no terminal to draw a bar on, progress is this many lines."""
 _WORTH_SHOWING = ("Nothing to be done", "Creating conda environment", "Terminating processes")
+"""The starts of Snakemake's plain messages that explain a wait or an early end."""
 
 
 class Terminal(logging.Filter):
@@ -49,6 +50,7 @@ class Terminal(logging.Filter):
         atexit.register(self.print_causes)
 
     def filter(self, record: logging.LogRecord) -> bool:
+        """Follow the run's events, and say whether the terminal should show this message."""
         details = vars(record)
         match details.get("event"):
             case LogEvent.WORKFLOW_STARTED:
@@ -94,6 +96,7 @@ class Terminal(logging.Filter):
         return f"Error: {subject}: see Snakemake's message above."
 
     def print_causes(self) -> None:
+        """End a failed run with what went wrong, where the user will look first."""
         if self.bar is not None:
             self.bar.close()
         if self.causes:
@@ -110,7 +113,11 @@ def _unknown_cause(log: str) -> str:
 
 
 def print_overviews(paths: list[Path]) -> None:
-    """The shortest come first, and leave what they do not use of their share to the others."""
+    """Print these files in `MAX_OVERVIEW_LINES` lines, and say where the rest is.
+
+    The shortest come first, and leave what they do not use of their share to the others. One that
+    needs under a third of the lines that are left is printed whole.
+    """
     overviews = [(path.read_text("utf-8").splitlines(), path) for path in paths]
     left = MAX_OVERVIEW_LINES
     for done, (lines, path) in enumerate(sorted(overviews, key=lambda each: len(each[0]))):
@@ -122,6 +129,7 @@ def print_overviews(paths: list[Path]) -> None:
 
 
 def _shortened(lines: list[str], path: Path, limit: int) -> list[str]:
+    """Cut at the end of a table, if one lies in the second half of the room."""
     if len(lines) <= limit:
         return lines
     # Warnings end an overview, and matter more than the rows that give way to them.
