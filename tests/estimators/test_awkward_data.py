@@ -25,6 +25,7 @@ REGRESSORS = [UniformRegressor, ManhattanRegressor]
 CLASSIFIERS = [UniformClassifier, ManhattanClassifier, RegularizedUniformClassifier]
 
 
+@pytest.mark.slow
 def test_manhattan_with_most_targets_tied():
     X, digits = load_digits(return_X_y=True)
     y = (digits == 4) + 1.0

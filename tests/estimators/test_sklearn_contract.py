@@ -111,6 +111,7 @@ def test_pickles_and_clones(make, blobs):
 
 
 @pytest.mark.parametrize("make", CLASSIFIERS)
+@pytest.mark.slow
 def test_inside_sktime(make):
     from sktime.transformations.compose import Id
 

@@ -8,6 +8,7 @@ import pytest
 from scipy import sparse
 
 from nonsmooth import Activation, UniformClassifier, UniformRegressor, check_optimality
+from nonsmooth.cli import main
 from nonsmooth.core.activations import get_activation
 from nonsmooth.core.network import Network
 from nonsmooth.core.solution import Solution
@@ -46,6 +47,24 @@ def test_a_frame_is_matched_by_name(names, reloaded):
     )
     assert check_optimality(regressor, other, Y).proves == "global optimum"
     assert check_optimality(classifier, other, LABELS).holds
+
+
+@pytest.mark.parametrize(("library", "build"), [("pyarrow", "table"), ("polars", "DataFrame")])
+def test_other_libraries_tables_are_matched_by_name(library, build, reloaded):
+    table = getattr(pytest.importorskip(library), build)
+    model = reloaded(UniformRegressor().fit(table(FRAME.to_dict("list")), Y))
+    assert model.inputs["feature_names"] == ["a", "b", "c"]
+    np.testing.assert_allclose(
+        model.predict(table(FRAME.iloc[:, ::-1].to_dict("list"))), model.predict(X)
+    )
+
+
+def test_a_model_from_the_command_line_has_names_too(tmp_path):
+    FRAME.assign(y=Y).to_csv(rows := tmp_path / "rows.csv", index=False)
+    options = ["--task", "regression", "--label", "y", "--out", str(tmp_path / "m.json")]
+    assert main(["fit", str(rows), *options]) == 0
+    model = load_model(tmp_path / "m.json")
+    np.testing.assert_allclose(model.predict(FRAME[["c", "a", "b"]]), model.predict(X))
 
 
 def test_an_estimator_matches_names_that_are_not_text():

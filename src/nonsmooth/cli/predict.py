@@ -61,7 +61,7 @@ def _header(model: Model, identifier: str | None, *, scores: bool) -> list[str]:
     leading = [_ROW] if identifier is None else [_ROW, identifier]
     if model.coding is None:
         return leading + [_PREDICTION] * model.n_outputs
-    classes = model.coding.classes
+    classes = model.coding.classes.tolist()
     # Of two classes, the one score speaks for the second.
     scored = (classes[1:] if len(classes) == 2 else classes) if scores else []
     return [*leading, _PREDICTION, *(f"{_SCORE}_{label}" for label in scored)]

@@ -55,10 +55,13 @@ def checked_inputs(estimator: BaseEstimator, X: Any) -> Floats:
     """New rows for a fitted estimator, as floats. Its model will see that they are finite."""
     named = hasattr(estimator, "feature_names_in_")
     if _ready(X, 2) and not named and X.shape[1] == estimator.n_features_in_:
-        return X
+        return np.asarray(X)
     with _as_input_error():
         X = _in_order(estimator, X)
-        return validate_data(estimator, X, reset=False, skip_check_array=_ready(X, 2), **_AS_FLOATS)
+        rows: Floats = validate_data(
+            estimator, X, reset=False, skip_check_array=_ready(X, 2), **_AS_FLOATS
+        )
+    return rows
 
 
 def _in_order(estimator: BaseEstimator, X: Any) -> Any:

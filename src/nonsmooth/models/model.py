@@ -303,7 +303,7 @@ class Model:
             return X
         if given == numbered and not set(names) <= set(given):
             return X  # A frame made from an array has no names of its own.
-        counts, label_of = Counter(given), dict(zip(given, X.columns, strict=True))
+        counts = Counter(given)
         for name, wanted in Counter(names).items():
             if counts[name] != 1 or wanted > 1:
                 raise InputError(
@@ -311,14 +311,19 @@ class Model:
                     f"the model's features, {names!r:.200}. To code a file's categories and gaps "
                     "as in training, use `nonsmooth predict`."
                 )
+        if _is_arrow(X):
+            return X.select(names)
+        label_of = dict(zip(given, X.columns, strict=True))
         return X[[label_of[name] for name in names]]
 
     def _rows(self, X: Any) -> Floats:
         """Rows × features, as doubles. The first product will show if they are not finite."""
-        X = finite(X, "X") if hasattr(X, "tocsr") else _doubles(self.in_order(X), "X")
-        if X.ndim != 2 or X.shape[1] != self.n_features:
-            raise InputError(f"X has the shape {X.shape}. Give rows of {self.n_features} features.")
-        return X
+        rows = finite(X, "X") if hasattr(X, "tocsr") else _doubles(self.in_order(X), "X")
+        if rows.ndim != 2 or rows.shape[1] != self.n_features:
+            raise InputError(
+                f"X has the shape {rows.shape}. Give rows of {self.n_features} features."
+            )
+        return rows
 
     @property
     def _in_pairs(self) -> bool:
@@ -346,7 +351,7 @@ class Model:
     def _screen(self) -> PairScreen | None:
         assert self.coding is not None
         layer = self._only_layer
-        return layer and PairScreen(layer, self.coding.midpoint, self.collapsed)
+        return None if layer is None else PairScreen(layer, self.coding.midpoint, self.collapsed)
 
     def _blocks(self, X: Floats) -> list[slice]:
         """Runs of rows. There may be 500,000 pairs, too many to hold for all rows at once."""
@@ -364,7 +369,14 @@ class Model:
 
 def column_names(X: Any) -> list[str] | None:
     """Those of a data frame, as text; None for anything else."""
+    if _is_arrow(X):
+        return list(X.column_names)
     return [str(label) for label in X.columns] if hasattr(X, "columns") else None
+
+
+def _is_arrow(X: Any) -> bool:
+    """An Arrow table's `columns` are its values, where pandas and Polars give the names."""
+    return hasattr(type(X), "column_names")
 
 
 def _doubles(values: Any, name: str) -> Floats:
