@@ -6,6 +6,7 @@ import pytest
 from nonsmooth.data.reading import read_matching, read_training
 from nonsmooth.data.settings import DataSpec
 from nonsmooth.data.table import without_gaps
+from nonsmooth.errors import InputError
 
 VISITS = "patient_id,ward,w,x,y\n7,3,1,0.5,1.5\n7.0,3,2,,2.5\n 007,4.0,3,2.5,0.5\n,4,4,1.5,3.5\n"
 PATIENTS = {"column 'patient_id'": ["7", "7", "007", ""]}
@@ -69,3 +70,10 @@ def test_a_test_file_may_lack_groups_and_weights(write, group, weight, text, sit
     assert (test.X.tolist(), test.labels.tolist()) == ([[2.5]], [1.5])
     assert subjects(test) == ({"column 'site'": [site]} if site else {})
     assert (None if test.weights is None else test.weights.tolist()) == weights
+
+
+def test_without_a_header_it_is_not_guessed_which_column_is_absent(write):
+    settings = spec(ignore=["note"])
+    training = read_training(write("w,x,note,y\n1,0.5,7,1.5\n2,1.5,8,2.5\n"), settings)
+    with pytest.raises(InputError, match="no header"):
+        read_matching(write("3,2.5,1.5\n", "test.csv"), settings, training.columns, labelled=True)

@@ -247,11 +247,11 @@ def _match_positions(
         return without(None)
     if labelled and sheet.width == training.width:
         return training
-    if labelled and settings.length is None:
-        optional = {training.weight, *training.subjects.values()} - {*training.features}
-        left = [old for old in range(training.width) if old not in optional - {training.label}]
-        if sheet.width == len(left):
-            return _moved(training, {old: new for new, old in enumerate(left)})
+    if labelled and training.label is not None and settings.length is None:
+        # It may lack the weights and subjects. If it lacks only some, nothing tells which.
+        needed = sorted([*training.features, training.label])
+        if sheet.width == len(needed) and (training.subjects or training.weight is not None):
+            return _moved(training, {old: new for new, old in enumerate(needed)})
     if settings.label is not None:
         return without(sheet.find(settings.label, "label"))
     if settings.length is None:
