@@ -64,10 +64,10 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         inputs, y = checked_rows(self, X, y, reset=True)
         self._n_rows = len(y)
         model = self._fit_model(inputs, y, settings, Precision.of(X), weights, **options)
-        names = column_names(X)
-        if names == [str(position) for position in range(len(names or ()))]:
-            names = None  # A frame made from an array has no names of its own.
-        self.model_ = replace(model, inputs={"feature_names": names})
+        # A frame made from an array has no names of its own, only 0, 1, 2, …
+        if (names := column_names(X)) and names != [str(at) for at in range(len(names))]:
+            model = replace(model, inputs={"feature_names": names})
+        self.model_ = model
         if model.status != "converged":
             warnings.warn(
                 f"{type(self).__name__} {_WHY_STOPPED[model.status]}. It keeps the best weights "
@@ -88,7 +88,8 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         path : str or Path
             The file to write, whole or not at all. One that exists is replaced.
         """
-        save_model(self._fitted, path)
+        model = self._fitted
+        save_model(replace(model, inputs={"feature_names": None, **model.inputs}), path)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

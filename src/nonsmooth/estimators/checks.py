@@ -6,6 +6,7 @@ scikit-learn's own checks cost as much as a small fit, so plain NumPy arrays ski
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -27,23 +28,28 @@ _PARAMETER_OF_SETTING = {setting: name for name, setting in SETTING_OF_PARAMETER
 _AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False, "accept_sparse": "csr"}
 
 
+@lru_cache
+def _defaults(estimator_type: Any) -> list[tuple[str, Any]]:
+    return [(each.name, each.default) for each in fields(estimator_type)]
+
+
 def settings_of(estimator: Any, kind: str) -> Settings:
     """An estimator's parameters are its dataclass fields, each of which names a model setting.
 
     A parameter that has its default counts as not given, and so is never refused.
     """
     given = {"kind": kind}
-    for each in fields(estimator):
-        value = getattr(estimator, each.name)
-        if value is each.default or (isinstance(value, str | Integral) and value == each.default):
+    for name, default in _defaults(estimator.__class__):
+        value = getattr(estimator, name)
+        if value is default or (isinstance(value, str | Integral) and value == default):
             continue
-        if each.name == "random_state" and isinstance(value, np.random.RandomState | None):
+        if name == "random_state" and isinstance(value, np.random.RandomState | None):
             value = check_random_state(value).randint(2**31)
-        elif each.name == "verbose":
+        elif name == "verbose":
             value = bool(value)
-        elif each.name == "time_limit" and value == np.inf:
+        elif name == "time_limit" and value == np.inf:
             continue
-        given[SETTING_OF_PARAMETER.get(each.name, each.name)] = value
+        given[SETTING_OF_PARAMETER.get(name, name)] = value
     return checked_settings(
         given,
         classifier=isinstance(estimator, ClassifierMixin),

@@ -6,6 +6,7 @@ The estimators' checks, the config's schema and the command line's options follo
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
@@ -167,14 +168,7 @@ class Settings:
     def solver(self, *, classifier: bool) -> Solver:
         """The solver for this model, or the nearest if none supports it."""
         linear = self.chosen_activation(classifier=classifier).is_identity
-        return max(
-            KINDS[self.kind].solvers,
-            key=lambda solver: (
-                not self.chosen_hidden_units or solver.heeds("hidden_units"),
-                linear or solver.any_activation,
-                self.tie_break in solver.tie_breaks,
-            ),
-        )
+        return _best_solver(self.kind, bool(self.chosen_hidden_units), linear, self.tie_break)
 
     def problem(
         self,
@@ -226,6 +220,19 @@ class Settings:
 
 
 DEFINITIONS = definitions(Settings)
+
+
+@lru_cache
+def _best_solver(kind: str, hidden: bool, linear: bool, tie_break: str) -> Solver:
+    """The first that supports the hidden layers, then the activation, then the tie-break."""
+    return max(
+        KINDS[kind].solvers,
+        key=lambda solver: (
+            not hidden or solver.heeds("hidden_units"),
+            linear or solver.any_activation,
+            tie_break in solver.tie_breaks,
+        ),
+    )
 
 
 def settings_schema() -> dict[str, dict[str, Any]]:
