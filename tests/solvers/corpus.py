@@ -181,7 +181,8 @@ def regressions(new, old):
         yield f"bound {old['bound']:.9g} to {new['bound']:.9g}"
     if new["bound"] > old["loss"] + slack:
         yield f"bound {new['bound']:.9g} above the attained loss {old['loss']:.9g}"
-    same_loss = old["status"] == "converged" and new["loss"] >= old["loss"] - slack
+    # With splines, a rise of the loss in its tenth digit can buy much smaller weights.
+    same_loss = old["status"] == "converged" and new["loss"] >= old["loss"] - 1e-14 * old["scale"]
     if same_loss and new["norm"] > old["norm"] * (1 + NORM_TOLERANCE) + 1e-7:
         yield f"norm {old['norm']:.7g} to {new['norm']:.7g}"
 

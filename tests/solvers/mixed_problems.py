@@ -11,7 +11,7 @@ from nonsmooth.core.limits import Constraints, Limits
 from nonsmooth.core.losses import ManhattanLoss, UniformLoss
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
-from nonsmooth.solvers import manhattan, uniform
+from nonsmooth.solvers.table import KINDS
 from tests.solvers.linear_problems import HIGHS, INVERSES, make_inputs
 
 DENSE = ["wide", "square", "tall", "deficient", "offset", "integer", "repeated_rows", "dummies"]
@@ -20,8 +20,7 @@ WEIGHTS = ["none", "none", "counts", "even", "extreme", "few_heavy", "few_light"
 
 
 def solve(problem, **options):
-    package = uniform if problem.loss.name == "uniform" else manhattan
-    return package.fit.solve(problem, **options)
+    return KINDS[problem.loss.name].solvers[0](problem, **options)
 
 
 def one_hot(codes, levels):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.sparse.linalg  # noqa: F401  (so that its solver can be taken away)
 from scipy import sparse
 from scipy.interpolate import BSpline
 from scipy.optimize import LinearConstraint
@@ -11,7 +12,8 @@ from statsmodels import datasets
 
 from nonsmooth.core.losses import MANHATTAN, UNIFORM, ManhattanLoss
 from nonsmooth.core.problem import Problem
-from nonsmooth.solvers.general import face, min_norm, normal, screening
+from nonsmooth.solvers.exact import face_projection, minimum_norm
+from nonsmooth.solvers.exact.programme import Programme
 from tests.solvers.mixed_problems import solve
 from tests.solvers.test_wider_cases import assert_optimal, limited, noisy
 
@@ -44,7 +46,7 @@ def test_engels_quantiles_are_those_of_quantreg(quantile, expected, bounds):
 def test_wide_fits_are_solved_over_the_rows(
     density, fit_intercept, loss, alpha, bounds, monkeypatch
 ):
-    monkeypatch.delattr(normal, "by_superlu")
+    monkeypatch.delattr("scipy.sparse.linalg.splu")
     X = sparse.random_array((40, 3000 if density < 1 else 600), density=density, random_state=0)
     problem = limited(noisy(X.tocsr(), loss, alpha=alpha, fit_intercept=fit_intercept), bounds)
     assert_optimal(problem, solve(problem))
@@ -62,10 +64,10 @@ def rising_splines(loss, n_rows=2000, count=20):
 def test_least_distance_gives_the_tie_break_of_the_path(fit_intercept, monkeypatch):
     problem = replace(rising_splines(UNIFORM), fit_intercept=fit_intercept)
     with monkeypatch.context() as patch:
-        patch.delattr(min_norm, "_follow")
+        patch.delattr(minimum_norm, "by_path")
         solution = solve(problem)
     assert_optimal(problem, solution)
-    monkeypatch.setattr(min_norm, "least_distance", lambda *_: None)
+    monkeypatch.setattr(minimum_norm, "NARROW_WIDTH", 0)
     assert solution.network.weights == pytest.approx(solve(problem).network.weights, abs=1e-5)
 
 
@@ -79,14 +81,15 @@ def test_screening_changes_no_fit(kind, hasty, monkeypatch):
         "ties": limited(Problem(X, X[:, 0] + rng.integers(30, size=2000), loss), (0, 0.5)),
         "penalty": noisy(X + 1e4, loss, alpha=0.1),
     }[kind]
+    monkeypatch.setattr("nonsmooth.solvers.exact.backends.minimise_with_limits", lambda *_: None)
     if hasty:  # Signs are then fixed too early, and some prove wrong.
-        monkeypatch.setattr(screening, "_SETTLED", 0.3)
-    faces, original = [], face._by_screening
-    monkeypatch.setattr(face, "_by_screening", lambda *a: faces.append(original(*a)) or faces[-1])
+        monkeypatch.setattr(face_projection, "DECIDED", 0.3)
+    screened, fixing = [], Programme.fixing
+    monkeypatch.setattr(Programme, "fixing", lambda *a: screened.append(a) or fixing(*a))
     solution = solve(problem)
-    assert [each is None for each in faces] == [hasty]
+    assert len(screened) == 1
     assert_optimal(problem, solution)
-    monkeypatch.setattr(face, "screened", lambda _: None)
+    monkeypatch.setattr(face_projection, "DECIDED", np.inf)
     assert solution.network.weights == pytest.approx(solve(problem).network.weights, abs=1e-5)
 
 

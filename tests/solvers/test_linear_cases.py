@@ -11,9 +11,10 @@ from scipy.linalg import qr
 
 from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.errors import InputError
+from nonsmooth.solvers.exact.backends import BasisBackend
+from nonsmooth.solvers.exact.programme import Face
 from nonsmooth.solvers.manhattan import fit_manhattan
-from nonsmooth.solvers.uniform import fit_uniform, levels
-from nonsmooth.solvers.uniform.exchange import BandSolution
+from nonsmooth.solvers.uniform import fit_uniform
 from tests.solvers.linear_problems import (
     distance_to_cone,
     loss_at_level,
@@ -223,10 +224,11 @@ def test_every_early_stop_brackets_the_optimum(tie_break):
 
 
 def test_a_false_proof_does_not_move_the_lower_bound(monkeypatch):
-    def broken(band, budget, warm):
-        return BandSolution(np.zeros(6), np.array([band.bounds.argmin()]), np.ones(1))
+    def broken(backend, programme, budget, warm):
+        worst = np.arange(60) == programme.terms.targets[:60].argmin()
+        return Face(programme.origin(), 1.0 * worst, worst)
 
-    monkeypatch.setattr(levels, "least_violation", broken)
+    monkeypatch.setattr(BasisBackend, "minimise", broken)
     fit = fit_minimax(*noisy())
     assert (fit.status, fit.lower_bound) == ("stalled", 0)
 

@@ -9,8 +9,6 @@ from scipy import sparse
 from nonsmooth.core.losses import ManhattanLoss, UniformLoss
 from nonsmooth.core.problem import Problem
 from nonsmooth.optimality.conditions import check_network
-from nonsmooth.solvers import route
-from nonsmooth.solvers.linear.row_span import fit_in_row_span
 from nonsmooth.solvers.table import KINDS
 
 RNG = np.random.default_rng(0)
@@ -26,12 +24,7 @@ def solve(problem):
 @pytest.mark.parametrize("repeats", [0, 9])
 @pytest.mark.parametrize("loss", [UniformLoss(np.exp(Y)), ManhattanLoss(None, 0.3)])
 def test_it_is_the_dense_fit(loss, repeats, fit_intercept, monkeypatch):
-    def succeeding(*arguments):
-        solution = fit_in_row_span(*arguments)
-        assert solution is not None
-        return solution
-
-    monkeypatch.setattr(route, "fit_in_row_span", succeeding)
+    monkeypatch.delattr("nonsmooth.solvers.exact.fit.DesignBackend")
     X = np.column_stack([np.vstack([WORDS[repeats:], WORDS[-1 : -1 - repeats : -1]]), np.ones(40)])
     dense = Problem(X, Y, loss, fit_intercept=fit_intercept)
     problem = replace(dense, X=sparse.csr_array(X))
@@ -45,4 +38,5 @@ def test_it_is_the_dense_fit(loss, repeats, fit_intercept, monkeypatch):
 def test_no_bound_rests_on_a_direction_that_the_products_lose():
     X = np.vstack([WORDS[:-1], WORDS[:1]])
     X = sparse.csr_array(np.column_stack([X, 1e-9 * (np.arange(40) == 0)]))
-    assert fit_in_row_span(Problem(X, Y, UniformLoss()), solve, 1e-7) is None
+    # That last column tells the equal rows apart, so all rows can be fitted exactly.
+    assert solve(Problem(X, Y, UniformLoss())).lower_bound < 1e-6

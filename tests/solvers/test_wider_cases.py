@@ -15,7 +15,7 @@ from nonsmooth.core.limits import Constraints, Limits
 from nonsmooth.core.losses import MANHATTAN, UNIFORM, ManhattanLoss, UniformLoss
 from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InfeasibleError, InputError
-from nonsmooth.solvers.general import layout, normal
+from nonsmooth.solvers.exact.certificate import Fit
 from tests.solvers.mixed_problems import highs_network, one_hot, solve, sparse_inputs, violation
 
 BOTH = pytest.mark.parametrize("loss", [UNIFORM, ManhattanLoss(quantile=0.3)], ids=["max", "sum"])
@@ -108,11 +108,10 @@ def test_a_dense_one_hot_design_gives_the_fit_of_the_sparse_one(loss):
 
 
 @BOTH
-@pytest.mark.parametrize("limit", ["DENSE_ENTRIES", "_MAX_PAIRS"])
+@pytest.mark.parametrize("limit", ["DENSE_ENTRIES", "MAX_PAIRS"])
 @pytest.mark.parametrize("family", ["factors", "scattered", "sparse_wide"])
 def test_the_factorisations_for_large_designs(loss, limit, family, monkeypatch):
-    monkeypatch.setattr(normal, limit, 0)
-    monkeypatch.setattr(layout, limit, 0, raising=False)
+    monkeypatch.setattr(f"nonsmooth.solvers.linalg.sparse.{limit}", 0)
     problem = noisy(sparse_inputs(family, np.random.default_rng(1)), loss)
     assert_optimal(problem, solve(problem))
 
@@ -300,11 +299,11 @@ def test_a_bound_that_is_not_reached_does_not_hide_a_weak_direction(loss):
     assert solution.loss == pytest.approx(plain.loss_of(highs_network(plain)), rel=1e-6)
 
 
-def test_a_second_attempt_does_not_gain_by_breaking_a_constraint(monkeypatch):
+def test_no_attempt_gains_by_breaking_a_constraint(monkeypatch):
     X = np.random.default_rng(0).normal(size=(40, 2))
     free = Problem(X, X @ [1.0, 1.0], MANHATTAN)
-    held = replace(free, constraints=Constraints.of(LinearConstraint([1, 1], ub=1), 2, True))
-    attempts = iter([replace(solve(held), status="stalled"), solve(free)])
-    monkeypatch.setattr("nonsmooth.solvers.general.fit._solve", lambda *_: next(attempts))
-    assert violation(held, solve(held).network) <= 1e-9
-    assert next(attempts, None) is None
+    held = limited(free, None, LinearConstraint([1, 1], ub=1))
+    monkeypatch.setattr(Fit, "has_converged", False)  # So every attempt is made.
+    solution = solve(held)
+    assert violation(held, solution.network) <= 1e-9
+    assert solution.loss == pytest.approx(held.loss_of(highs_network(held)))

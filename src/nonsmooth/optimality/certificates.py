@@ -18,7 +18,7 @@ from nonsmooth.optimality.gradients import Gradients
 from nonsmooth.optimality.kinks import ENUMERATED, Kinks, Places
 from nonsmooth.optimality.multipliers import nearest_mixture
 from nonsmooth.optimality.pieces import Pieces
-from nonsmooth.solvers.linear.dense import smallest
+from nonsmooth.solvers.linalg.dense import smallest
 
 LARGE = 2e9
 """Operations of one solve, from which further solves are rationed."""

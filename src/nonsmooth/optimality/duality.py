@@ -106,7 +106,7 @@ class Programme:
         return ""
 
     def solved(self) -> Solution:
-        from nonsmooth.solvers.linear.row_span import is_wide  # It loads SciPy.
+        from nonsmooth.solvers.exact.fit import is_wide  # It loads SciPy.
 
         exact = KINDS[self.problem.loss.name].solvers[0]
         tolerance = _SEARCH_SHARE * self.deviations.loss_tol

@@ -9,7 +9,7 @@ from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.optimality.deviations import Deviations
-from nonsmooth.solvers.linear.centred_basis import CentredBasis
+from nonsmooth.solvers.linalg.basis import CentredBasis
 
 PENALTY_SCALE = 1e4
 """A weight with penalty `d θ²/2` can gain at most `g²/2d` from a gradient `g`. A scale of

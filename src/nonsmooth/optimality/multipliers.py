@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.solvers.linear.dense import Cholesky, smallest
-from nonsmooth.solvers.linear.interior import MAX_STEPS, Direction, predictor_corrector
+from nonsmooth.solvers.linalg.dense import Cholesky, smallest
+from nonsmooth.solvers.linalg.mehrotra import MAX_STEPS, Direction, predictor_corrector
 
 NEGLIGIBLE = 1e-8
 """A distance that is zero for the check's purposes."""

@@ -1,5 +1,7 @@
 """The limits on one fit."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import monotonic
 
 from nonsmooth.core.solution import Status
@@ -26,6 +28,15 @@ class Budget:
         else:
             self.used += 1
         return self.exceeded is None
+
+    @contextmanager
+    def at_most(self, iterations: int) -> Iterator["Budget"]:
+        """A smaller budget for a method that may be given up. What it uses is charged here."""
+        trial = Budget(min(iterations, self.max_iter - self.used + 1), self.seconds_left())
+        try:
+            yield trial
+        finally:
+            self.used += trial.used - 1
 
     def seconds_left(self) -> float:
         return max(self.deadline - monotonic(), 0.0)

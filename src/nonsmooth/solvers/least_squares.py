@@ -5,8 +5,7 @@ from nonsmooth.core.activations import IDENTITY
 from nonsmooth.core.losses import SQUARED
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
-from nonsmooth.solvers.linear.basis import build_basis
-from nonsmooth.solvers.linear.result import linear_network
+from nonsmooth.solvers.linalg.basis import build_basis, linear_network
 
 
 def fit_least_squares(X: Floats, y: Floats, *, rcond: float | None = None) -> Solution:

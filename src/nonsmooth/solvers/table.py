@@ -100,7 +100,7 @@ _LINEAR = ("rcond", "fit_intercept", "weights", "bounds", "constraints", "sparse
 
 _BISECTION = Solver(
     "an exact max-norm fit",
-    "solvers.uniform.fit",
+    "solvers.exact.fit",
     _EXACT,
     reads=_LINEAR,
     tie_breaks=("min_norm", "basic"),
@@ -108,7 +108,7 @@ _BISECTION = Solver(
 )
 _LITERAL = Solver(
     "the paper's literal procedure",
-    "solvers.uniform.fit",
+    "solvers.exact.fit",
     _EXACT,
     reads=(),
     tie_breaks=("solver",),
@@ -124,7 +124,7 @@ _RANDOM_OPTIMUM = Solver(
 )
 _SIMPLEX = Solver(
     "an exact Manhattan fit",
-    "solvers.manhattan.fit",
+    "solvers.exact.fit",
     _EXACT,
     reads=(*_LINEAR, "quantile", "alpha"),
     tie_breaks=("min_norm", "basic"),

@@ -24,7 +24,7 @@ from nonsmooth.core.decay import bulk, unit_loss
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
-from nonsmooth.solvers.linear.centred_basis import CentredBasis
+from nonsmooth.solvers.linalg.basis import CentredBasis
 from nonsmooth.solvers.nonconvex.effort import (
     LEAST_SHARE,
     Effort,

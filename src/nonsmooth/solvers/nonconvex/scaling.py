@@ -10,7 +10,7 @@ from nonsmooth.core.activations import IDENTITY, Activation
 from nonsmooth.core.decay import standard_deviation, target_scale, unit_loss
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
-from nonsmooth.solvers.linear.centred_basis import CentredBasis
+from nonsmooth.solvers.linalg.basis import CentredBasis
 from nonsmooth.solvers.nonconvex.effort import count_weights, layer_shapes
 from nonsmooth.solvers.nonconvex.penalty import Penalty, automatic_exponent
 from nonsmooth.solvers.nonconvex.residuals import Residuals

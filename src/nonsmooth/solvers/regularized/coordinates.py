@@ -11,9 +11,9 @@ from nonsmooth.core.matrices import column_moments
 from nonsmooth.core.precision import EXACT
 from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InputError
-from nonsmooth.solvers.linear.dense import EPS
-from nonsmooth.solvers.linear.rank import Cutoff, explains_targets
-from nonsmooth.solvers.linear.row_span import MAX_ROWS, row_span
+from nonsmooth.solvers.linalg.basis import MAX_ROWS, row_span
+from nonsmooth.solvers.linalg.dense import EPS
+from nonsmooth.solvers.linalg.rank import Cutoff, explains_targets
 
 CONSTANT_COLUMN = 64 * EPS
 """A column that varies by less than this share of its size holds only rounding."""

@@ -26,7 +26,7 @@ from scipy.sparse import issparse
 from nonsmooth.arrays import Bools, Floats, Ints
 from nonsmooth.core.matrices import gram, with_ones
 from nonsmooth.core.solution import Status
-from nonsmooth.solvers.linear.interior import Direction, predictor_corrector
+from nonsmooth.solvers.linalg.mehrotra import Direction, predictor_corrector
 
 GAP = 1e-10
 """The duality gap to stop at, for targets about 1 apart."""

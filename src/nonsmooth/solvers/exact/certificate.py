@@ -1,0 +1,320 @@
+"""What multipliers prove about the problem as given, and the one meaning of "converged".
+
+The multipliers balance in the coordinates of a back end, which span `[X, 1]` only up to rounding.
+So the proof is made again on `X` itself. By weak duality, for any `θ = (w, b)` within the limits,
+
+    D(θ) = Σ u_i r_i(θ) + Σ μ_j (L_j θ − limit_j) + v·w   is at most the loss of θ,
+
+where `v` is a subgradient of the penalty. `D` is affine, and its gradient `g`, the *imbalance*, is
+nearly zero. So `D` at any better weights is `D` at ours, which is computed, plus `g·Δθ`. Better
+weights predict nearly as ours do, and the back end's dual norm turns that into a bound on `g·Δθ`.
+It is a proof in floating point with worst-case rounding, not in interval arithmetic.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nonsmooth.arrays import Floats, Ints
+from nonsmooth.core.activations import Activation
+from nonsmooth.core.losses import ManhattanLoss
+from nonsmooth.core.network import Network
+from nonsmooth.core.problem import Problem
+from nonsmooth.core.solution import Solution
+from nonsmooth.solvers.budget import Budget
+from nonsmooth.solvers.exact import tolerances as tol
+from nonsmooth.solvers.exact.backends import Backend, Multipliers, Optimum
+from nonsmooth.solvers.exact.feasibility import meets_limits
+from nonsmooth.solvers.linalg.basis import linear_network
+from nonsmooth.solvers.linalg.dense import median_element, norm, scatter
+
+_PRECISIONS: tuple[tuple[Any, float], ...] = tuple(
+    (kind, float(np.finfo(kind).eps)) for kind in (np.float64, np.longdouble)
+)
+_SUMMATION_ROUNDINGS = 48
+"""More than any term passes through in NumPy's pairwise sum of a billion."""
+_EVEN_GRID = np.linspace(0.0, 1.0, 17)
+_CROWDED_GRID = np.outer([-1.0, 1.0], 10 ** -np.arange(1.0, 13.0)).ravel()
+
+
+class Request(NamedTuple):
+    """What the user asked for."""
+
+    tie_break: str
+    tolerance: float
+    budget: Budget
+
+    @property
+    def min_norm(self) -> bool:
+        return self.tie_break == "min_norm"
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A solution, whose status is not yet set, and what decides that."""
+
+    solution: Solution
+    resolved_loss: float
+    """The loss less the rounding of each row's prediction."""
+    allowed_gap: float
+    is_confirmed: bool
+    """Whether the tie-break, if any, was carried through."""
+
+    @property
+    def is_closed(self) -> bool:
+        return self.resolved_loss - self.solution.lower_bound <= self.allowed_gap
+
+    @property
+    def has_converged(self) -> bool:
+        return self.is_closed and self.is_confirmed
+
+    def merged(self, other: "Fit") -> "Fit":
+        """The better weights with the better bound, which may come from different attempts."""
+        first, second = self._with_bound_of(other), other._with_bound_of(self)
+        slack = second.allowed_gap * second.has_converged
+        return second if second.solution.loss <= first.solution.loss + slack else first
+
+    def _with_bound_of(self, other: "Fit") -> "Fit":
+        ours, theirs = self.solution, other.solution
+        # A bound says nothing of directions that its fit left out, and none exceeds a loss.
+        if theirs.n_dropped or not theirs.lower_bound - ours.lower_bound > 0:
+            return self
+        if theirs.lower_bound > ours.loss + self.allowed_gap:
+            return self
+        bounded = replace(
+            ours,
+            lower_bound=min(theirs.lower_bound, ours.loss),
+            multipliers=theirs.multipliers,
+            bound_multipliers=theirs.bound_multipliers,
+            constraint_multipliers=theirs.constraint_multipliers,
+        )
+        return replace(self, solution=bounded)
+
+    def on_all_rows(self, problem: Problem, rows: Ints, loss: float, resolved: float) -> "Fit":
+        """A fit to some `rows` of `problem` as one to all. A bound for some rows holds for all."""
+        solution, n_rows = self.solution, len(problem.y)
+        solution = replace(
+            solution,
+            loss=loss,
+            lower_bound=min(solution.lower_bound, loss),
+            multipliers=scatter(solution.multipliers, rows, n_rows),
+            norm_multipliers=scatter(solution.norm_multipliers, rows, n_rows),
+        )
+        return replace(self, solution=solution, resolved_loss=resolved)
+
+
+def certify(problem: Problem, backend: Backend, optimum: Optimum, request: Request) -> Fit | None:
+    """None if no point meets the limits. `problem` may have more rows than the back end."""
+
+    def admissible(point: Floats, constant: float = 0.0) -> Network | None:
+        parameters = backend.to_parameters(point, constant)
+        if backend.limits and not meets_limits(backend.limits, parameters):
+            return None
+        return linear_network(problem.activation, parameters[:-1], parameters[-1])
+
+    network = admissible(optimum.point, optimum.constant)
+    fit = network and _fit(problem, backend, optimum, network, request)
+    if fit and fit.is_closed:
+        return fit
+    # Huge weights can lose more to rounding than they gained on an earlier point.
+    if others := [each for point in optimum.earlier if (each := admissible(point))]:
+        unconfirmed = replace(optimum, norm_multipliers=None)
+        other = _fit(problem, backend, unconfirmed, min(others, key=problem.loss_of), request)
+        return other.merged(fit) if fit else other
+    return fit
+
+
+def _fit(
+    problem: Problem, backend: Backend, optimum: Optimum, network: Network, request: Request
+) -> Fit:
+    parameters = np.concatenate([network.weights[0], network.biases])
+    z = network.preactivations(problem.X)[:, 0]
+    residuals = problem.activation.value(z) - problem.y
+    penalty = problem.l1_penalty * float(np.abs(parameters[:-1]).sum()) if problem.alpha else 0.0
+    loss, multipliers = problem.loss(residuals) + penalty, backend.as_given(optimum.multipliers)
+    lower, uncertainty = optimum.floor, 0.0
+    if optimum.claimed > optimum.floor:
+        proof = _Proof(problem, backend, multipliers, parameters, z, request.tolerance)
+        lower, uncertainty = proof.lower_bound(loss, optimum)
+    lower = min(max(lower, optimum.floor), loss)
+    resolved, allowed = loss, request.tolerance + tol.RELATIVE_GAP * loss
+    if loss - lower > allowed:
+        resolved = resolved_loss(problem, network, residuals) + penalty
+        n_terms = len(z) if isinstance(problem.loss, ManhattanLoss) else 1
+        most = n_terms * tol.loss_tolerance(problem, tol.LARGEST_ROUNDING, None)
+        allowed += min(4 * uncertainty, most)
+    if lower == 0 and resolved <= allowed:  # A bound of zero needs no multipliers.
+        multipliers = Multipliers(*(0 * each for each in multipliers))
+
+    of_bounds = of_constraints = np.zeros(0)
+    if (limits := backend.limits) is not None:
+        of_constraints = multipliers.limits[len(limits.weights) :]
+        if problem.bounds is not None:
+            of_bounds = np.zeros(len(parameters) - 1)
+            of_bounds[limits.weights] = multipliers.limits[: len(limits.weights)]
+    duals = optimum.norm_multipliers
+    solution = Solution(
+        network,
+        loss,
+        lower,
+        multipliers=multipliers.data,
+        rank=backend.rank,
+        n_dropped=backend.n_dropped,
+        trace=optimum.trace,
+        norm_multipliers=np.zeros(0) if duals is None else duals,
+        bound_multipliers=of_bounds,
+        constraint_multipliers=of_constraints,
+    )
+    return Fit(solution, resolved, allowed, duals is not None or not request.min_norm)
+
+
+def row_rounding(problem: Problem, network: Network) -> Floats:
+    """How much of each row's residual may be put down to the rounding of its prediction."""
+    X, y, activation = problem.X, problem.y, problem.activation
+    sizes = abs(X) @ np.abs(network.weights[0]) + abs(network.biases[0])
+    if not activation.is_identity:
+        sizes *= np.abs(activation.derivative(network.preactivations(X))).max()
+    most = tol.LARGEST_ROUNDING * tol.target_range(y)
+    own = np.minimum(tol.PREDICTION_ROUNDING * sizes, most) + tol.TARGET_STORAGE * np.abs(y)
+    if (weights := problem.loss.weights) is None:
+        return np.full(len(y), own.max())
+    # The solve spreads the rounding of usual rows over all. A heavy row's is its own affair.
+    return np.maximum(own, own.max() * np.minimum(median_element(weights) / weights, 1.0))
+
+
+def resolved_loss(problem: Problem, network: Network, residuals: Floats) -> float:
+    rounding = row_rounding(problem, network)
+    return problem.loss(residuals - residuals.clip(-rounding, rounding))
+
+
+class _Proof(NamedTuple):
+    problem: Problem
+    backend: Backend
+    multipliers: Multipliers
+    parameters: Floats
+    z: Floats
+    """The predictions before the activation."""
+    tolerance: float
+
+    def lower_bound(self, loss: float, optimum: Optimum) -> tuple[float, float]:
+        """The bound, and how much lower it is than without its margins."""
+        problem, activation, y = self.problem, self.problem.activation, self.problem.y
+        negligible = self.tolerance / 100 + tol.NEGLIGIBLE_BOUND_ERROR * loss
+        scale = len(y) ** -0.5
+        if isinstance(problem.loss, ManhattanLoss):
+            scale = 1 - abs(problem.loss.tilt)  # The gentler slope.
+        if activation.is_identity:
+            # Better predictions are within the loss of the targets, as ours are.
+            value, error, uncertainty = self._dual_value(y, scale, 2 * loss, negligible)
+            return value - error, uncertainty
+        # Better predictions lie in the band of this loss, and have Σ u_i z_i ≥ value − error.
+        weights = problem.loss.weighted(np.ones(len(y)))
+        low, high = activation.preimage(y - loss / weights, y + loss / weights)
+        widths = np.fmin(weights * (high - low), 2 * scale * norm(weights * self.z))
+        value, error, uncertainty = self._dual_value(0 * y, scale, scale * norm(widths), negligible)
+        rows = self.multipliers.data.nonzero()[0]
+        resolution = tol.TARGET_ROUNDING * float((weights * np.abs(y)).max())
+        refuted, _ = last_refuted_level(
+            activation,
+            y[rows],
+            weights[rows],
+            self.multipliers.data[rows],
+            error - value,
+            (optimum.floor, loss + resolution),
+            resolution,
+            optimum.claimed,
+        )
+        return refuted - resolution, uncertainty * float(
+            np.abs(activation.derivative(self.z)).max()
+        )
+
+    def _dual_value(
+        self, y: Floats, scale: float, distance: float, negligible: float
+    ) -> tuple[float, float, float]:
+        """`D` at our weights for `r = z − y`, and the most by which it is lower at better ones.
+
+        Those change the data's rows by `‖ω ∘ Δz‖ ≤ distance`. The limits' slacks, times their
+        multipliers, change by no more than that and `|g·Δθ|`. So with the dual norm `κ`,
+        `|g·Δθ| ≤ κ (2 distance + |g·Δθ|)`. Where double precision leaves more than a `negligible`
+        error, the sums are made again in the platform's extended precision.
+
+        The third number is the part of the error that may be put down to rounding.
+        """
+        X: Any = self.problem.X
+        backend, (u, mu, v), theta, z = self.backend, self.multipliers, self.parameters, self.z
+        dual_norm, limits = backend.dual_norm(scale, self.multipliers), backend.limits
+        if 2 * np.count_nonzero(u) < len(u):
+            rows = u.nonzero()[0]
+            X, y, z, u = X[rows], y[rows], z[rows], u[rows]
+        sizes = np.abs(u)
+        if backend.magnitude is not None and len(u) > len(theta) + 1:
+            # Cauchy-Schwarz spares a pass over X: Σ_i |u_i x_ij| ≤ ‖u‖ ‖x_j‖.
+            columns = norm(u) * len(self.z) ** 0.5 * backend.magnitude
+        else:
+            columns = sizes @ abs(X)
+        size = columns @ np.abs(theta[:-1]) + sizes.sum() * abs(theta[-1]) + sizes @ np.abs(y)
+        length = np.count_nonzero(theta)
+        if self.problem.is_sparse and not (limits and len(limits) > len(limits.weights)):
+            length = np.diff(X.indptr).max(initial=0) + 1
+        if limits:
+            edges = np.where(mu > 0, limits.high, np.where(mu < 0, limits.low, 0.0))
+            size += (np.abs(mu) + np.abs(v)) @ (limits.term_sizes(theta) + np.abs(edges))
+
+        for kind, eps in _PRECISIONS:
+            if kind is not np.float64:
+                X, u, mu, theta = (each.astype(kind) for each in (X, u, mu, theta))
+                z = X @ theta[:-1] + theta[-1]
+            terms, imbalance = u * (z - y), np.concatenate([u @ X, [u.sum()]])
+            if limits:
+                values = limits.times(theta)
+                terms = np.concatenate([terms, mu * (values - edges) + v * values])
+                imbalance += limits.transpose_times(mu + v)
+            # A sum of n terms errs by at most n · ε/2 times the sum of their sizes.
+            rounding = ((length + 1) * size + _SUMMATION_ROUNDINGS * np.abs(terms).sum()) * eps / 2
+            kappa = dual_norm(imbalance)
+            drift = distance * kappa
+            if limits:
+                drift = 2 * drift / (1 - kappa) if kappa < 1 else np.inf
+            if rounding + drift <= negligible:
+                break
+        value = float(terms.sum())
+        excused = rounding + min(drift, tol.BOUND_MARGIN * abs(distance))
+        return value, float(rounding + drift + np.spacing(abs(value))), float(excused)
+
+
+def last_refuted_level(
+    activation: Activation,
+    y: Floats,
+    weights: Floats | float,
+    multipliers: Floats,
+    offset: float,
+    ends: tuple[float, float],
+    resolution: float,
+    guess: float | None = None,
+) -> tuple[float, float]:
+    """Between `ends`, the last level at which no `z` in the band has `Σ u_i z_i + offset ≥ 0`.
+
+    Also returns the first level at which one does. The largest sum rises with the level, and may
+    jump. So each round tries an even grid, and one that is crowded round the secant's root.
+    """
+    below, above = ends
+    refuted, upper = -np.inf, multipliers > 0
+    share = 0.5 if guess is None or above <= below else (guess - below) / (above - below)
+    while True:
+        grid = np.sort(np.concatenate([_EVEN_GRID, share + _CROWDED_GRID])).clip(0.0, 1.0)
+        levels = (below + (above - below) * grid)[:, None]
+        errors = levels / weights
+        low, high = activation.preimage(y - errors, y + errors)
+        largest = np.where(upper, high, low) @ multipliers + offset
+        count = int((largest < 0).argmin())
+        if largest[count] < 0:
+            return above, above
+        if count == 0:
+            return refuted, above
+        refuted = below = float(levels[count - 1, 0])
+        above = float(levels[count, 0])
+        if above - below <= max(resolution / 4, tol.ROOT_WIDTH * above):
+            return refuted, above
+        before, after = float(largest[count - 1]), float(largest[count])
+        share = before / (before - after) if np.isfinite(before - after) else 0.5

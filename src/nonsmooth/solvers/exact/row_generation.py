@@ -1,0 +1,144 @@
+"""Row generation: a programme of many inequalities is solved on those that may be active.
+
+An optimum rests on no more terms than there are unknowns. So solve on a working set, add the terms
+that its solution violates, and repeat until there are none.
+
+The tightest terms are the natural ones to add. On a fine grid, though, they are all neighbours of
+one peak of the error: they leave most of the fit undetermined, and make the solvers' systems
+singular. So when their rows are nearly dependent, terms are taken from all over instead.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf
+
+from nonsmooth.arrays import Floats, Ints
+from nonsmooth.solvers.exact.programme import Programme
+from nonsmooth.solvers.linalg.dense import smallest
+
+_PROBED_ROWS = 24
+"""Enough to show neighbours on a grid, at next to no cost."""
+_NEARLY_DEPENDENT = 0.05
+"""The sine of the angle between a row and the span of the rows before it."""
+_TIGHTEST_PER_COLUMN = 2
+"""On each side of a sparse column, in each round."""
+
+
+class WorkingSet:
+    """`terms` starts as the `batch` tightest at `point`, and all those that must be there.
+
+    After `rounds` of growth it takes all terms, and so does a `batch` that is as large.
+    """
+
+    def __init__(self, programme: Programme, point: Floats, batch: int, rounds: int) -> None:
+        self.programme, self._batch, self._rounds = programme, batch, rounds
+        terms = programme.terms
+        self._present = self._chosen = terms.targets < np.inf
+        if batch < programme.n_terms:
+            self._chosen = (terms.low < 0) | (terms.signs == 0)
+            limits = ~programme.is_soft
+            if programme.has_limits and np.count_nonzero(limits) <= batch:
+                self._chosen |= limits
+            if not programme.matrix.is_dense:  # Ties the columns together from the start.
+                self._chosen[:: 4 * programme.n_terms // batch + 1] = True
+            moved = bool(point.any())
+            self._add(self._slack(point if moved else None), violated_only=moved)
+        self.terms: Ints = self._chosen.nonzero()[0]
+
+    @property
+    def is_complete(self) -> bool:
+        return self._chosen is self._present
+
+    def grow(self, point: Floats, tolerance: float, ignore: int = 0) -> bool:
+        """Add a batch, unless at most `ignore` other terms are violated beyond `tolerance`."""
+        if self.is_complete:
+            return False
+        slack = self._slack(point)
+        if np.count_nonzero(slack < -tolerance) <= ignore:
+            return False
+        self._rounds -= 1
+        if self._rounds > 0:
+            self._add(slack, violated_only=True)
+        else:
+            self._chosen = self._present
+        self.terms = self._chosen.nonzero()[0]
+        return True
+
+    def widen(self, count: int) -> None:
+        """Add terms from all over, to close directions that the working set leaves open."""
+        pool, targets = self._present.nonzero()[0], self.programme.terms.targets
+        self._chosen[stratified_sample(self.programme, targets, pool, count)] = True
+        self.terms = self._chosen.nonzero()[0]
+
+    def _slack(self, point: Floats | None) -> Floats:
+        """In units of the level, and infinite for the terms that are already there."""
+        programme, rates = self.programme, self.programme.terms.rates
+        slack = programme.terms.targets.copy() if point is None else -programme.residuals(point)
+        if programme.has_level:
+            slack /= np.where(rates > 0, rates, 1.0) if programme.has_limits else rates
+        slack[self._chosen] = np.inf
+        return slack
+
+    def _add(self, slack: Floats, violated_only: bool) -> None:
+        programme, count = self.programme, self._batch
+        fresh = smallest(slack, count)
+        if not programme.matrix.is_dense:
+            self._add_column_peaks(slack)
+        # The first test is far cheaper, but a few repeated rows are enough to meet it.
+        elif are_clustered(programme, slack, fresh) and _nearly_dependent(
+            _rows(programme, fresh).T
+        ):
+            pool = np.flatnonzero(slack < (0.0 if violated_only else np.inf))
+            if len(pool) > count:
+                fresh = stratified_sample(programme, slack, pool, count)
+        self._chosen[fresh] = True
+        self._chosen &= self._present
+
+    def _add_column_peaks(self, slack: Floats) -> None:
+        """A sparse column is held by its own rows alone, so each gets its tightest."""
+        terms = self.programme.terms
+        matrix: Any = self.programme.matrix
+        for sign in 1, -1:
+            side = np.flatnonzero(terms.signs == sign)
+            by_row = np.full(matrix.n_rows, -np.inf)
+            by_row[terms.rows[side]] = -slack[side]
+            picked = np.zeros(matrix.n_rows, dtype=bool)
+            for _ in range(_TIGHTEST_PER_COLUMN):
+                rows = matrix.peak_rows(by_row)
+                picked[rows], by_row[rows] = True, -np.inf
+            self._chosen[side] |= picked[terms.rows[side]]
+
+
+def _rows(programme: Programme, terms: Ints) -> Floats:
+    return programme.matrix.dense_rows(programme.terms.rows[terms])
+
+
+def are_clustered(programme: Programme, slack: Floats, among: Ints) -> bool:
+    """Whether the rows of the few tightest terms `among` these are nearly dependent."""
+    count = min(programme.matrix.width // 2 + 1, _PROBED_ROWS)
+    return _nearly_dependent(_rows(programme, among[smallest(slack[among], count)]))
+
+
+def _nearly_dependent(rows: Floats) -> bool:
+    gram = rows @ rows.T
+    # The Cholesky factor's diagonal holds each row's distance from the span of the earlier ones.
+    factor, failed = dpotrf(gram)
+    return bool(failed or (factor.diagonal() ** 2 / gram.diagonal()).min() < _NEARLY_DEPENDENT**2)
+
+
+def stratified_sample(programme: Programme, slack: Floats, pool: Ints, count: int) -> Ints:
+    """Cut `pool` into runs of equal total leverage; take the first and the tightest term of each.
+
+    The first ones are a sample by leverage `‖a_i‖²`, which determines the whole fit whatever the
+    rows' order. On sorted rows the tightest ones are the local peaks, as in Remez's exchange.
+    """
+    if len(pool) <= count:
+        return pool
+    leverage = programme.matrix.leverages[programme.terms.rows[pool]].cumsum()
+    marks = np.linspace(0, leverage[-1], count // 2, endpoint=False)
+    starts = np.unique(leverage.searchsorted(marks))
+    values = slack[pool]
+    least = np.repeat(np.minimum.reduceat(values, starts), np.diff(starts, append=len(pool)))
+    peaks = np.flatnonzero(values == least)
+    return pool[np.union1d(starts, peaks[peaks.searchsorted(starts)])]

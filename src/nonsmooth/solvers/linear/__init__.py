@@ -1,1 +1,0 @@
-"""The linear algebra and optimisation steps that the exact solvers share."""
