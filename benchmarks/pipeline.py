@@ -112,6 +112,7 @@ def main():
         whole, memory, printed = snakemake(folder)
         again, _, printed_again = snakemake(folder)
         assert "Nothing to be done" in printed_again
+        assert (folder / "results" / "reconstruction" / "verdicts.csv").exists()
         few, many = (scenario_seconds(Path(scratch, str(count)), count) for count in (10, 100))
         runner, script = start_up_seconds(Path(scratch, "starts"))
 
@@ -124,7 +125,10 @@ def main():
             )
             for name, seconds in fast.items()
         ),
-        ("Default run, two cores", f"{whole:.1f} s, {whole / literal:.2f} of the literal fit"),
+        (
+            "Default run with its verdicts, two cores",
+            f"{whole:.1f} s, {whole / literal:.2f} times the literal fit",
+        ),
         ("Its largest process", f"{memory:.0f} MiB"),
         ("Its lines, when piped", len(printed.splitlines())),
         ("A second run, with nothing to do", f"{again:.1f} s"),

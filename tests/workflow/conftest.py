@@ -55,7 +55,7 @@ def own_copy(own, tmp_path):
 @pytest.fixture(scope="session")
 def paper(tmp_path_factory, ucr_dir):
     project = Project.create(tmp_path_factory.mktemp("paper"), UCR_DIR=str(ucr_dir))
-    project.run("all", "reconstruction")
+    project.printed = project.run()
     return project
 
 

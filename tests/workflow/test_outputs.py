@@ -1,5 +1,6 @@
 """The pages in a browser, the tables in LaTeX, and users' text in each."""
 
+import re
 import shutil
 import subprocess
 
@@ -10,6 +11,11 @@ from playwright.sync_api import sync_playwright
 
 from nonsmooth.project import ROOT
 from tests.workflow.conftest import AWKWARD
+
+pytestmark = pytest.mark.slow
+
+CLIPPED_TABLES = """[...document.querySelectorAll('.scroll')]
+    .filter(table => table.scrollWidth > table.clientWidth).map(table => table.innerText)"""
 
 
 def program(*names):
@@ -55,6 +61,11 @@ def test_page_is_whole_and_alone(request, project, name, text, width):
         assert page.locator("b").count() == 0
         assert min(page.evaluate("[...document.images].map(image => image.naturalWidth)")) > 0
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+        if width == 1280:
+            assert not page.evaluate(CLIPPED_TABLES)
+        if width == 1280 and project == "paper":
+            answer = page.locator("#findings").bounding_box()
+            assert answer["y"] + answer["height"] <= 800
     assert not messages
     assert len([url for url in requests if not url.startswith("data:")]) == 1
 
@@ -73,6 +84,13 @@ def test_latex_compiles_and_fits_the_page(request, project, tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-2000:]
     assert "Overfull" not in result.stdout
+
+
+def test_a_run_without_published_tables_says_nothing_of_the_paper(own):
+    assert "<h1>Results</h1>" in own.text("report.html")
+    shown = re.sub(r'src="[^"]*"', "", own.text("report.html")) + own.printed
+    assert not re.search("the paper|published|consistent|Peiris", shown, re.IGNORECASE)
+    assert not (own.folder / "results" / "reconstruction").exists()
 
 
 def test_users_text_stays_text(own):

@@ -2,6 +2,9 @@
 
 Such a code ends on a basic solution, which has as many nonzero weights as there are rows. Both
 rules choose among the columns of `[1, X]`, unscaled, and then solve on those columns.
+
+With more weights than rows, the paper's linear programme has infinitely many optima, and which one
+its solver returned is not known. Each seed of a rule gives one that it could have been.
 """
 
 import numpy as np
