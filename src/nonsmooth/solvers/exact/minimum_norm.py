@@ -12,13 +12,14 @@ from dataclasses import replace
 import numpy as np
 
 from nonsmooth.arrays import Bools, Floats, Ints
+from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.exact import tolerances as tol
 from nonsmooth.solvers.exact.backends import Backend, DesignBackend, Optimum
 from nonsmooth.solvers.exact.interior_point import approach
 from nonsmooth.solvers.exact.programme import Programme, Terms
 from nonsmooth.solvers.exact.quadratic import SumOfSquares, by_least_distance, by_path, signed_rows
-from nonsmooth.solvers.linalg.dense import Cholesky, jitter, norm, null_space
+from nonsmooth.solvers.linalg.dense import Cholesky, jitter, median_element, norm, null_space
 from nonsmooth.solvers.linalg.matrix import Curvature, DenseMatrix
 
 NARROW_WIDTH = 80
@@ -26,6 +27,8 @@ NARROW_WIDTH = 80
 _ACTIVE_SET_WIDTH = 150
 """Unknowns up to which the active-set method is quicker than the path."""
 _MAX_RESCALINGS = 4
+_HEAVIEST = 1e4
+"""`NO_MOVE` over this is still a few hundred roundings."""
 _LEAST_UNIT = 1e-6
 """Of the predictions' size: the unit where they hardly vary."""
 _ACTIVE_WEIGHT = 1e3
@@ -107,7 +110,8 @@ def _by_elimination(
     matrix, weights = backend.matrix, backend.to_weights(start)
     rows, coordinates = matrix.eliminated(pinned.nonzero()[0])
     block = matrix.dense_rows(rows)[:, coordinates]
-    directions = null_space(block) if block.size else np.eye(block.shape[1])
+    least_move = tol.NO_MOVE / _heaviness(backend.problem)
+    directions = null_space(block, least_move) if block.size else np.eye(block.shape[1])
     if not directions.size or not weights.any():
         return start, pinned.nonzero()[0]
     free = np.zeros((matrix.width, directions.shape[1]))
@@ -127,7 +131,7 @@ def _by_elimination(
 
     moves = DenseMatrix(matrix.times(free))
     above, below = (optimum.high - predictions) / unit, (predictions - optimum.low) / unit
-    still = pinned | (moves.leverages < tol.NO_MOVE**2)
+    still = pinned | (moves.leverages < least_move**2)
     holding = np.flatnonzero(pinned | (still & (np.minimum(above, below) < tol.ON_EDGE)))
     if slopes.max() <= tol.NO_MOVE * tol.LEAST_SLOPE:
         return start, holding  # Only the bias can move.
@@ -158,6 +162,13 @@ def _by_elimination(
     if result[1] is None and not is_narrow:
         result = judged(*by_least_distance(programme, objective, budget))
     return result
+
+
+def _heaviness(problem: Problem) -> float:
+    """By how much a heavy row magnifies a move, as far as rounding lets that be heeded."""
+    if (weights := problem.loss.weights) is None:
+        return 1.0
+    return min(float(weights.max()) / median_element(weights), _HEAVIEST)
 
 
 def _implicit_equalities(programme: Programme, budget: Budget) -> Ints:
