@@ -1,7 +1,8 @@
 # Every target builds .venv when it is missing. Pass Snakemake options as ARGS="...".
 PYTHON ?= python3
 CORES ?= all
-BENCHMARKS ?= pipeline sweep linear wider grids approximation hidden deep reading multiclass
+BENCHMARKS ?= pipeline sweep dense_fits activation_fits real_fits weighted_fits sparse_fits \
+	constrained_fits spline_fits grid_fits predicting approximation hidden deep reading multiclass
 LOWEST ?= .venv-lowest
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable

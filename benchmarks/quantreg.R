@@ -1,5 +1,5 @@
-# Times rq.fit for linear_runs.py. Loading quantreg takes a second, so each request is a fork.
-# A request is a line: METHOD ROWS COLUMNS QUANTILE ADD_ONES DATA, where DATA holds X by rows and
+# Times rq.fit for runner.py. Loading quantreg takes a second, so each request is a fork.
+# A request is a line: METHOD ROWS COLUMNS QUANTILE DATA, where DATA holds X by rows and
 # then y, as doubles.
 # The fork prints "ready PID", then a line for each run until it is killed: the seconds, the
 # weights and the bias. If it fails, it prints "error MESSAGE".
@@ -10,10 +10,9 @@ say <- function(...) {
   flush(stdout())
 }
 
-time_fits <- function(method, rows, columns, tau, add_ones, path) {
+time_fits <- function(method, rows, columns, tau, path) {
   source <- file(path, "rb")
   design <- matrix(readBin(source, "double", rows * columns), rows, byrow = TRUE)
-  if (add_ones) design <- cbind(design, 1)
   if (method == "sfn") design <- as.matrix.csr(design)
   # sfn's default work space is too small for a factor that fills in.
   room <- list(tmpmax = columns^2, nnzlmax = columns^2, nsubmax = columns^2)
@@ -37,7 +36,7 @@ while (length(words <- scan(requests, "", nlines = 1, quiet = TRUE))) {
     tryCatch(
       time_fits(
         words[1], as.integer(words[2]), as.integer(words[3]), as.numeric(words[4]),
-        as.logical(words[5]), words[6]
+        words[5]
       ),
       error = function(error) say("error", conditionMessage(error))
     ),

@@ -1,17 +1,21 @@
-"""Every fitter of the wider benchmark: a `Task` in, the weights and then the bias out."""
+"""Every fitter of the exact fits' benchmarks: a `Task` in, the weights and then the bias out."""
 
 import warnings
 from functools import partial
 
+import cvxpy
 import daqp
 import numpy as np
 import piqp
 from scipy import sparse
 from scipy.optimize import linprog
+from scipy.signal import remez
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import QuantileRegressor
 
+from benchmarks.fit_problems import ACCURACY, stacked
 from nonsmooth import ManhattanRegressor, UniformRegressor
+from nonsmooth.core.activations import LEAKY_SLOPE, get_activation
 
 DAQP_INFINITY = 1e30
 
@@ -19,34 +23,19 @@ DAQP_INFINITY = 1e30
 def ours(task):
     """Our fits count only if they prove their optimum."""
     settings = {name: getattr(task, name) for name in ("fit_intercept", "bounds", "constraints")}
-    estimator = UniformRegressor(**settings)
-    if task.quantile is not None:
-        estimator = ManhattanRegressor(quantile=task.quantile, **settings)
+    if task.quantile is None:
+        estimator = UniformRegressor(task.activation, **settings)
+    else:
+        estimator = ManhattanRegressor(quantile=task.quantile, alpha=task.alpha, **settings)
     with warnings.catch_warnings(action="error", category=ConvergenceWarning):
         estimator.fit(task.X, task.y, task.weights)
     return np.append(estimator.coef_, estimator.intercept_)
 
 
 def quantile_regressor(solver, task):
-    estimator = QuantileRegressor(quantile=task.quantile, alpha=0, solver=solver)
+    estimator = QuantileRegressor(quantile=task.quantile, alpha=task.alpha, solver=solver)
     estimator.fit(task.X, task.y, task.weights)
     return np.append(estimator.coef_, estimator.intercept_)
-
-
-def stacked(blocks):
-    """Sparse if the first block is."""
-    if sparse.issparse(blocks[0][0]):
-        return sparse.block_array(blocks, format="csc")
-    return np.block(
-        [[each.toarray() if sparse.issparse(each) else each for each in row] for row in blocks]
-    )
-
-
-def design(task):
-    """The weighted rows and targets."""
-    ones, weights = np.ones((len(task.y), 1)), task.row_weights
-    rows = stacked([[task.X, ones]]) if task.fit_intercept else task.X
-    return (rows, task.y) if task.weights is None else (rows * weights[:, None], task.y * weights)
 
 
 def limits(task, width, with_bounds):
@@ -80,7 +69,7 @@ def parameters(task, x):
 
 def epigraph(task):
     """`cost, G, h` of: minimise `t` subject to `|A x − y| ≤ t`."""
-    rows, y = design(task)
+    rows, y = task.design()
     level = np.full((len(y), 1), -1.0)
     cost = np.append(np.zeros(rows.shape[1]), 1.0)
     return cost, stacked([[rows, level], [-rows, level]]), np.append(y, -y)
@@ -92,7 +81,7 @@ def dual_programme(task):
         wanted, rows, cost = epigraph(task)
         low, high = np.zeros(len(cost)), np.full(len(cost), np.inf)
     else:
-        rows, cost = design(task)
+        rows, cost = task.design()
         wanted, low = np.zeros(rows.shape[1]), np.full(len(cost), -task.quantile)
         high = low + 1
     if task.bounds or task.constraints:
@@ -120,6 +109,8 @@ def highs_primal(method, task):
 def piqp_primal(kkt, task):
     cost, rows, edges = epigraph(task)
     width, count = len(cost), task.X.shape[1]
+    if not (task.bounds or task.constraints):
+        return parameters(task, _piqp(kkt, cost, "G", rows, h_u=edges).result.x)
     low, high = np.full((2, width), [[-np.inf], [np.inf]])
     low[:count], high[:count] = task.bounds or (-np.inf, np.inf)
     floors = np.full(len(edges), -np.inf)
@@ -155,26 +146,58 @@ def daqp_primal(task):
     return parameters(task, daqp.solve(None, cost, rows, edges, floors, sense, eps_prox=1)[0])
 
 
+def linprog_bisection(task):
+    """The paper's procedure, stopped at the accuracy that counts as equal."""
+    activation, (design, y) = get_activation(task.activation), task.design()
+    rows, best = np.vstack([design, -design]), np.zeros(design.shape[1])
+    lower, upper = 0.0, np.abs(y - activation.value(np.zeros(1))).max()
+    while upper - lower > 0.9 * ACCURACY * np.ptp(y):
+        level = (lower + upper) / 2
+        low, high = activation.preimage(y - level, y + level)
+        bounds = np.concatenate([high, -low])
+        finite = np.isfinite(bounds)
+        result = linprog(0 * best, rows[finite], bounds[finite], bounds=(None, None))
+        if result.success:
+            best, upper = result.x, level
+        else:
+            lower = level
+    return best
+
+
+def cvxpy_quasiconvex(task):
+    """Row by row, as CVXPY's rules accept a monotone function of a scalar only."""
+    design, y = task.design()
+    weights = cvxpy.Variable(design.shape[1])
+    deviations = []
+    for row, target in zip(design, y, strict=True):
+        z = row @ weights
+        if task.activation == "sigmoid":
+            output = cvxpy.inv_pos(1 + cvxpy.exp(-z))
+        else:
+            output = cvxpy.maximum(z, LEAKY_SLOPE * z)
+        deviations += [output - target, target - output]
+    problem = cvxpy.Problem(cvxpy.Minimize(cvxpy.maximum(*deviations)))
+    problem.solve(qcp=True, low=0.0, high=np.ptp(y), eps=ACCURACY * np.ptp(y))
+    return weights.value
+
+
+def parks_mcclellan(task):
+    """`remez` makes its own grid, of the same density, and needs no matrix."""
+    design = task.source
+    taps = remez(design.taps, design.edges, [1, 0], grid_density=design.density)
+    centre = design.taps // 2
+    return np.append(2 * taps[centre + 1 :], taps[centre])
+
+
 def forms(fitter, *names):
     return {f"{fitter.__name__}, {name}": partial(fitter, name) for name in names}
 
 
 HIGHS_DUAL = forms(highs_dual, "highs-ipm", "highs-ds")
+HIGHS = HIGHS_DUAL | forms(highs_primal, "highs-ds", "highs-ipm")
+PIQP_DENSE = forms(piqp_primal, "dense_cholesky")
 PIQP_SPARSE = forms(piqp_primal, "sparse_ldlt_cond", "sparse_ldlt")
-PEERS = {
-    "Weighted max-norm": {
-        "PIQP or DAQP": forms(piqp_primal, "dense_cholesky") | {"DAQP": daqp_primal}
-    },
-    "Quantiles": {
-        "quantreg": {name: name for name in ("fn", "pfn", "br")},
-        "QuantileRegressor": forms(quantile_regressor, "highs-ipm", "highs-ds"),
-    },
-    "Sparse max-norm": {"PIQP": PIQP_SPARSE},
-    "Sparse quantiles": {"HiGHS": HIGHS_DUAL, "quantreg": {"sfn": "sfn"}},
-    "Constrained max-norm": {
-        "HiGHS": HIGHS_DUAL | forms(highs_primal, "highs-ds", "highs-ipm"),
-        "PIQP": forms(piqp_primal, "dense_cholesky") | PIQP_SPARSE,
-    },
-    "Constrained quantiles": {"HiGHS": HIGHS_DUAL, "PIQP": forms(piqp_dual, "sparse_ldlt")},
-}
-"""A form that is a string is a method of R's quantreg."""
+PIQP_DUAL = forms(piqp_dual, "sparse_ldlt")
+QUANTILE_REGRESSOR = forms(quantile_regressor, "highs-ipm", "highs-ds")
+QUANTREG = {method: method for method in ("fn", "pfn", "br")}
+QUANTREG_SPARSE = {"sfn": "sfn"}
