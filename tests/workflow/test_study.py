@@ -67,7 +67,7 @@ def test_the_first_question_can_be_asked_alone(tmp_path):
     def first_alone(config):
         for name in QUESTIONS:
             del config["study"][name]
-        config["study"].update(datasets=["GunPoint"], models=["regularized_uniform", "logistic"])
+        config["study"].update(datasets=["GunPoint"], models=["uniform_min_norm", "logistic"])
         config["study"].update(controls=["logistic"])
 
     project.edit("small.yaml", first_alone)
