@@ -17,6 +17,7 @@ _HOMES = {
     "UniformRegressor": "estimators",
     "approximate": "approximation.univariate",
     "check_optimality": "optimality",
+    "fit_function": "approximation.box",
 }
 __all__ = list(_HOMES)
 
