@@ -1,14 +1,19 @@
 """What is kept of a fit: its record, and its prediction for every test row."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from nonsmooth.arrays import Labels
+from nonsmooth.arrays import Floats, Labels
 from nonsmooth.files import atomic_path
+
+DECISIONS, PROBABILITIES = "decision_function", "predict_proba"
+"""A classifier's responses beside its labels, named after scikit-learn's methods."""
+FAILED = "failed"
+"""The status of a model that raised an error on one of many data sets. It has no predictions."""
 
 
 class Training(TypedDict):
@@ -25,6 +30,11 @@ class Training(TypedDict):
     n_weights: NotRequired[int]
     quantile: NotRequired[float]
     """The one that it fits, unless that is the median."""
+    chosen: NotRequired[dict[str, Any]]
+    """The settings that tuning chose."""
+    tuning_folds: NotRequired[int]
+    """0 where no folds were possible, and the first values were kept."""
+    failure: NotRequired[str]
     trace: NotRequired[list[list[float]]]
     """The bracket after each step of the bisection."""
 
@@ -48,11 +58,15 @@ class Fit:
         For each test row, the predicted value, or the predicted class's position in `classes`.
     classes : ndarray or None
         The labels in sorted order. None for a regression, and in formats 1 and 2.
+    responses : dict of str to ndarray
+        If a score needs them, a classifier's `decision_function` or `predict_proba` of the test
+        rows.
     """
 
     record: FitRecord
     encoded: Labels
     classes: Labels | None = None
+    responses: dict[str, Floats] = field(default_factory=dict)
 
     @property
     def predictions(self) -> Labels:
@@ -69,8 +83,11 @@ def save_fits(fits: list[Fit], path: str | Path) -> None:
         "predictions": encoded,
         "ends": np.cumsum([len(fit.encoded) for fit in fits], dtype=np.int64),
     }
-    if fits and fits[0].classes is not None:
-        arrays["classes"] = fits[0].classes
+    made = [fit for fit in fits if fit.record["status"] != FAILED]
+    if made and made[0].classes is not None:
+        arrays["classes"] = made[0].classes
+        for method in set.intersection(*(set(fit.responses) for fit in made)):
+            arrays[method] = np.concatenate([fit.responses[method] for fit in made])
     with atomic_path(path) as scratch:
         np.savez(scratch, **arrays)
 
@@ -92,4 +109,9 @@ def load_fits(path: str | Path) -> list[Fit]:
         joined, classes = stored["predictions"], stored.get("classes")
         joined = joined if joined.dtype.kind == "f" else joined.astype(np.intp)
         encoded = np.split(joined, stored["ends"])[:-1]
-    return [Fit(*pair, classes) for pair in zip(records, encoded, strict=True)]
+        methods = {DECISIONS, PROBABILITIES}.intersection(stored)
+        responses = {method: np.split(stored[method], stored["ends"]) for method in methods}
+    return [
+        Fit(record, encoded[n], classes, {method: responses[method][n] for method in methods})
+        for n, record in enumerate(records)
+    ]

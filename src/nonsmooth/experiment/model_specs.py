@@ -2,16 +2,22 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import product
+from math import prod
 from typing import Any, Self
+
+from msgspec import structs
 
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.records import Record
-from nonsmooth.models.settings import Settings, checked_settings
+from nonsmooth.models.settings import Settings, checked_settings, settings_schema
 
 TOLERANCE = 1e-5
 BASELINE_SEEDS = 21
 MAX_DRAWS = 100_000
 """Of a model in one scenario, over all points of its sweep."""
+MAX_CHOICES = 10_000
+"""Combinations of a tuned model's values."""
 
 
 def seed_of_run(seed: int, run: int) -> int:
@@ -44,15 +50,42 @@ class ModelSpec(Record, frozen=True):
     rival: Rival | None = None
     weighted: bool = False
     """Whether it is fitted with the data set's row weights."""
+    tune: str = ""
+    """The values to try for each setting, as YAML like `Rival.params`."""
 
     @classmethod
     def from_config(cls, entry: Mapping[str, Any]) -> Self:
         options = {key: value for key, value in entry.items() if key != "title"}
         own = {key: options.pop(key) for key in ("kind", "seeds", "weighted") if key in options}
+        if tune := options.pop("tune", None):
+            import yaml
+
+            own["tune"] = yaml.safe_dump(tune, default_flow_style=True).strip()
         if own["kind"] != "estimator":
             return cls.of(own | {"options": options})
         rival = Rival(options["import"], standardize=options.get("standardize", False))
         return cls(**own, rival=rival.with_params(options.get("params", {})))
+
+    @property
+    def grid(self) -> dict[str, list[Any]]:
+        """The values to try for each tuned setting, by sorted name."""
+        if not self.tune:
+            return {}
+        import yaml
+
+        return dict(yaml.safe_load(self.tune))
+
+    @property
+    def choices(self) -> list[dict[str, Any]]:
+        """Every combination of `grid`, in the order of scikit-learn's `ParameterGrid`."""
+        grid = self.grid
+        return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+    def with_settings(self, values: Mapping[str, Any]) -> Self:
+        """With these settings, or these arguments of an imported estimator."""
+        if self.rival and values:
+            return structs.replace(self, rival=self.rival.with_params(values))
+        return structs.replace(self, options={**self.options, **values})
 
     @property
     def tolerance(self) -> float:
@@ -71,17 +104,33 @@ class ModelSpec(Record, frozen=True):
         return settings
 
     def check(self, *, classifier: bool, spell: Callable[[str], str]) -> None:
+        """Refuse settings that have no effect or do not go together, in any tuned combination."""
+        grid = self.grid
+        if (count := prod(map(len, grid.values()))) > MAX_CHOICES:
+            raise InputError(
+                f"{spell('tune')} has {count:,} combinations, past the limit of {MAX_CHOICES:,}. "
+                "List fewer values."
+            )
+        if "quantile" in grid:
+            raise InputError(f"{spell('tune.quantile')} would change the goal. Sweep it instead.")
         if self.rival:
             return
-        given = {"kind": self.kind, **self.options}
-        settings = checked_settings(given, classifier=classifier, spell=spell)
-        if self.weighted and not settings.solver(classifier=False).heeds("weights"):
-            cause = settings.unsupported(classifier=False)
-            raise InputError(f"{spell('weighted')} {cause}. Remove one of them.")
+        for name in grid.keys() - (settings_schema().keys() - {"kind"}):
+            raise InputError(f"{spell(f'tune.{name}')} is no setting that a model can tune.")
+        for choice in self.choices:
+            settings = checked_settings(
+                {"kind": self.kind, **self.options, **choice},
+                classifier=classifier,
+                spell=lambda name: spell(f"tune.{name}" if name in grid else name),
+            )
+            if self.weighted and not settings.solver(classifier=False).heeds("weights"):
+                cause = settings.unsupported(classifier=False)
+                raise InputError(f"{spell('weighted')} {cause}. Remove one of them.")
 
     @property
     def seeded(self) -> bool:
-        return bool(self.rival) or self.settings().solver(classifier=True).seeded
+        """Whether its fits, or the folds that tune it, depend on the seed."""
+        return bool(self.rival or self.tune) or self.settings().solver(classifier=True).seeded
 
     @property
     def quantile(self) -> float | None:

@@ -18,6 +18,11 @@ RARE_CLASS_NOTE = (
 )
 
 
+def higher_is_better(score: str) -> bool:
+    """Our errors are the exception: scikit-learn's scorers negate theirs."""
+    return score in CLASS_SCORES or score not in SCORES
+
+
 def confusion(actual: Labels, predicted: Labels, classes: Labels) -> Ints:
     """Rows are actual classes, columns predicted ones. `classes` is sorted and holds them all."""
     size = len(classes)

@@ -1,6 +1,6 @@
 """Scoring stored predictions against the test labels, and comparing the models' scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NotRequired, cast
 
 import numpy as np
@@ -46,6 +46,8 @@ class Score(FitRecord):
     max_error_inside: NotRequired[float]
     """On the test rows whose every input lies within its range in training, if there are any."""
     max_error_outside: NotRequired[float]
+    scorers: NotRequired[dict[str, float]]
+    """By the names of scikit-learn's scorers."""
 
 
 class Provenance(Record, frozen=True):
@@ -74,6 +76,33 @@ class Scores(Record, frozen=True):
 def _scored(fit: Fit, draw: Draw, scores: Mapping[str, Any]) -> Score:
     sizes = {"n_train": len(draw.train), "n_test": len(draw.test)}
     return cast(Score, {**fit.record, **sizes, **scores})
+
+
+def failed_score(fit: Fit, draw: Draw) -> Score:
+    """The record of a model that failed, without any score."""
+    return _scored(fit, draw, {})
+
+
+def score_model(
+    data: Dataset,
+    draws: list[Draw],
+    fits: list[Fit],
+    wanted: Iterable[str] = (),
+    *,
+    quantile: float = MEDIAN,
+    sort_test_labels: bool = False,
+) -> list[Score]:
+    """All our scores of one model's fits, and those of scikit-learn's that are `wanted`."""
+    if data.task == "regression":
+        scores = score_regressions(data, draws, fits, quantile)
+    else:
+        scores = score_fits(data.y, draws, fits, sort_test_labels=sort_test_labels)
+    if names := [name for name in wanted if name not in SCORES]:
+        from nonsmooth.experiment.scorers import scorer_values
+
+        for score, values in zip(scores, scorer_values(names, data, draws, fits), strict=True):
+            score["scorers"] = values
+    return scores
 
 
 def score_fits(
@@ -148,7 +177,8 @@ def judging_quantiles(fits: Mapping[str, list[Fit]]) -> dict[str, float]:
 
 def values_of(name: str, scores: Sequence[Mapping[str, Any]]) -> list[float]:
     """Of those fits that have this score."""
-    return [score[name] for score in scores if name in score]
+    holders = (score if name in score else score.get("scorers", {}) for score in scores)
+    return [holder[name] for holder in holders if name in holder]
 
 
 def shown_fits(scores: Sequence[Score]) -> list[int]:
@@ -175,29 +205,32 @@ def compare(
     overlap: float,
     rows_right: Mapping[str, Labels] | None = None,
 ) -> dict[str, Comparison]:
-    """Of models on the same draws.
+    """Of models on the same draws. Without the reference among them there are no differences.
 
     For one split of classes, `rows_right` marks the test rows that each seed gets right.
     """
     shown = {model: [fits[each] for each in shown_fits(fits)] for model, fits in scores.items()}
     # Its draws then borrow recalls from each other, and vary too little.
-    missed = misses_a_class(values_of("confusion", shown[reference]))
+    missed = misses_a_class(values_of("confusion", next(iter(shown.values()), [])))
     borrowed = {"balanced_accuracy"} if missed else set()
 
     def means(model: str) -> dict[str, Estimate]:
-        values = {name: values_of(name, shown[model]) for name in SCORES}
+        names = [*SCORES, *shown[model][0].get("scorers", ())]
+        values = {name: values_of(name, shown[model]) for name in names}
         found = {name: estimate(each, overlap) for name, each in values.items() if each}
         return found | {name: Estimate(found[name].mean) for name in borrowed}
 
     def difference(model: str) -> Estimate | None:
+        if model == reference or reference not in scores:
+            return None
         pair = model, reference
         quantiles = {scores[each][0].get("pinball_quantile") for each in pair}
-        if model == reference or (score == "pinball" and len(quantiles) > 1):
+        if score == "pinball" and len(quantiles) > 1:
             return None
         if rows_right and score == "accuracy":
             return over_seeds(*(rows_right[each] for each in pair))
         ours, theirs = (values_of(score, scores[each]) for each in pair)
-        if len(shown[model]) == 1 or score in borrowed:
+        if len(shown[model]) == 1 or score in borrowed or len(ours) != len(theirs):
             return paired([float(np.mean(ours))], [float(np.mean(theirs))])
         return paired(ours, theirs, overlap)
 

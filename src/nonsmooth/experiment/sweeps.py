@@ -17,6 +17,8 @@ Point = dict[str, Any]
 
 SPLIT_KEYS = split_schema() | {f"prune.{key}": each for key, each in Prune.schemas().items()}
 """The schema of each key of a split that can be swept."""
+DATASET = "dataset"
+"""Each data set of such a sweep has its own jobs, whose sweep holds the other keys alone."""
 RIVALS = "params"
 """`params.C` is an argument of every imported estimator, as `svc.C` is of the model svc."""
 
@@ -86,6 +88,4 @@ def setting_of(key: str, model: str, spec: ModelSpec) -> str | None:
 
 def spec_at(spec: ModelSpec, model: str, point: Point) -> ModelSpec:
     values = {name: point[key] for key in point if (name := setting_of(key, model, spec))}
-    if spec.rival and values:
-        return replace(spec, rival=spec.rival.with_params(values))
-    return replace(spec, options=spec.options | values)
+    return spec.with_settings(values)

@@ -1,8 +1,9 @@
 """Training one model on each draw. A fit sees its draw's training rows, and nothing else."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -12,8 +13,9 @@ from nonsmooth.data.coding import Coder
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
-from nonsmooth.experiment.fits import Fit, FitRecord, Training
-from nonsmooth.experiment.model_specs import ModelSpec
+from nonsmooth.experiment.fits import DECISIONS, PROBABILITIES, Fit, FitRecord, Training
+from nonsmooth.experiment.model_specs import ModelSpec, Rival
+from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES
 from nonsmooth.models.fitting import fit_classifier, fit_regressor, verdict
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
@@ -63,31 +65,117 @@ class TrainingRows:
 
 
 def run_task(
-    data: Dataset, draws: list[Draw], spec: ModelSpec, seed: int
+    data: Dataset,
+    draws: list[Draw],
+    spec: ModelSpec,
+    seed: int,
+    *,
+    score: str | None = None,
+    responses: Collection[str] = (),
 ) -> Iterator[tuple[Fit, Model | None]]:
-    """Each fit with its model, which is None for an imported estimator."""
-    classes = None if data.task == "regression" else np.unique(data.y)
-    settings = Settings() if spec.rival else spec.settings(classifier=classes is not None)
-    previous = None
+    """Each fit with its model, which is None for an imported estimator.
+
+    A tuned model goes by `score`, by default the accuracy or the largest error. `responses` are
+    what the scores need of a classifier beside its labels.
+    """
+    trainer = _Trainer(data, responses)
     for number, draw in enumerate(draws):
-        y = data.y[draw.train] if classes is None else classes[draw.train_classes]
-        rows = TrainingRows.of(data, draw.train, y, settings, weighted=spec.weighted)
-        # Many small draws of series share their large test part, which is then copied once.
-        if not (previous and previous[0] == rows.coder and np.array_equal(previous[1], draw.test)):
-            X_test, previous = data.coded(draw.test, rows.coder), (rows.coder, draw.test)
         for fit_seed in spec.seeds_for(seed, number, len(draws)):
-            model = None
-            if spec.rival:
-                estimator, training = _train_rival(rows, spec, fit_seed)
-                # A copy, because an estimator may work in place.
-                predicted = estimator.predict(X_test.copy())
-            else:
-                model, training = _train_model(rows, spec, fit_seed)
-                predicted = model.predict(X_test)
-            if (quantile := spec.quantile) is not None:
-                training["quantile"] = quantile
-            record = cast(FitRecord, {"draw": number, "seed": fit_seed, **training})
-            yield Fit(record, _encoded(np.ravel(predicted), classes), classes), model
+            if not spec.tune:
+                yield trainer.fit(draw, number, spec, fit_seed)
+                continue
+            from nonsmooth.experiment.tuning import tuned_settings
+
+            start = time.perf_counter()
+            score = score or (ERROR_SCORES if trainer.classes is None else CLASS_SCORES)[0]
+            fitter = partial(_trial_fits, seed=fit_seed, responses=responses)
+            chosen, folds = tuned_settings(data, draw, spec, fit_seed, score, fitter)
+            seconds = time.perf_counter() - start
+            fit, model = trainer.fit(draw, number, spec.with_settings(chosen), fit_seed)
+            fit.record["chosen"], fit.record["tuning_folds"] = chosen, folds
+            fit.record["seconds"] += seconds
+            yield fit, model
+
+
+def _trial_fits(
+    data: Dataset, draws: list[Draw], spec: ModelSpec, seed: int, responses: Collection[str]
+) -> list[Fit]:
+    trainer = _Trainer(data, responses, checks=False)
+    return [trainer.fit(draw, number, spec, seed)[0] for number, draw in enumerate(draws)]
+
+
+class _Trainer:
+    """Fits models to draws. It keeps the last coded rows, which the next fit often shares."""
+
+    def __init__(self, data: Dataset, responses: Collection[str], *, checks: bool = True) -> None:
+        self.data, self.responses, self.checks = data, responses, checks
+        self.classes = None if data.task == "regression" else np.unique(data.y)
+        self._train: tuple[Draw, ModelSpec, TrainingRows] | None = None
+        self._test: tuple[Coder, Ints, Floats] | None = None
+
+    def fit(self, draw: Draw, number: int, spec: ModelSpec, seed: int) -> tuple[Fit, Model | None]:
+        rows = self._training_rows(draw, spec)
+        X_test, model = self._test_rows(draw, rows.coder), None
+        if spec.rival:
+            estimator, training = _train_rival(rows, spec.rival, seed)
+            # Copies, because an estimator may work in place.
+            predicted = estimator.predict(X_test.copy())
+            methods = _methods_of(estimator, self.responses)
+            answers = {method: getattr(estimator, method)(X_test.copy()) for method in methods}
+        else:
+            model, training = _train_model(rows, spec, seed, checks=self.checks)
+            predicted = model.predict(X_test)
+            answers = {DECISIONS: model.margins(X_test)} if self.responses else {}
+        if (quantile := spec.quantile) is not None:
+            training["quantile"] = quantile
+        record = cast(FitRecord, {"draw": number, "seed": seed, **training})
+        responses = {
+            method: _for_all_classes(method, np.asarray(answer), draw, self.classes)
+            for method, answer in answers.items()
+            if self.classes is not None
+        }
+        encoded = _encoded(np.ravel(predicted), self.classes)
+        return Fit(record, encoded, self.classes, responses), model
+
+    def _training_rows(self, draw: Draw, spec: ModelSpec) -> TrainingRows:
+        if not (self._train and self._train[0] is draw and self._train[1] is spec):
+            data, classes = self.data, self.classes
+            y = data.y[draw.train] if classes is None else classes[draw.train_classes]
+            settings = Settings() if spec.rival else spec.settings(classifier=classes is not None)
+            rows = TrainingRows.of(data, draw.train, y, settings, weighted=spec.weighted)
+            self._train = draw, spec, rows
+        return self._train[2]
+
+    def _test_rows(self, draw: Draw, coder: Coder) -> Floats:
+        if not (self._test and self._test[0] == coder and np.array_equal(self._test[1], draw.test)):
+            self._test = coder, draw.test, self.data.coded(draw.test, coder)
+        return self._test[2]
+
+
+def _methods_of(estimator: Any, responses: Collection[str]) -> set[str]:
+    """Probabilities rank the rows too, and so stand in for decision values."""
+    methods = {each if hasattr(estimator, each) else PROBABILITIES for each in responses}
+    if not all(hasattr(estimator, method) for method in methods):
+        lacking = "probabilities" if PROBABILITIES in responses else "decision values"
+        raise InputError(
+            f"it gives no {lacking}, which a score in `score` or `columns` needs. Choose another "
+            "score or model."
+        )
+    return methods
+
+
+def _for_all_classes(method: str, answer: Floats, draw: Draw, classes: Labels) -> Floats:
+    """With a column for each class of the data set, or one decision value for two classes."""
+    answer = answer.reshape(len(draw.test), -1)
+    if answer.shape[1] == 1:
+        if len(classes) == 2:
+            return answer[:, 0]
+        answer = np.hstack([-answer, answer])
+    # A class that did not train is less likely than any other.
+    absent = 0.0 if method == PROBABILITIES else np.finfo(np.float32).min
+    columns = np.full((len(answer), len(classes)), absent, dtype=float)
+    columns[:, np.unique(draw.train_classes)] = answer
+    return columns
 
 
 def _encoded(predicted: Labels, classes: Labels | None) -> Labels:
@@ -100,11 +188,15 @@ def _encoded(predicted: Labels, classes: Labels | None) -> Labels:
     return np.searchsorted(classes, predicted)
 
 
-def _train_model(rows: TrainingRows, spec: ModelSpec, seed: int) -> tuple[Model, Training]:
+def _train_model(
+    rows: TrainingRows, spec: ModelSpec, seed: int, *, checks: bool
+) -> tuple[Model, Training]:
     X, y = rows.X, rows.y
     start = time.perf_counter()
     model = rows.fitted(seed)
     seconds = time.perf_counter() - start
+    if not checks:
+        return model, {"status": model.status, "seconds": seconds}
     tolerance = rows.settings.tolerance if model.coding is None else spec.tolerance
     return model, {
         "train_loss": model.loss,
@@ -120,11 +212,10 @@ def _train_model(rows: TrainingRows, spec: ModelSpec, seed: int) -> tuple[Model,
     }
 
 
-def _train_rival(rows: TrainingRows, spec: ModelSpec, seed: int) -> tuple[Any, Training]:
+def _train_rival(rows: TrainingRows, rival: Rival, seed: int) -> tuple[Any, Training]:
     from nonsmooth.experiment.rivals import build_estimator, fit_estimator
 
-    assert spec.rival
-    estimator = build_estimator(spec.rival, seed, classifier=rows.data.task != "regression")
+    estimator = build_estimator(rival, seed, classifier=rows.data.task != "regression")
     start = time.perf_counter()
     status = fit_estimator(estimator, rows.X, rows.y, rows.weights)
     return estimator, {"status": status, "seconds": time.perf_counter() - start}
