@@ -42,7 +42,17 @@ def dataset_file(wildcards):
 @planned
 def fit_files(wildcards):
     models = plan.models(wildcards.suite, wildcards.scenario)
-    return [f"results/fits/{wildcards.scenario}/{model}.npz" for model in models]
+    parts = plan.parts(wildcards.scenario)
+    return [f"results/fits/{part}/{model}.npz" for part in parts for model in models]
+
+
+def split_files(wildcards):
+    return [f"results/splits/{part}.npz" for part in plan.parts(wildcards.scenario)]
+
+
+def scenario_datasets(wildcards):
+    parts = plan.parts(wildcards.scenario)
+    return [f"data/datasets/{plan.dataset_of(part)}.npz" for part in parts]
 
 
 @planned

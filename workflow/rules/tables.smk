@@ -1,3 +1,7 @@
+# A sweep of data sets has a split and fits for each, named SCENARIO.DATASET.
+PARTS = rf"(?:{plan.pattern('scenarios')})(?:\.[\w-]+)?"
+
+
 rule split:
     """Choose a scenario's training and test rows."""
     input:
@@ -6,6 +10,8 @@ rule split:
         split="results/splits/{scenario}.npz",
     log:
         "results/logs/split/{scenario}.log",
+    wildcard_constraints:
+        scenario=PARTS,
     priority: 2
     conda:
         ENVIRONMENT
@@ -16,11 +22,7 @@ rule split:
     params:
         run=step("split:scenario"),
         code=fingerprint(*TRAINING, "pipeline/steps/split.py"),
-        settings=lambda w: settings(
-            name=w.scenario,
-            rows=plan.split(w.scenario),
-            sweep=plan.sweep(w.scenario).of_splits(),
-        ),
+        settings=lambda w: settings(**plan.split_settings(w.scenario)),
     shell:
         RUN
 
@@ -35,6 +37,8 @@ rule fit:
         models=directory("results/models/{scenario}/{model}"),
     log:
         "results/logs/fit/{scenario}/{model}.log",
+    wildcard_constraints:
+        scenario=PARTS,
     # Before the short table jobs, which then fill the cores while the last fit ends.
     priority: 1
     conda:
@@ -46,13 +50,7 @@ rule fit:
     params:
         run=step("fit:scenario"),
         code=fingerprint(*TRAINING, "pipeline/steps/fit.py"),
-        settings=lambda w: settings(
-            name=w.model,
-            spec=plan.model(w.model),
-            seed=plan.model_seed(w.model, w.scenario),
-            rows=plan.split(w.scenario),
-            sweep=plan.sweep(w.scenario),
-        ),
+        settings=lambda w: settings(**plan.fit_settings(w.scenario, w.model)),
         imported=planned(lambda w: plan.imported_code(w.model)),
     shell:
         RUN
@@ -61,8 +59,8 @@ rule fit:
 rule table:
     """Score a scenario's stored predictions, and write its table in Markdown, CSV and LaTeX."""
     input:
-        dataset=dataset_file,
-        split="results/splits/{scenario}.npz",
+        datasets=scenario_datasets,
+        splits=split_files,
         fits=fit_files,
         runs=lambda w: run_files(plan.paper.design(w.suite, w.scenario)),
     output:
@@ -100,8 +98,8 @@ rule table:
 rule figure:
     """Draw a scenario's curves, or its scores and errors."""
     input:
-        dataset=dataset_file,
-        split="results/splits/{scenario}.npz",
+        datasets=scenario_datasets,
+        splits=split_files,
         fits=fit_files,
         scores="results/{suite}scores/{scenario}.json",
     output:

@@ -1,7 +1,7 @@
 $schema: https://json-schema.org/draft/2020-12/schema
 description: >-
-  The merged config. config/README.md explains every key. A scenario's split and the names of
-  columns are added from nonsmooth.experiment.splits and nonsmooth.report.columns.
+  The merged config. config/README.md explains every key. A scenario's split is added from
+  nonsmooth.experiment.splits.
 type: object
 additionalProperties: false
 required: [datasets, models, default_models, scenarios]
@@ -20,7 +20,8 @@ properties:
   default_models: &names {type: array, minItems: 1, uniqueItems: true, items: *name}
   own_data_models: {<<: *names, minItems: 0}
   regression_models: *names
-  columns: {<<: *names, items: {}}
+  columns: {<<: *names, items: {type: string}}
+  latex_notes: {type: boolean}
   scenarios:
     type: object
     minProperties: 1
@@ -29,7 +30,6 @@ properties:
     additionalProperties:
       type: object
       additionalProperties: false
-      required: [dataset]
       properties:
         dataset: *name
         title: {type: string, maxLength: 500}
@@ -42,6 +42,7 @@ properties:
           additionalProperties: {type: array, minItems: 1, uniqueItems: true}
         reference: *name
         score: {type: string}
+        latex_notes: {type: boolean}
         target: {enum: [extensions]}
         sort_test_labels: {type: boolean}
   only: *names

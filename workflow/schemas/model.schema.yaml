@@ -13,9 +13,14 @@ properties:
   params: {type: object, propertyNames: {type: string}}
   standardize: {type: boolean}
   weighted: {type: boolean}
+  tune:
+    type: object
+    minProperties: 1
+    propertyNames: {type: string}
+    additionalProperties: {type: array, minItems: 1}
 if: {required: [kind], properties: {kind: {const: estimator}}}
 then:
   required: [import]
-  propertyNames: {enum: [kind, title, import, params, standardize, seeds, weighted]}
+  propertyNames: {enum: [kind, title, import, params, standardize, seeds, weighted, tune]}
 else:
-  propertyNames: {enum: [title, seeds, weighted]}
+  propertyNames: {enum: [title, seeds, weighted, tune]}

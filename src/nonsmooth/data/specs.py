@@ -10,6 +10,7 @@ from typing import Any
 
 from nonsmooth.data.locations import find_pair, sktime_folder, user_path
 from nonsmooth.data.settings import DataSpec, Sources
+from nonsmooth.data.ucr.downloads import zenodo_records
 from nonsmooth.errors import InputError
 
 ORIGINS = ("ucr", "sktime", "function", "train", "file")
@@ -41,6 +42,12 @@ def check_spec(name: str, spec: Mapping[str, Any]) -> DataSpec:
     else:
         _check_files(key, spec)
     return checked
+
+
+def archive_names(wanted: Iterable[str], sources: Mapping[str, Any]) -> list[str]:
+    """The UCR archive's 128 data sets, and those of `wanted` that the user's copy of it adds."""
+    folder = Sources.from_config(sources).folder
+    return [*zenodo_records(), *(name for name in wanted if folder and find_pair(folder, name))]
 
 
 def source_state(spec: Mapping[str, Any], sources: Mapping[str, Any]) -> dict[str, Any]:

@@ -33,10 +33,16 @@ class Rival(Record, frozen=True):
     """As YAML, since JSON would turn keys such as class labels into text."""
     standardize: bool = False
 
+    @property
+    def arguments(self) -> dict[str, Any]:
+        import yaml
+
+        return dict(yaml.safe_load(self.params))
+
     def with_params(self, params: Mapping[str, Any]) -> "Rival":
         import yaml
 
-        text = yaml.safe_dump({**yaml.safe_load(self.params), **params}, default_flow_style=True)
+        text = yaml.safe_dump({**self.arguments, **params}, default_flow_style=True)
         return Rival(self.path, text.strip(), self.standardize)
 
 
@@ -137,10 +143,8 @@ class ModelSpec(Record, frozen=True):
         """The quantile that it fits, if that is not the median."""
         settings = self.options
         if self.rival:
-            import yaml
-
             # As QuantileRegressor and scikit-learn's two gradient boosters name it.
-            settings = yaml.safe_load(self.rival.params)
+            settings = self.rival.arguments
             if settings.get("loss") == "quantile" and "quantile" not in settings:
                 settings = {"quantile": settings.get("alpha", 0.9)}
         quantile = settings.get("quantile")

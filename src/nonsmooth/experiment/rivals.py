@@ -7,7 +7,6 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-import yaml
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import has_fit_parameter
@@ -22,7 +21,7 @@ def build_estimator(rival: Rival, seed: int, *, classifier: bool = True) -> Any:
     # A module beside the Snakefile can be named too.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
-    params = yaml.safe_load(rival.params)
+    params = rival.arguments
     try:
         estimator = resolve_name(rival.path)(**params)
     except (ImportError, AttributeError, TypeError) as error:

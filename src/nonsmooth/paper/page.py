@@ -25,6 +25,7 @@ from nonsmooth.paper.tables import (
     verdict_text,
 )
 from nonsmooth.paper.verdicts import COIN_BIAS, Replication, Verdict, coin_tosses, error_rates
+from nonsmooth.report.across_datasets import AcrossDatasets
 from nonsmooth.report.columns import p_text, table_grid, table_notes
 from nonsmooth.report.provenance import software
 from nonsmooth.report.summary import overview_grids
@@ -40,7 +41,7 @@ SUITE_TITLES = {
 
 
 def run_page(
-    tables: list[Table],
+    results: list[Table | AcrossDatasets],
     replication: Replication | None,
     datasets: Iterable[tuple[str, Dataset]],
     constructions: list[Construction],
@@ -55,6 +56,8 @@ def run_page(
     `images` has the scenarios' figures and `own_images` the page's, as data URIs by name. `traced`
     is the scenario whose bisection is drawn.
     """
+    tables = [each for each in results if isinstance(each, Table)]
+    sweeps = [each for each in results if isinstance(each, AcrossDatasets)]
     by_name = {table.scenario.name: table for table in tables}
     published = replication.design.tables if replication else []
     judged = {table.name for table in published}
@@ -65,9 +68,10 @@ def run_page(
         paper = _paper_values(replication, laid_out, own_images)
     return render(
         "report.html",
-        title=PAPER_TITLE if paper else SUITE_TITLES[tables[0].scenario.suite],
+        title=PAPER_TITLE if paper else SUITE_TITLES[results[0].scenario.suite],
         paper=paper,
-        overviews=overview_grids(others),
+        overviews=overview_grids([*others, *sweeps]),
+        sweeps=sweeps,
         tables=[(table, *table_grid(table), table_notes(table)) for table in others],
         images=images,
         constructions=constructions,
@@ -95,6 +99,7 @@ def reconstruction_page(replication: Replication, images: dict[str, str]) -> str
         title=PAPER_TITLE,
         paper=_paper_values(replication, tables, images),
         overviews={},
+        sweeps=[],
         tables=[],
         images=images,
         constructions=[],

@@ -84,6 +84,8 @@ def paper_role(spec: ModelSpec) -> str | None:
     """Which of the paper's two methods a model stands for: "mse", "uniform" or neither."""
     if (settings := _PAPER_SETTINGS.get(spec.kind)) is None or spec.tolerance > TOLERANCE:
         return None
+    if spec.tune:
+        return None
     given = spec.options.keys() - _LEFT_OPEN
     return spec.kind if all(settings.get(key) == spec.options[key] for key in given) else None
 

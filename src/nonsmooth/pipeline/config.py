@@ -1,18 +1,21 @@
 """The config as records, and the rules that its schema cannot state."""
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import product
 from typing import Any
 
+from nonsmooth.data.specs import archive_names
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.records import Record
-from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES, SCORES
+from nonsmooth.experiment.scores import CLASS_SCORES, REGRESSION_SCORES
 from nonsmooth.experiment.splits import Split
-from nonsmooth.experiment.sweeps import Axis, Sweep
+from nonsmooth.experiment.sweeps import DATASET, Axis, Sweep
 from nonsmooth.models.settings import REGRESSION_SETTINGS
 from nonsmooth.paper.published import published_tables
-from nonsmooth.pipeline.scenarios import check_models, check_splits
+from nonsmooth.pipeline.scenarios import check_column_names, check_models, check_responses, check_splits, suits
 from nonsmooth.pipeline.schema import suggestion, validate
+from nonsmooth.report.columns import HEADINGS, is_score
 from nonsmooth.study.design import Question, Study
 from nonsmooth.study.sources import NOISE, SIMULATORS, SYNTHETIC
 
@@ -21,6 +24,7 @@ class ScenarioEntry(Record, frozen=True):
     """The keys of a scenario that its `Split` does not hold."""
 
     dataset: str
+    """The first, if it sweeps them."""
     title: str = ""
     models: list[str] | None = None
     compare_with: str | None = None
@@ -30,6 +34,7 @@ class ScenarioEntry(Record, frozen=True):
     reference: str | None = None
     score: str | None = None
     columns: list[str] | None = None
+    latex_notes: bool | None = None
     target: str | None = None
 
 
@@ -55,6 +60,7 @@ class Config(Record, frozen=True, kw_only=True):
     own_data_models: list[str] = []  # noqa: RUF012
     regression_models: list[str] | None = None
     columns: list[str] | None = None
+    latex_notes: bool = True
     scenarios: dict[str, ScenarioEntry]
     splits: dict[str, Split]
     """Of each scenario."""
@@ -63,21 +69,32 @@ class Config(Record, frozen=True, kw_only=True):
     reconstruction: Reconstruction = Reconstruction()
     study: Study | None = None
 
+    def swept_datasets(self, scenario: str) -> list[str]:
+        return self.scenarios[scenario].sweep.get(DATASET, [])
+
+    def datasets_of(self, scenario: str) -> list[str]:
+        return self.swept_datasets(scenario) or [self.scenarios[scenario].dataset]
+
     def has_classes(self, scenario: str) -> bool:
-        data = self.datasets[self.scenarios[scenario].dataset]
-        return "function" not in data and data.get("task") != "regression"
+        return _has_classes(self.datasets[self.scenarios[scenario].dataset])
 
     def columns_of(self, scenario: str) -> list[str] | None:
         """The top-level ones may be meant for the other task."""
-        suitable = _shows_a_score(self.columns or [], self.has_classes(scenario))
-        return self.scenarios[scenario].columns or (self.columns if suitable else None)
+        classifier, shared = self.has_classes(scenario), self.columns or []
+        if own := self.scenarios[scenario].columns:
+            return own
+        if not _shows_a_score(shared, classifier):
+            return None
+        return [name for name in shared if name in HEADINGS or suits(name, classifier)] or None
 
     def seed_of(self, scenario: str) -> int:
         own = self.scenarios[scenario].seed
         return self.seed if own is None else own
 
     def sweep(self, scenario: str) -> Sweep:
-        return Sweep([Axis(*each) for each in self.scenarios[scenario].sweep.items()])
+        """Without its data sets, each of which has its own jobs."""
+        swept = self.scenarios[scenario].sweep.items()
+        return Sweep([Axis(key, values) for key, values in swept if key != DATASET])
 
     def models_of(self, scenario: str) -> list[str]:
         entry = self.scenarios[scenario]
@@ -86,7 +103,7 @@ class Config(Record, frozen=True, kw_only=True):
         if not self.has_classes(scenario):
             check_known("regression_models", self.regression_models or [], self.models, "model")
             return self.regression_models or self.default_models
-        if {"ucr", "sktime"} & set(self.datasets[entry.dataset]):
+        if all({"ucr", "sktime"} & set(self.datasets[name]) for name in self.datasets_of(scenario)):
             return self.default_models
         check_known("own_data_models", self.own_data_models, self.models, "model")
         return list(dict.fromkeys(self.default_models + self.own_data_models))
@@ -94,8 +111,31 @@ class Config(Record, frozen=True, kw_only=True):
 
 def _shows_a_score(columns: list[str], classifier: bool) -> bool:
     """False if the only scores among these columns are those of the other task."""
-    listed = set(columns).intersection(SCORES)
-    return not listed or any((name in CLASS_SCORES) == classifier for name in listed)
+    listed = list(filter(is_score, columns))
+    return not listed or any(suits(name, classifier) for name in listed)
+
+
+def _has_classes(data: Mapping[str, Any]) -> bool:
+    return "function" not in data and data.get("task") != "regression"
+
+
+def _with_datasets(written: Mapping[str, Any]) -> dict[str, Any]:
+    """The sections `scenarios`, each with a `dataset`, and `datasets`, with the archive's names."""
+    scenarios, datasets = {}, dict(written["datasets"])
+    for name, entry in written["scenarios"].items():
+        key, swept = f"scenarios.{name}", entry.get("sweep", {}).get(DATASET)
+        if swept and DATASET in entry:
+            raise InputError(f"{key}: has `dataset` and also sweeps it. Keep one.")
+        if not (swept or DATASET in entry):
+            raise InputError(f"{key}.dataset: is missing. Add it.")
+        names = swept or [entry[DATASET]]
+        if unlisted := [each for each in names if each not in datasets]:
+            archive = archive_names(unlisted, written.get("sources", {}))
+            where = f"{key}.{'sweep.' * bool(swept)}dataset"
+            check_known(where, unlisted, [*datasets, *archive], "data set")
+            datasets |= {each: {"ucr": each} for each in unlisted}
+        scenarios[name] = {**entry, DATASET: names[0]}
+    return {"scenarios": scenarios, "datasets": datasets}
 
 
 def checked(written: Mapping[str, Any]) -> Config:
@@ -105,9 +145,11 @@ def checked(written: Mapping[str, Any]) -> Config:
     """
     validate(written)
     models = {name: ModelSpec.from_config(entry) for name, entry in written["models"].items()}
-    config = Config.of({**written, "models": models, "splits": written["scenarios"]})
+    sections = {**written, **_with_datasets(written), "models": models}
+    config = Config.of(sections | {"splits": written["scenarios"]})
+    check_column_names("columns", config.columns or [])
     for section in ("datasets", "models", "scenarios"):
-        _check_distinct(section, written[section])
+        _check_distinct(section, sections[section])
     for name, spec in config.models.items():
         _check_model(name, spec)
     check_known("default_models", config.default_models, config.models, "model")
@@ -174,9 +216,11 @@ def _check_distinct(section: str, names: Iterable[str]) -> None:
 def check_used_models(config: Config, scenario: str, names: list[str]) -> None:
     specs, sweep = {name: config.models[name] for name in names}, config.sweep(scenario)
     check_models(f"scenarios.{scenario}", sweep, specs, config.has_classes(scenario))
-    dataset = config.scenarios[scenario].dataset
-    for name in (name for name, spec in specs.items() if spec.weighted):
-        if "weight" not in config.datasets[dataset]:
+    if config.has_classes(scenario):
+        entry = config.scenarios[scenario]
+        check_responses(f"scenarios.{scenario}", [entry.score, *config.columns_of(scenario) or ()], specs)
+    for (name, spec), dataset in product(specs.items(), config.datasets_of(scenario)):
+        if spec.weighted and "weight" not in config.datasets[dataset]:
             raise InputError(
                 f"models.{name}.weighted: the data set {dataset} has no weights. Name their column "
                 "as its `weight`, or remove the key."
@@ -185,7 +229,7 @@ def check_used_models(config: Config, scenario: str, names: list[str]) -> None:
 
 def _check_weights_are_used(config: Config) -> None:
     for dataset in (name for name, entry in config.datasets.items() if "weight" in entry):
-        scenarios = [name for name, entry in config.scenarios.items() if entry.dataset == dataset]
+        scenarios = [name for name in config.scenarios if dataset in config.datasets_of(name)]
         models = [config.models[name] for each in scenarios for name in config.models_of(each)]
         if models and not any(spec.weighted for spec in models):
             raise InputError(
@@ -200,31 +244,48 @@ def _check_model(name: str, spec: ModelSpec) -> None:
     try:
         spec.check(classifier=False, spell=lambda setting: f"{key}.{setting}")
     except InputError:
-        if spec.weighted or spec.options.keys() & set(REGRESSION_SETTINGS):
+        if spec.weighted or {*spec.options, *spec.grid} & set(REGRESSION_SETTINGS):
             raise
         spec.check(classifier=True, spell=lambda setting: f"{key}.{setting}")
+    for setting in spec.grid.keys() & {*spec.options, *(spec.rival.arguments if spec.rival else ())}:
+        raise InputError(f"{key}.tune.{setting}: is also set to one value. Keep one of the two.")
     if spec.seeds and not spec.seeded:
         raise InputError(f"{key}.seeds: this model draws no random numbers. Remove the key.")
 
 
 def _check_scenario(name: str, config: Config) -> None:
     key, scenario = f"scenarios.{name}", config.scenarios[name]
-    check_known(f"{key}.dataset", [scenario.dataset], config.datasets, "data set")
     check_known(f"{key}.models", scenario.models or [], config.models, "model")
     if scenario.compare_with:
         compared = [scenario.compare_with]
         check_known(f"{key}.compare_with", compared, published_tables(), "published table")
-    classifier, data = config.has_classes(name), config.datasets[scenario.dataset]
-    tested = "file" not in data or "test_share" in data
-    check_splits(key, config.splits[name], config.sweep(name), classifier=classifier, tested=tested)
+    classifier = config.has_classes(name)
+    for dataset in config.datasets_of(name):
+        if _has_classes(data := config.datasets[dataset]) != classifier:
+            raise InputError(
+                f"{key}.sweep.dataset: {scenario.dataset} and {dataset} are of different tasks. "
+                "Give classes and regression a scenario each."
+            )
+        check_splits(key, config.splits[name], config.sweep(name), data, classifier=classifier)
+    if scenario.compare_with and config.swept_datasets(name):
+        raise InputError(f"{key}.compare_with: needs a single data set. Remove it.")
     for setting in ("compare_with", "sort_test_labels"):
         if getattr(scenario, setting) and not classifier:
             raise InputError(
                 f"{key}.{setting}: needs classes, but the task is regression. Remove it."
             )
-    scores = CLASS_SCORES if classifier else ERROR_SCORES
+    scores = CLASS_SCORES if classifier else REGRESSION_SCORES
     if scenario.score not in (None, *scores):
-        raise InputError(f"{key}.score: does not suit its task. Use one of: {', '.join(scores)}.")
+        check_column_names(f"{key}.score", [scenario.score])
+        if scenario.score in HEADINGS or not suits(scenario.score, classifier):
+            raise InputError(
+                f"{key}.score: does not suit its task. Use one of: {', '.join(scores)}, or one of "
+                f"scikit-learn's scorers, such as {'f1_macro' if classifier else 'r2'}."
+            )
+    check_column_names(f"{key}.columns", scenario.columns or [])
+    for column in scenario.columns or ():
+        if column not in HEADINGS and not suits(column, classifier):
+            raise InputError(f"{key}.columns: {column} does not suit its task. Remove it.")
     if not _shows_a_score(scenario.columns or [], classifier):
         raise InputError(
             f"{key}.columns: its table would show no score. List one of: {', '.join(scores)}."

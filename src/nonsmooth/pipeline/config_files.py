@@ -118,9 +118,14 @@ def merged(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]
     result = dict(base)
     for key, value in update.items():
         both = isinstance(value, dict) and isinstance(result.get(key), dict)
-        stands_alone = both and any(isinstance(value.get(name), str) for name in _DEFINING_KEYS)
-        result[key] = merged(result[key], value) if both and not stands_alone else value
+        result[key] = merged(result[key], value) if both and not _stands_alone(value) else value
     return result
+
+
+def _stands_alone(entry: dict[str, Any]) -> bool:
+    sweep = entry.get("sweep")
+    sweeps_datasets = isinstance(sweep, dict) and isinstance(sweep.get("dataset"), list)
+    return sweeps_datasets or any(isinstance(entry.get(name), str) for name in _DEFINING_KEYS)
 
 
 def overridden(config: Mapping[str, Any], *overrides: Mapping[str, Any]) -> dict[str, Any]:

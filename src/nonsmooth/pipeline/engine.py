@@ -8,16 +8,22 @@ so a run that fails earlier would leave tables on show that no longer hold.
 """
 
 import logging
+import os
 import shutil
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from nonsmooth.pipeline import job_server
 from nonsmooth.pipeline.config_files import is_deployed, module_config, project_config
 from nonsmooth.pipeline.terminal import Terminal, print_overviews
 
 _DEFAULT_RATE_LIMIT = (100, 1)
 """Jobs, and the seconds in which they may start, unless `--max-jobs-per-timespan` is given."""
+_MANY_JOBS = 8
+"""From this many on, the job server saves more time than its own start takes."""
+_FOR_RIVALS = ["nonsmooth.experiment.rivals", "sklearn.linear_model", "sklearn.neighbors"]
+"""What the job server imports too if scikit-learn is wanted. Its other modules then add little."""
 
 
 class Engine:
@@ -98,6 +104,7 @@ class Engine:
         self._lift_rate_limit()
         self._withdraw_outdated()
         self._shelter_fetched()
+        self._start_job_server()
         for job in self._own(self._workflow.dag.needrun_jobs()):
             for summary in (file for file in map(Path, job.output) if file.name == "summary.csv"):
                 _set_aside_removed(summary.parent, scenarios)
@@ -136,6 +143,14 @@ class Engine:
         is_default = limit and (limit.max_jobs, limit.timespan) == _DEFAULT_RATE_LIMIT
         if is_default and workflow.local_exec:
             workflow.scheduler.job_rate_limiter = None
+
+    def _start_job_server(self) -> None:
+        """Where the jobs are many, and share this machine and this Python."""
+        jobs = self._own(self._workflow.dag.needrun_jobs())
+        shared = self._workflow.local_exec and not (self.uses_conda or self._is_module)
+        if shared and len(jobs) >= _MANY_JOBS and job_server.ADDRESS not in os.environ:
+            rivals = sum(bool(job.params.get("imported")) for job in jobs)
+            job_server.start(_FOR_RIVALS if rivals > 2 else [])
 
     def _withdraw_outdated(self) -> None:
         """Delete the tables and reports known to be outdated, which the run may fail to replace.

@@ -27,10 +27,19 @@ logger = logging.getLogger("nonsmooth")
 
 
 def main(parent: str, step: str, untracked: str, *files: str) -> int:
+    """Run the step, here or in a fork of the job server, until Snakemake ends."""
+    from nonsmooth.pipeline import job_server
+
+    Thread(target=_end_with, args=[int(parent)], daemon=True).start()
+    if job_server.is_offered():
+        return job_server.submit([step, untracked, *files])
+    return run(step, untracked, *files)
+
+
+def run(step: str, untracked: str, *files: str) -> int:
     """Run the step, log the cause of any failure, and return the exit status."""
     from nonsmooth.errors import InputError, SolverError
 
-    Thread(target=_end_with, args=[int(parent)], daemon=True).start()
     logging.basicConfig(format="%(levelname)s: %(message)s")
     logging.captureWarnings(capture=True)
     logger.setLevel(logging.INFO)
@@ -40,7 +49,7 @@ def main(parent: str, step: str, untracked: str, *files: str) -> int:
     try:
         # Imports make many objects and no garbage, and they are most of a short job.
         gc.disable()
-        _defer_numpy_tools()
+        defer_numpy_tools()
         function = resolve_name(f"nonsmooth.pipeline.steps.{step}")
         gc.freeze()
         gc.enable()
@@ -69,7 +78,7 @@ def _arguments(
     return {name: convert(value, types[name]) for name, value in (given | values).items()}
 
 
-def _defer_numpy_tools() -> None:
+def defer_numpy_tools() -> None:
     """SciPy's `from numpy import *` would load these, which takes a fifth of a small fit's job."""
     import numpy as np
 

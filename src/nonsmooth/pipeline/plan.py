@@ -13,11 +13,12 @@ from nonsmooth.errors import InputError
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES
 from nonsmooth.experiment.splits import Split
-from nonsmooth.experiment.sweeps import Sweep
+from nonsmooth.experiment.sweeps import Sweep, spec_at
 from nonsmooth.paper.published import paper_role, paper_title, published_for
 from nonsmooth.pipeline.config import check_used_models, checked, checked_extensions, checked_study
 from nonsmooth.pipeline.fingerprint import fingerprint_of_import
 from nonsmooth.pipeline.paper_plan import PaperPlan
+from nonsmooth.pipeline.scenarios import responses_for
 from nonsmooth.report.scenario import NamedModel, Published, Scenario
 from nonsmooth.study.design import Study
 
@@ -46,6 +47,7 @@ class Plan:
     def __init__(self, written: Mapping[str, Any]) -> None:
         self.written = written
         self.config = checked(written)
+        self._fits_a_quantile: dict[str, bool] = {}
 
     @cached_property
     def study(self) -> Study:
@@ -96,7 +98,7 @@ class Plan:
     def traced(self, suite: str) -> Traced:
         """The first plain scenario of classes that the literal procedure is part of."""
         for name in self.scenarios(suite):
-            if self.config.has_classes(name) and not self.sweep(name).axes:
+            if self.config.has_classes(name) and not self.config.scenarios[name].sweep:
                 specs = {model: self.model(model) for model in self.models(suite, name)}
                 for literal in (spec for spec in specs.values() if _is_literal(spec)):
                     models = [
@@ -109,14 +111,52 @@ class Plan:
 
     def functions(self) -> list[str]:
         """The scenarios of the extensions that approximate a function."""
-        names = self.scenarios("extensions/")
+        names = [name for name in self.scenarios("extensions/") if self.parts(name) == [name]]
         return [name for name in names if "function" in self.config.datasets[self.dataset_of(name)]]
 
-    def dataset_of(self, scenario: str) -> str:
-        return self.config.scenarios[scenario].dataset
+    def parts(self, scenario: str) -> list[str]:
+        """The names of its splits and fits: its own, or SCENARIO.DATASET for each swept data set."""
+        return [f"{scenario}.{name}" for name in self.config.swept_datasets(scenario)] or [scenario]
+
+    def dataset_of(self, part: str) -> str:
+        return part.partition(".")[2] or self.config.scenarios[part].dataset
 
     def datasets(self, suite: str) -> list[str]:
-        return list(dict.fromkeys(map(self.dataset_of, self.scenarios(suite))))
+        """Those that the report draws. A sweep's would be too many."""
+        single = (name for name in self.scenarios(suite) if not self.config.swept_datasets(name))
+        return list(dict.fromkeys(map(self.dataset_of, single)))
+
+    def split_settings(self, part: str) -> dict[str, Any]:
+        name = part.partition(".")[0]
+        return {"name": name, "rows": self.split(name), "sweep": self.sweep(name).of_splits()}
+
+    def fit_settings(self, part: str, model: str) -> dict[str, Any]:
+        """Only a tuned model depends on the score, so a new one refits no other."""
+        name, spec = part.partition(".")[0], self.model(model)
+        columns = [self.score(name), *(self.config.columns_of(name) or ())]
+        responses = {each for column in columns for each in responses_for(column)}
+        return {
+            "name": model,
+            "spec": spec,
+            "seed": self.model_seed(model, name),
+            "rows": self.split(name),
+            "sweep": self.sweep(name),
+            "score": self.score(name) if spec.tune else None,
+            "responses": sorted(responses),
+            "may_fail": part != name,
+        }
+
+    def score(self, scenario: str) -> str:
+        """The one that its models are compared on. By default it suits what they fit."""
+        if chosen := self.config.scenarios[scenario].score:
+            return chosen
+        if self.config.has_classes(scenario):
+            return CLASS_SCORES[0]
+        if scenario not in self._fits_a_quantile:
+            points, models = self.sweep(scenario).points, self.config.models_of(scenario)
+            specs = (spec_at(self.model(m), m, point) for m in models for point in points)
+            self._fits_a_quantile[scenario] = any(spec.quantile for spec in specs)
+        return "pinball" if self._fits_a_quantile[scenario] else ERROR_SCORES[0]
 
     def dataset(self, name: str) -> dict[str, Any]:
         spec = self.config.datasets.get(name, {"ucr": name})
@@ -168,14 +208,17 @@ class Plan:
             sort_test_labels=entry.sort_test_labels,
             published=self.published(name),
             sweep=self.sweep(name),
-            score=entry.score
-            or (CLASS_SCORES if self.config.has_classes(name) else ERROR_SCORES)[0],
+            score=self.score(name),
             reference=entry.reference if entry.reference in models else None,
             baseline=self.paper.baseline if has_population else None,
             columns=self.config.columns_of(name),
+            latex_notes=self.config.latex_notes if entry.latex_notes is None else entry.latex_notes,
+            datasets=self.config.swept_datasets(name),
             suite=suite,
             models=[self._named(model, in_papers_layout) for model in models],
-            config=self.excerpt(datasets=[entry.dataset], models=models, scenarios=[name]),
+            config=self.excerpt(
+                datasets=self.config.datasets_of(name), models=models, scenarios=[name]
+            ),
         )
 
     def _named(self, model: str, in_papers_layout: bool) -> NamedModel:
@@ -202,7 +245,9 @@ class Plan:
     def excerpt(self, **entries: Iterable[str]) -> str:
         """The seed, and the named entries of each section, as YAML."""
         sections = {
-            section: {name: self.written[section][name] for name in names}
+            section: {
+                name: self.written[section][name] for name in names if name in self.written[section]
+            }
             for section, names in entries.items()
         }
         config = {"seed": self.config.seed, **sections}

@@ -1,23 +1,27 @@
 """The rules for a scenario, its sweep and its models that the schema cannot state."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from math import prod
+from typing import Any
 
 from nonsmooth.errors import InputError
+from nonsmooth.experiment.fits import PROBABILITIES
 from nonsmooth.experiment.model_specs import MAX_DRAWS, ModelSpec
+from nonsmooth.experiment.scores import CLASS_SCORES, SCORES
 from nonsmooth.experiment.splits import SELECTIONS, Split, refuse_disorder
 from nonsmooth.experiment.sweeps import RIVALS, SPLIT_KEYS, Sweep, setting_of, spec_at
 from nonsmooth.models.settings import settings_schema
 from nonsmooth.pipeline.schema import suggestion
+from nonsmooth.report.columns import HEADINGS
 
 MAX_POINTS = 2000
 _OF_CLASSES = ("first_per_class", "random_per_class", "label_noise")
 
 
 def check_splits(
-    key: str, split: Split, sweep: Sweep, *, classifier: bool, tested: bool, ordered: bool = False
+    key: str, split: Split, sweep: Sweep, data: Mapping[str, Any], *, classifier: bool
 ) -> None:
-    """`tested` is whether the data set has test rows of its own."""
+    """`data` is an entry of `datasets`."""
     if (points := prod(len(axis.values) for axis in sweep.axes)) > MAX_POINTS:
         raise InputError(
             f"{key}.sweep: has {points:,} combinations, past the limit of {MAX_POINTS:,}. "
@@ -35,11 +39,12 @@ def check_splits(
             "or label_noise, or remove the key."
         )
     for each in splits:
-        if ordered:
+        if data.get("ordered"):
             try:
                 refuse_disorder(each)
             except InputError as error:
                 raise InputError(f"{key}.{error}") from None
+        tested = "file" not in data or "test_share" in data
         _check_split(key, each, classifier=classifier, tested=tested)
 
 
@@ -82,6 +87,11 @@ def check_models(key: str, sweep: Sweep, specs: Mapping[str, ModelSpec], classif
                 "that takes this setting under `models`."
             )
     for model, spec in specs.items():
+        for swept in of_models.keys:
+            if setting_of(swept, model, spec) in spec.grid:
+                raise InputError(
+                    f"{key}.sweep.{swept}: is also tuned by {model}. Keep one of the two."
+                )
         for point in of_models.points:
             keys = {setting_of(swept, model, spec): f"{key}.sweep.{swept}" for swept in point}
             try:
@@ -93,3 +103,41 @@ def check_models(key: str, sweep: Sweep, specs: Mapping[str, ModelSpec], classif
                 if not any(keys):
                     raise
                 raise InputError(f"{error} (In the sweep of {key}, for {model}.)") from None
+
+
+def check_column_names(key: str, names: Iterable[str]) -> None:
+    """Each is one of ours or one of scikit-learn's scorers, which are imported only if needed."""
+    for name in (name for name in names if name not in HEADINGS):
+        from nonsmooth.experiment.scorers import NAMES
+
+        if name not in NAMES:
+            raise InputError(
+                f"{key}: {name!r} is not known. {suggestion(name, [*HEADINGS, *NAMES])}"
+            )
+
+
+def suits(score: str, classifier: bool) -> bool:
+    if score in SCORES:
+        return (score in CLASS_SCORES) == classifier
+    from nonsmooth.experiment.scorers import needs
+
+    return needs(score, classifier=classifier) is not None
+
+
+def responses_for(column: str | None) -> tuple[str, ...]:
+    """What a classifier's fits must store for this column, beside their labels."""
+    if column is None or column in HEADINGS:
+        return ()
+    from nonsmooth.experiment.scorers import needs
+
+    return needs(column, classifier=True) or ()
+
+
+def check_responses(key: str, columns: list[str | None], specs: Mapping[str, ModelSpec]) -> None:
+    """An imported estimator is asked for its probabilities only once it is fitted."""
+    for column in (column for column in columns if PROBABILITIES in responses_for(column)):
+        for model in (model for model, spec in specs.items() if not spec.rival):
+            raise InputError(
+                f"{key}: {column} needs probabilities, and {model} gives only decision values. "
+                "Choose another score, such as roc_auc, or remove that model."
+            )

@@ -13,10 +13,9 @@ from referencing.jsonschema import DRAFT202012
 from nonsmooth.data.settings import DataSpec, Sources
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.splits import split_schema
-from nonsmooth.experiment.sweeps import SPLIT_KEYS
+from nonsmooth.experiment.sweeps import DATASET, SPLIT_KEYS
 from nonsmooth.models.settings import settings_schema
 from nonsmooth.project import WORKFLOW
-from nonsmooth.report.columns import HEADINGS
 
 _TYPE_NAMES = {
     "array": "a list such as [a, b]",
@@ -73,12 +72,12 @@ def schemas() -> dict[str, Any]:
 
 
 def _add_scenario_keys(config: dict[str, Any]) -> None:
-    config["columns"]["items"]["enum"] = list(HEADINGS)
     scenario = config["scenarios"]["additionalProperties"]["properties"]
     scenario |= split_schema() | {"columns": config["columns"]}
     values = scenario["sweep"]["additionalProperties"]
     scenario["sweep"]["properties"] = {
-        key: values | {"items": each} for key, each in SPLIT_KEYS.items()
+        key: values | {"items": each}
+        for key, each in (SPLIT_KEYS | {DATASET: scenario[DATASET]}).items()
     }
 
 

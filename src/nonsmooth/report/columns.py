@@ -2,6 +2,8 @@
 
 import json
 import math
+from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from nonsmooth.experiment.comparisons import ALPHA
@@ -34,7 +36,10 @@ HEADINGS = {
     "n_weights": "Weights",
     "train_loss": "Training loss",
     "verdict": "Optimality",
+    "chosen": "Chosen",
+    "seconds": "Seconds",
 }
+"""Any other column is one of scikit-learn's scorers, and goes by its name."""
 SMALLEST_P = 0.001
 _MCNEMAR = "p is that of McNemar's exact test, for these fitted models."
 _OVER_SEEDS = (
@@ -43,6 +48,26 @@ _OVER_SEEDS = (
 )
 
 Cell = str | Matrix
+
+
+class Best(str):
+    """A cell that is set in bold."""
+
+    best = True
+
+
+def is_score(column: str) -> bool:
+    return column in SCORES or column not in HEADINGS
+
+
+def heading(column: str) -> str:
+    return HEADINGS.get(column, column)
+
+
+def score_words(score: str) -> str:
+    """Its name within a sentence."""
+    words = heading(score).removesuffix(" (%)")
+    return words if words.startswith("RMS") else words[0].lower() + words[1:]
 
 
 def number(value: float | None, form: str) -> str:
@@ -73,27 +98,46 @@ def p_text(p: float | None) -> str:
     return f"{min(p, ALPHA - SMALLEST_P) if p < ALPHA else p:.3f}"
 
 
-def _cells(row: Row, score: str) -> dict[str, Cell]:
+def cell_of(row: Row, column: str, score: str) -> Cell:
+    """`score` is the one that the models are compared on."""
+    if is_score(column):
+        return score_text(row.mean(column), column)
+
     def between(low: float | None, high: float | None) -> str:
         return "" if low is None else f"{score_text(low, score)} to {score_text(high, score)}"
 
     paired, count = row.paired(score), len(row.fits)
     over = f"({count} {'draws' if row.over_draws else 'seeds'})"
-    return {name: score_text(row.mean(name), name) for name in SCORES} | {
-        "interval": between(*row.interval(score) or (None, None)),
-        "range": f"{between(*row.extremes(score))} {over}" if count > 1 else "",
-        "confusion": row.confusion or "",
-        "published": number(row.published, ""),
-        "published_confusion": row.published_confusion or "",
-        "difference": number(row.difference, "+z.1f"),
-        "paired": score_text(paired.mean, score, "+") if paired else "",
-        "paired_interval": between(paired.low, paired.high) if paired else "",
-        "p": p_text(row.p_value),
-        "p_holm": p_text(row.p_holm),
-        "n_weights": number(row.mean("n_weights"), ".0f"),
-        "train_loss": number(row.train_loss, ".3g"),
-        "verdict": row.verdict,
+    cells: dict[str, Callable[[], Cell]] = {
+        "interval": lambda: between(*row.interval(score) or (None, None)),
+        "range": lambda: f"{between(*row.extremes(score))} {over}" if count > 1 else "",
+        "confusion": lambda: row.confusion or "",
+        "published": lambda: number(row.published, ""),
+        "published_confusion": lambda: row.published_confusion or "",
+        "difference": lambda: number(row.difference, "+z.1f"),
+        "paired": lambda: score_text(paired.mean, score, "+") if paired else "",
+        "paired_interval": lambda: between(paired.low, paired.high) if paired else "",
+        "p": lambda: p_text(row.p_value),
+        "p_holm": lambda: p_text(row.p_holm),
+        "n_weights": lambda: number(row.mean("n_weights"), ".0f"),
+        "train_loss": lambda: number(row.train_loss, ".3g"),
+        "verdict": lambda: row.verdict,
+        "chosen": lambda: _commonest_choice(row),
+        "seconds": lambda: score_text(row.mean("seconds"), "seconds"),
     }
+    return cells[column]()
+
+
+def _commonest_choice(row: Row) -> str:
+    """Such as "alpha 10 (3 of 5)"."""
+    choices = Counter(
+        ", ".join(f"{name} {value_text(value)}" for name, value in fit["chosen"].items())
+        for fit in row.fits
+        if "chosen" in fit
+    )
+    for text, count in choices.most_common(1):
+        return f"{text} ({count} of {len(row.fits)})" if len(row.fits) > 1 else text
+    return ""
 
 
 def chosen_columns(table: Table) -> list[str]:
@@ -108,24 +152,37 @@ def chosen_columns(table: Table) -> list[str]:
         scores = (*ERROR_SCORES[:2], *WEIGHTED_SCORES[:2])
     columns = [scenario.score, "interval", *(name for name in scores if name != scenario.score)]
     columns += ["confusion"] * (not swept) + ["published", "published_confusion", "difference"]
-    columns += ["paired", *["paired_interval"] * (not table.published), "p"]
+    columns += ["paired", *["paired_interval"] * (not table.published), "p", "chosen"]
     return columns + ["range"] * (not over_draws) + ["train_loss", "verdict"] * (not swept)
 
 
+def shown_columns(table: Table) -> list[str]:
+    """The chosen columns, without those that are empty."""
+    score = table.scenario.score
+    return [
+        name
+        for name in chosen_columns(table)
+        if any(cell_of(row, name, score) for row in table.rows)
+    ]
+
+
 def table_grid(table: Table) -> tuple[list[str], list[list[Cell]]]:
-    """The headings and cells that people read, without the columns that are empty."""
-    cells = [_cells(row, table.scenario.score) for row in table.rows]
-    used = [name for name in chosen_columns(table) if any(line[name] for line in cells)]
-    header = ["Method", *table.scenario.sweep.keys, *(HEADINGS[name] for name in used)]
+    """The headings and cells that people read."""
+    used, score = shown_columns(table), table.scenario.score
+    header = ["Method", *table.scenario.sweep.keys, *map(heading, used)]
     return header, [
-        [row.method, *map(value_text, row.point.values()), *(line[name] for name in used)]
-        for row, line in zip(table.rows, cells, strict=True)
+        [
+            row.method,
+            *map(value_text, row.point.values()),
+            *(cell_of(row, name, score) for name in used),
+        ]
+        for row in table.rows
     ]
 
 
 def table_notes(table: Table) -> list[str]:
     """How to read the chosen columns, and then the table's own notes."""
-    scenario, columns, notes = table.scenario, set(chosen_columns(table)), []
+    scenario, columns, notes = table.scenario, set(shown_columns(table)), []
     if table.classes and "confusion" in columns:
         labels = ", ".join(table.classes)
         notes.append(
@@ -137,6 +194,8 @@ def table_notes(table: Table) -> list[str]:
         notes.append(f"Values are means over the {'folds' if scenario.split.folds else 'draws'}.")
     if any(len(row.fits) > len(row.shown) for row in table.rows):
         notes.append("A model with several seeds shows its median run.")
+    if "seconds" in columns:
+        notes.append("Seconds are those of one fit, with any tuning, on one core.")
     if "pinball" in columns and not table.classes:
         notes.append(_pinball_note(table))
     return notes + _inference_notes(table, columns) + table.notes
@@ -154,8 +213,7 @@ def _pinball_note(table: Table) -> str:
 
 def _inference_notes(table: Table, columns: set[str]) -> list[str]:
     scenario, notes = table.scenario, []
-    score = HEADINGS[scenario.score].removesuffix(" (%)")
-    score = score if score.startswith("RMS") else score[0].lower() + score[1:]
+    score = score_words(scenario.score)
     seeded = any(len(row.fits) > len(row.shown) for row in table.rows)
     if len(scenario.models) > 1 and columns & {"paired", "paired_interval", "p", "p_holm"}:
         titles = {model.name: model.title for model in scenario.models}

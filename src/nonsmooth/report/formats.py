@@ -8,13 +8,24 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nonsmooth.experiment.scores import SCORES
-from nonsmooth.report.columns import Cell, table_grid, table_notes, value_text
+from nonsmooth.report.across_datasets import AcrossDatasets
+from nonsmooth.report.columns import (
+    Best,
+    Cell,
+    cell_of,
+    is_score,
+    table_grid,
+    table_notes,
+    value_text,
+)
 from nonsmooth.report.escape import csv_text, markdown_text
 from nonsmooth.report.table import Row, Table
 from nonsmooth.report.templating import Verbatim, render
 
 LATEX_ROWS = 20
 """A float cannot break across pages, so a longer table continues in another."""
+LATEX_PLAIN_ROWS = 32
+"""The same, if each row is one line."""
 _TYPED_NUMBER = re.compile(r"^Table \d+(?:[.:]\s+|\.?$)")
 
 
@@ -27,6 +38,8 @@ def markdown_grid(
     """
 
     def text(cell: Cell) -> str:
+        if isinstance(cell, Best):
+            return f"**{markdown_text(cell)}**"
         if isinstance(cell, str):
             return markdown_text(cell)
         return "<br>".join(" ".join(map(str, row)) for row in cell) if blocks else json.dumps(cell)
@@ -46,10 +59,15 @@ def csv_grid(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
 
 
 def latex_table(
-    label: str, caption: str, header: Sequence[str], rows: list[list[Cell]], notes: list[str]
+    label: str,
+    caption: str,
+    header: Sequence[str],
+    rows: list[list[Cell]],
+    notes: list[str],
+    page_rows: int = LATEX_ROWS,
 ) -> str:
     """`label` is made of checked names, which LaTeX takes as they are."""
-    pages = [rows[start : start + LATEX_ROWS] for start in range(0, len(rows), LATEX_ROWS)]
+    pages = [rows[start : start + page_rows] for start in range(0, len(rows), page_rows)]
     return render(
         "table.tex", label=Verbatim(label), caption=caption, header=header, pages=pages, notes=notes
     )
@@ -71,12 +89,14 @@ def _as_latex(table: Table) -> str:
     title = without_number(scenario.title)
     caption = f"{title}. {table.description}" if title else table.description
     label = f"tab:{scenario.suite}{scenario.name}"
-    return latex_table(label, caption, *table_grid(table), table_notes(table))
+    return latex_table(
+        label, caption, *table_grid(table), table_notes(table) * scenario.latex_notes
+    )
 
 
-def _as_csv(table: Table) -> str:
+def _as_csv(*tables: Table) -> str:
     """Always the same columns, and then the swept keys, with numbers as numbers."""
-    rows = [_csv_cells(row, table) for row in table.rows]
+    rows = [_csv_cells(row, table) for table in tables for row in table.rows]
     return csv_grid(list(rows[0]), (row.values() for row in rows))
 
 
@@ -85,6 +105,7 @@ def _csv_cells(row: Row, table: Table) -> dict[str, object]:
         return round(value, 4) if value and table.classes else value
 
     score = table.scenario.score
+    asked_for = [score, *(table.scenario.columns or ())]
     (lowest, highest), paired = row.extremes(score), row.paired(score)
     low, high = row.interval(score) or (None, None)
     return {
@@ -113,10 +134,46 @@ def _csv_cells(row: Row, table: Table) -> dict[str, object]:
         "paired_high": paired and rounded(paired.high),
         "p": row.p_value,
         "p_holm": row.p_holm,
+        "chosen": cell_of(row, "chosen", score),
+        # Only on request, since times differ from run to run.
+        **{name: row.mean(name) for name in asked_for if name == "seconds"},
+        **{name: row.mean(name) for name in asked_for if is_score(name) and name not in SCORES},
         **{key: value_text(value) for key, value in row.point.items()},
     }
 
 
-def formatted(table: Table, path: str) -> str:
+def _across_as_markdown(across: AcrossDatasets) -> str:
+    parts = [f"# {markdown_text(across.title)}\n\n{markdown_text(across.description)}\n"]
+    parts += [
+        f"{markdown_text(grid.caption)}\n\n{markdown_grid(grid.header, grid.rows)}"
+        for grid in across.grids()
+    ]
+    return "\n".join([*parts, "".join(f"- {markdown_text(note)}\n" for note in across.notes)])
+
+
+def _across_as_latex(across: AcrossDatasets) -> str:
+    """A float for each grid. The first has the scenario's label, and the ranks have the notes."""
+    scenario, (scores, *others) = across.scenario, across.grids()
+    label = f"tab:{scenario.suite}{scenario.name}"
+    title = without_number(scenario.title)
+    caption = f"{title}. " * bool(title) + f"{across.description} {scores.caption}"
+    floats = [latex_table(label, caption, scores.header, scores.rows, [], LATEX_PLAIN_ROWS)]
+    for name, caption, header, rows in others:
+        notes = across.notes if name == "ranks" and scenario.latex_notes else []
+        size = LATEX_PLAIN_ROWS if is_score(name) or name == "seconds" else LATEX_ROWS
+        floats.append(latex_table(f"{label}/{name}", caption, header, rows, notes, size))
+    return "".join(floats)
+
+
+def formatted(table: Table | AcrossDatasets, path: str) -> str:
     """The table in the format that the path's extension names."""
-    return {".md": as_markdown, ".csv": _as_csv, ".tex": _as_latex}[Path(path).suffix](table)
+    suffix = Path(path).suffix
+    if isinstance(table, Table):
+        return (
+            _as_csv(table)
+            if suffix == ".csv"
+            else {".md": as_markdown, ".tex": _as_latex}[suffix](table)
+        )
+    if suffix == ".csv":
+        return _as_csv(*table.tables)
+    return {".md": _across_as_markdown, ".tex": _across_as_latex}[suffix](table)

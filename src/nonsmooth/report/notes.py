@@ -22,7 +22,9 @@ def _span(values: list[int]) -> str:
 def description(scores: Scores, scenario: Scenario) -> str:
     splits, counts = scenario.sweep.splits(scenario.split), scores.train_counts
     # What a sweep changes has a column.
-    steps = [step for step in _steps(splits[0]) if all(step in _steps(each) for each in splits)]
+    steps = [
+        step for step in split_steps(splits[0]) if all(step in split_steps(each) for each in splits)
+    ]
     by_class = " + ".join(_span(list(column)) for column in zip(*counts, strict=True))
     rows = f"{_span([sum(draw) for draw in counts])} training rows"
     parts = rows, f"({by_class})" if scores.classes else "", ", ".join(steps)
@@ -30,7 +32,7 @@ def description(scores: Scores, scenario: Scenario) -> str:
     return f"{scenario.dataset}: {' '.join(filter(None, parts))}; {tests} test rows."
 
 
-def _steps(split: Split) -> list[str]:
+def split_steps(split: Split) -> list[str]:
     origin = "both parts" if split.pool else f"the {'test' if split.swap else 'training'} part"
     steps = [f"from {origin}"]
     if split.folds:
@@ -58,6 +60,11 @@ def notes(scores: Scores, scenario: Scenario) -> list[str]:
         found.append(
             "The test labels were sorted before scoring, which parts them from their rows."
         )
+    if scenario.unpaired:
+        found.append(
+            "Each run of the baseline removes its own rows at random, so it is not paired with "
+            "the others."
+        )
     if weighted := [model.title for model in scenario.models if model.spec.weighted]:
         found.append(f"Fitted with row weights: {', '.join(weighted)}. Weight 0 leaves a row out.")
     if published := scenario.published:
@@ -82,10 +89,10 @@ def notes(scores: Scores, scenario: Scenario) -> list[str]:
 
 def _exact_fits(scores: Scores, scenario: Scenario) -> list[str]:
     linear = [
-        (model.spec.kind, all(fit["zero_loss"] for fit in scores.fits[model.name]))
+        (model.spec.kind, all(fit.get("zero_loss") for fit in scores.fits[model.name]))
         for model in scenario.models
         if model.spec.kind in ("uniform", "manhattan")
-        and not model.spec.options.get("hidden_units")
+        and not (model.spec.options.get("hidden_units") or model.spec.tune)
     ]
     exact = {kind for kind, _ in linear} if all(zero for _, zero in linear) else set()
     if not exact or scenario.sweep.keys != scenario.sweep.of_splits().keys:
@@ -114,7 +121,12 @@ def _faults(method: str, fits: list[Score]) -> list[str]:
             f"{len(fits)} fits, as rounding noise or by rcond. Weights that use it may "
             "reach a lower training loss."
         )
-    stops = Counter(fit["status"] for fit in fits if fit["status"] != "converged")
+    if untuned := sum(fit.get("tuning_folds") == 0 for fit in fits):
+        found.append(
+            f"{method} kept its first values in {untuned} of {len(fits)} fits, whose training "
+            "rows allow no folds to tune on."
+        )
+    stops = Counter(fit["status"] for fit in fits if fit["status"] in _STOPS)
     return found + [
         f"{method} {_STOPS[status]} in {count} of {len(fits)} fits."
         for status, count in stops.items()

@@ -1,9 +1,22 @@
 """Figures that compare models over many data sets."""
 
-from matplotlib.figure import Figure
+import numpy as np
+from matplotlib.figure import Figure, FigureBase
 
+from nonsmooth.experiment.scores import higher_is_better
 from nonsmooth.experiment.statistics import Ranking
+from nonsmooth.report.across_datasets import AcrossDatasets
+from nonsmooth.report.columns import heading
 from nonsmooth.report.figures import styled
+from nonsmooth.report.scenario_figures import label_plainly
+
+_WIDTH = 6.8
+"""Inches: the text of a journal's page."""
+_MOST_SCATTER_PLOTS = 12
+
+
+def _ranks_height(ranking: Ranking) -> float:
+    return 0.9 + 0.28 * len(ranking.ranks)
 
 
 @styled
@@ -12,9 +25,63 @@ def ranking_figure(ranking: Ranking) -> Figure:
 
     A bar spans the lines of models of which no two differ, so it never covers one that does.
     """
+    figure = Figure(figsize=(_WIDTH, _ranks_height(ranking)))
+    _draw_ranks(figure, ranking)
+    return figure
+
+
+@styled
+def across_figure(across: AcrossDatasets) -> Figure:
+    """The rank diagram, over a scatter plot of each of the best methods against the reference."""
+    ranking = across.ranking
+    by_rank = ranking.ranks.sort_values(kind="stable").index
+    others = [method for method in by_rank if method != across.reference][:_MOST_SCATTER_PLOTS]
+    if not others:
+        return ranking_figure(ranking)
+    columns = 2 if len(others) in (1, 2, 4) else 3
+    rows = -(-len(others) // columns)
+    heights = [_ranks_height(ranking), rows * _WIDTH / columns + 0.3]
+    figure = Figure(figsize=(_WIDTH, sum(heights)))
+    top, bottom = figure.subfigures(2, height_ratios=heights)
+    _draw_ranks(top, ranking)
+    _draw_scatter_plots(bottom, across, others, (rows, min(columns, len(others))))
+    return figure
+
+
+def _draw_scatter_plots(
+    figure: FigureBase, across: AcrossDatasets, others: list[str], shape: tuple[int, int]
+) -> None:
+    """A point for each data set. One on which either method failed has none."""
+    score, reference = across.scenario.score, across.reference
+    values = {method: np.array(each, float) for method, each in across.values(score).items()}
+    lowest = min(np.nanmin(values[method], initial=np.inf) for method in (reference, *others))
+    panels = figure.subplots(*shape, sharex=True, sharey=True, squeeze=False).ravel()
+    for axes, method in zip(panels, others, strict=False):
+        axes.plot(values[reference], values[method], "o", ms=4, alpha=0.75, mew=0)
+        record = "{} wins, {} ties, {} losses".format(
+            *across.ranking.wins_ties_losses(method, reference)
+        )
+        axes.set(xlabel=f"{reference:.30}", ylabel=f"{method:.30}", box_aspect=1)
+        axes.set_title(record, fontsize="medium")
+        # The errors of different data sets have different units.
+        if not higher_is_better(score) and lowest > 0:
+            axes.set(xscale="log", yscale="log")
+            label_plainly(axes.xaxis)
+            label_plainly(axes.yaxis)
+    ends = [*panels[0].get_xlim(), *panels[0].get_ylim()]
+    span = min(ends), max(ends)
+    for axes in panels[: len(others)]:
+        axes.plot(span, span, color="0.6", lw=0.8, zorder=0)
+        axes.set(xlim=span, ylim=span)
+    for axes in panels[len(others) :]:
+        axes.remove()
+    side = "above" if higher_is_better(score) else "below"
+    figure.suptitle(f"{heading(score)} on each data set: wins lie {side} the line", size="medium")
+
+
+def _draw_ranks(figure: FigureBase, ranking: Ranking) -> None:
     ranks = ranking.ranks.sort_values(kind="stable")
     line = {model: position for position, model in enumerate(ranks.index)}
-    figure = Figure(figsize=(6.8, 0.9 + 0.28 * len(ranks)))
     axes, bars = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
     axes.plot(ranks.to_numpy(), range(len(ranks)), "o")
     axes.set_yticks(range(len(ranks)), [f"{model} ({rank:.1f})" for model, rank in ranks.items()])
@@ -26,4 +93,3 @@ def ranking_figure(ranking: Ranking) -> Figure:
         bars.plot([column] * len(clique), [line[m] for m in clique], "o-k", lw=3, gid="bar")
     bars.set_xlim(-0.5, max(len(cliques), 4) - 0.5)
     bars.set_axis_off()
-    return figure

@@ -1,9 +1,11 @@
 """What a table needs to know of its scenario, beside the scores."""
 
+from msgspec.structs import replace
+
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.records import Record
 from nonsmooth.experiment.splits import Split
-from nonsmooth.experiment.sweeps import Sweep
+from nonsmooth.experiment.sweeps import DATASET, Axis, Sweep
 
 Matrix = list[list[int | float]]
 
@@ -52,9 +54,17 @@ class Scenario(Record, frozen=True):
     baseline: str | None = None
     """For one of the paper's tables: the model whose fits are those of its population."""
     columns: list[str] | None = None
+    latex_notes: bool = True
+    datasets: list[str] = []  # noqa: RUF012 (msgspec copies it)
+    """Those that it sweeps. `dataset` is then the first, and `sweep` holds the other keys."""
     suite: str = ""
     config: str = ""
     """Its part of the config as YAML, for the report's provenance."""
+
+    def on(self, dataset: str) -> "Scenario":
+        """Its part on one of its `datasets`."""
+        sweep = Sweep([Axis(DATASET, [dataset]), *self.sweep.axes])
+        return replace(self, dataset=dataset, datasets=[], sweep=sweep)
 
     @property
     def unpaired(self) -> str | None:

@@ -13,10 +13,10 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import LogLocator, NullFormatter, NullLocator
 
 from nonsmooth.arrays import Floats
-from nonsmooth.experiment.scores import CLASS_SCORES, SCORES
+from nonsmooth.experiment.scores import higher_is_better
 from nonsmooth.experiment.scoring import values_of
 from nonsmooth.experiment.sweeps import SPLIT_KEYS, setting_of
-from nonsmooth.report.columns import HEADINGS, chosen_columns, value_text
+from nonsmooth.report.columns import chosen_columns, heading, is_score, value_text
 from nonsmooth.report.figures import COLOURS, styled
 from nonsmooth.report.table import Row, Table, unit
 
@@ -45,7 +45,7 @@ def scenario_figure(table: Table, errors: Mapping[str, Errors]) -> Figure:
     scores = [
         name
         for name in chosen_columns(table)
-        if name in SCORES and any(row.mean(name) is not None for row in table.rows)
+        if is_score(name) and any(row.mean(name) is not None for row in table.rows)
     ] or [table.scenario.score]
     if len(table.scenario.sweep.points) > 1:
         return _curves(table, scores)
@@ -74,7 +74,7 @@ def _draw_spread(figure: FigureBase, table: Table, scores: list[str]) -> None:
             axes.plot(values, np.full(len(values), level + 0.2), ".", color=colour, alpha=0.4)
             axes.plot(row.interval(score) or (np.nan, np.nan), (level, level), color=colour)
             axes.plot(np.array([row.mean(score)], dtype=float), level, "o", color=colour)
-        axes.set_xlabel(HEADINGS[score])
+        axes.set_xlabel(heading(score))
         axes.locator_params(axis="x", nbins=4)
     panels[0].set_yticks(range(len(table.rows)), [f"{row.method:.30}" for row in table.rows])
     panels[0].set_ylim(len(table.rows) - 0.4, -0.5)
@@ -122,16 +122,16 @@ def _curves(table: Table, scores: list[str]) -> Figure:
             x = np.array([row.mean("n_weights") for row in rows], float) if by_weights else ticks
             _draw_line(axes, x, rows, score, style)
         axes.set_xlabel("Weights" if by_weights else _AXIS_NAMES.get(axis.key, axis.key))
-        axes.set_ylabel(HEADINGS[score])
+        axes.set_ylabel(heading(score))
         if (by_weights or numeric) and _spans_decades(axes.dataLim.intervalx):
             axes.set_xscale("log")
-            _label_plainly(axes.xaxis)
+            label_plainly(axes.xaxis)
         means = np.array([row.mean(score) for row in table.rows], dtype=float)
         lowest, highest = np.nanmin(means), np.nanmax(means)
-        if score not in CLASS_SCORES and _spans_decades(np.array([lowest, highest])):
+        if not higher_is_better(score) and _spans_decades(np.array([lowest, highest])):
             # An interval may reach down to zero.
             axes.set(yscale="log", ylim=(lowest / 2, 1.5 * axes.dataLim.ymax))
-            _label_plainly(axes.yaxis)
+            label_plainly(axes.yaxis)
         if not by_weights and (not numeric or _stand_apart(axes, ticks, len(scores))):
             labels = [f"{value_text(value):.20}" for value in axis.values]
             slant: dict[str, Any] = {} if numeric else {"rotation": 30, "ha": "right"}
@@ -173,7 +173,7 @@ def _spans_decades(limits: Floats) -> bool:
     return bool(0 < LOGARITHMIC_RATIO * limits[0] <= limits[1])
 
 
-def _label_plainly(axis: Axis) -> None:
+def label_plainly(axis: Axis) -> None:
     """Matplotlib's own labels of a logarithmic axis are mathtext, which the style turns off."""
     low, high = axis.get_view_interval()
     axis.set_major_locator(LogLocator(subs=(1, 3) if high < 100 * low else (1,)))

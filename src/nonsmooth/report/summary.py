@@ -1,9 +1,13 @@
 """All scenarios at once: a CSV row for each fit, and an overview beside the published values."""
 
 import json
+from collections.abc import Sequence
 
 from nonsmooth.experiment.scores import ERROR_SCORES, WEIGHTED_SCORES
-from nonsmooth.report.columns import HEADINGS, number, score_text, value_text
+from nonsmooth.experiment.sweeps import DATASET
+from nonsmooth.report.across_datasets import AcrossDatasets
+from nonsmooth.report.columns import Cell, heading, number, score_text, value_text
+from nonsmooth.report.escape import markdown_text
 from nonsmooth.report.formats import csv_grid, markdown_grid
 from nonsmooth.report.table import Row, Table
 
@@ -28,12 +32,14 @@ FIT_COLUMNS = (
     "pinball",
     "pinball_quantile",
     *WEIGHTED_SCORES,
+    DATASET,
+    "chosen",
 )
 ROLE_NAMES = {"mse": "baseline", "uniform": "uniform"}
 WARNING = "    Warning: "
 """Indented, so that Markdown leaves it as text and a terminal shows no escapes."""
 
-Grid = tuple[list[str], list[list[str]]]
+Grid = tuple[list[str], Sequence[Sequence[Cell]]]
 
 
 def _at_point(name: str, row: Row) -> str:
@@ -41,17 +47,27 @@ def _at_point(name: str, row: Row) -> str:
     return " ".join([name, *(f"{key}={value_text(value)}" for key, value in row.point.items())])
 
 
-def summary_csv(tables: list[Table]) -> str:
-    keys = list(dict.fromkeys(key for table in tables for key in table.scenario.sweep.keys))
+def summary_csv(tables: Sequence[Table | AcrossDatasets]) -> str:
+    """It holds no time, so equal results give equal files."""
+    plain = [
+        part for each in tables for part in ([each] if isinstance(each, Table) else each.tables)
+    ]
+    swept = (key for table in plain for key in table.scenario.sweep.keys if key != DATASET)
+    keys = list(dict.fromkeys(swept))
+    fits = [(table, row, fit) for table in plain for row in table.rows for fit in row.fits]
+    scorers = list(dict.fromkeys(name for _, _, fit in fits for name in fit.get("scorers", ())))
     lines = []
-    for table in tables:
-        for row in table.rows:
-            name = _at_point(table.scenario.name, row)
-            swept = [value_text(row.point.get(key, "")) for key in keys]
-            for fit in row.fits:
-                cells = {**fit, "confusion": fit.get("confusion") and json.dumps(fit["confusion"])}
-                lines.append([name, row.model, *map(cells.get, FIT_COLUMNS), *swept])
-    return csv_grid(["scenario", "model", *FIT_COLUMNS, *keys], lines)
+    for table, row, fit in fits:
+        cells: dict[str, object] = {
+            **fit,
+            **fit.get("scorers", {}),
+            DATASET: table.scenario.dataset,
+        }
+        cells |= {key: json.dumps(cells[key]) for key in ("confusion", "chosen") if key in cells}
+        values = [value_text(row.point.get(key, "")) for key in keys]
+        name = _at_point(table.scenario.name, row)
+        lines.append([name, row.model, *map(cells.get, (*FIT_COLUMNS, *scorers)), *values])
+    return csv_grid(["scenario", "model", *FIT_COLUMNS, *scorers, *keys], lines)
 
 
 def _accuracies(tables: list[Table]) -> Grid:
@@ -79,7 +95,7 @@ def _accuracies(tables: list[Table]) -> Grid:
 
 def _errors(tables: list[Table]) -> Grid:
     names = dict.fromkeys([*ERROR_SCORES, *(table.scenario.score for table in tables)])
-    return ["Scenario", "Model", *(HEADINGS[name] for name in names)], [
+    return ["Scenario", "Model", *map(heading, names)], [
         [
             _at_point(table.title, row),
             row.model,
@@ -90,18 +106,25 @@ def _errors(tables: list[Table]) -> Grid:
     ]
 
 
-def overview_grids(tables: list[Table]) -> dict[str, Grid]:
-    """One for classes and one for regression, if the run has them, by their leading sentence."""
+def overview_grids(results: Sequence[Table | AcrossDatasets]) -> dict[str, Grid]:
+    """By their leading sentence: for classes, for regression, and for each sweep of data sets."""
+    tables = [each for each in results if isinstance(each, Table)]
     how = "the median over seeds, or the mean over draws or folds."
     grids = {
         f"Test accuracy (%): {how}": _accuracies([table for table in tables if table.classes]),
         f"Test errors: {how}": _errors([table for table in tables if not table.classes]),
     }
+    for across in (each for each in results if isinstance(each, AcrossDatasets)):
+        _, caption, header, rows = across.ranks_grid()
+        grids[f"{across.scenario.name}, {len(across.tables)} data sets. {caption}"] = header, rows
     return {lead: grid for lead, grid in grids.items() if grid[1]}
 
 
-def overview_markdown(tables: list[Table]) -> str:
-    grids = (f"{lead}\n\n{markdown_grid(*grid)}" for lead, grid in overview_grids(tables).items())
+def overview_markdown(tables: Sequence[Table | AcrossDatasets]) -> str:
+    grids = (
+        f"{markdown_text(lead)}\n\n{markdown_grid(*grid)}"
+        for lead, grid in overview_grids(tables).items()
+    )
     warnings = dict.fromkeys(warning for table in tables for warning in table.warnings)
     below = "".join(f"\n{WARNING}{' '.join(warning.split())}\n" for warning in warnings)
     return "\n".join(grids) + below

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from nonsmooth.experiment.comparisons import Comparison, Estimate, holm
-from nonsmooth.experiment.scores import CLASS_SCORES
-from nonsmooth.experiment.scoring import Score, Scores, shown_fits, values_of
+from nonsmooth.experiment.scores import CLASS_SCORES, SCORES
+from nonsmooth.experiment.scoring import Provenance, Score, Scores, shown_fits, values_of
 from nonsmooth.experiment.sweeps import Point
 from nonsmooth.report.notes import description, notes
 from nonsmooth.report.scenario import Matrix, Published, Scenario
@@ -53,7 +53,8 @@ class Row:
         if found is None or found.low is None or found.high is None:
             return None
         high = min(found.high, 1.0) if score in CLASS_SCORES else found.high
-        return unit(score) * max(found.low, 0.0), unit(score) * high
+        low = max(found.low, 0.0) if score in SCORES else found.low
+        return unit(score) * low, unit(score) * high
 
     def paired(self, score: str) -> Estimate | None:
         """The difference from the reference, in the table's units."""
@@ -66,8 +67,14 @@ class Row:
     def p_value(self) -> float | None:
         return self.comparison.difference.p_value if self.comparison.difference else None
 
-    def extremes(self, score: str) -> tuple[float, float]:
-        values = values_of(score, self.fits)
+    @property
+    def failure(self) -> str | None:
+        """Why it has no scores."""
+        return self.fits[0].get("failure")
+
+    def extremes(self, score: str) -> tuple[float, float] | tuple[None, None]:
+        if not (values := values_of(score, self.fits)):
+            return None, None
         return unit(score) * min(values), unit(score) * max(values)
 
     @property
@@ -106,8 +113,12 @@ class Table:
     """Empty for regression."""
     rows: list[Row]
     notes: list[str]
-    warnings: list[str]
-    """About the data; they are among the notes too."""
+    provenance: Provenance
+
+    @property
+    def warnings(self) -> list[str]:
+        """About the data; they are among the notes too."""
+        return self.provenance.warnings
 
     @property
     def published(self) -> Published | None:
@@ -142,5 +153,5 @@ def build_table(scores: Scores, scenario: Scenario) -> Table:
         classes=scores.classes,
         rows=[row if row.p_value is None else replace(row, p_holm=next(adjusted)) for row in rows],
         notes=notes(scores, scenario),
-        warnings=scores.provenance.warnings,
+        provenance=scores.provenance,
     )

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.draws import Draw, load_draws
@@ -10,15 +11,27 @@ from nonsmooth.experiment.fits import Fit, load_fits
 from nonsmooth.experiment.scores import scored_rows
 from nonsmooth.experiment.scoring import shown_fits
 from nonsmooth.files import atomic_path
-from nonsmooth.pipeline.steps.tables import load_scores
+from nonsmooth.pipeline.steps.tables import load_table
 from nonsmooth.report.figures import save_both, save_figure
 from nonsmooth.report.replication_figures import data_figure, trace_figure
 from nonsmooth.report.scenario_figures import Errors, scenario_figure
-from nonsmooth.report.table import build_table
+from nonsmooth.report.table import Table
 
 
-def scenario(dataset: str, split: str, fits: list[str], scores: str, figures: list[str]) -> None:
-    table = build_table(*load_scores(scores))
+def scenario(
+    datasets: list[str], splits: list[str], fits: list[str], scores: str, figures: list[str]
+) -> None:
+    if isinstance(table := load_table(scores), Table):
+        figure = _on_one_dataset(table, datasets[0], splits[0], fits)
+    else:
+        from nonsmooth.report.rank_figures import across_figure
+
+        figure = across_figure(table)
+    for path in figures:
+        save_figure(figure, path)
+
+
+def _on_one_dataset(table: Table, dataset: str, split: str, fits: list[str]) -> Figure:
     errors = {}
     if not table.classes and len(table.scenario.sweep.points) == 1:
         data, draws = Dataset.load(dataset), load_draws(split)
@@ -27,14 +40,13 @@ def scenario(dataset: str, split: str, fits: list[str], scores: str, figures: li
         for row, stored in zip(table.rows, map(load_fits, fits), strict=True):
             shown = [stored[position] for position in shown_fits(row.fits)[:count]]
             errors[row.model] = _errors(data, draws, shown)
-    figure = scenario_figure(table, errors)
-    for path in figures:
-        save_figure(figure, path)
+    return scenario_figure(table, errors)
 
 
 def report(datasets: list[str], fits: list[str], folder: str, tolerance: float) -> None:
     """Each data set, and the bisection of the first fit in each of `fits`."""
     with atomic_path(folder) as scratch:
+        scratch.mkdir()
         for path in map(Path, datasets):
             save_both(data_figure(Dataset.load(path)), scratch / f"data_{path.stem}")
         if traces := {Path(path).stem: load_fits(path)[0].record["trace"] for path in fits}:

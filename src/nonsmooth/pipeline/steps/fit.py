@@ -1,10 +1,15 @@
 """Train one model on one scenario, at every point of its sweep."""
 
+import logging
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 
 from nonsmooth.data.dataset import Dataset
-from nonsmooth.experiment.draws import load_draws
-from nonsmooth.experiment.fits import Fit, save_fits
+from nonsmooth.experiment.draws import Draw, load_draws
+from nonsmooth.experiment.fits import FAILED, Fit, FitRecord, save_fits
 from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.splits import Split
 from nonsmooth.experiment.sweeps import Sweep, spec_at
@@ -23,8 +28,19 @@ def scenario(
     seed: int,
     rows: Split,
     sweep: Sweep,
+    score: str | None,
+    responses: list[str],
+    may_fail: bool,
 ) -> None:
+    """`score` is what tuning goes by. With `may_fail`, the model's error is stored as its result."""
     data, draws = Dataset.load(dataset), load_draws(split)
+
+    def fitted(spec: ModelSpec, draws: list[Draw], prefix: Path) -> Iterator[Fit]:
+        for fit, model in run_task(data, draws, spec, seed, score=score, responses=responses):
+            if model is not None:
+                save_model(model, f"{prefix}{fit.record['draw']}_seed{fit.record['seed']}.json")
+            yield fit
+
     kept = []
     # A model that a swept setting does not concern is fitted once for all its values.
     done: dict[str, list[Fit]] = {}
@@ -33,14 +49,23 @@ def scenario(
         for number, (point, place) in enumerate(zip(sweep.points, sweep.places(rows), strict=True)):
             at_point = spec_at(spec, name, point)
             if (key := repr((place, at_point))) not in done:
-                done[key], prefix = [], f"point{number}_" if point else ""
-                for fit, model in run_task(data, draws[place], at_point, seed):
-                    done[key].append(fit)
-                    if model is not None:
-                        file = f"{prefix}draw{fit.record['draw']}_seed{fit.record['seed']}.json"
-                        save_model(model, scratch / file)
+                prefix = scratch / (f"point{number}_draw" if point else "draw")
+                try:
+                    done[key] = list(fitted(at_point, draws[place], prefix))
+                except Exception as error:
+                    # A full disk or memory is no fault of the model, and may not recur.
+                    if not may_fail or isinstance(error, OSError | MemoryError):
+                        raise
+                    done[key] = [_failed(error)]
             kept += [
                 replace(fit, record={**fit.record, "point": number}) if point else fit
                 for fit in done[key]
             ]
     save_fits(kept, fits)
+
+
+def _failed(error: Exception) -> Fit:
+    logging.getLogger("nonsmooth").info("The model failed.", exc_info=error)
+    cause = f"{' '.join(str(error).split()) or type(error).__name__:.300}"
+    record = FitRecord(draw=0, seed=0, status=FAILED, seconds=0.0, failure=cause)
+    return Fit(record, np.zeros(0, dtype=int))

@@ -13,8 +13,7 @@ from nonsmooth.paper.findings import overview_markdown
 from nonsmooth.paper.page import reconstruction_page, run_page
 from nonsmooth.paper.published import published_tables
 from nonsmooth.paper.tables import as_latex, paper_table, verdicts_csv
-from nonsmooth.pipeline.steps.tables import load_replication, load_scores
-from nonsmooth.report.table import build_table
+from nonsmooth.pipeline.steps.tables import load_replication, load_table
 from nonsmooth.report.templating import svg_uri
 
 
@@ -30,14 +29,14 @@ def replication(
     design: Design | None,
 ) -> None:
     """`figures` are the scenarios' own, and `folders` hold the page's other figures."""
-    stored = list(map(load_scores, scores))
-    excerpts = [yaml.safe_load(scenario.config) for _, scenario in stored]
+    tables = list(map(load_table, scores))
+    excerpts = [yaml.safe_load(table.scenario.config) for table in tables]
     config = {"seed": excerpts[0]["seed"]} | {
         section: {name: entry for each in excerpts for name, entry in each[section].items()}
         for section in ("datasets", "models", "scenarios")
     }
     text = run_page(
-        tables=[build_table(*each) for each in stored],
+        results=tables,
         replication=load_replication(design, runs) if design else None,
         datasets=((Path(path).stem, Dataset.load(path)) for path in datasets),
         constructions=[Construction.of(read_json(path)) for path in optima],

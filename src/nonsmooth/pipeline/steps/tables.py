@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from nonsmooth.data.dataset import Dataset
+from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import load_draws
 from nonsmooth.experiment.evaluation import evaluate
 from nonsmooth.experiment.fits import load_fits
@@ -19,15 +20,17 @@ from nonsmooth.paper.design import Design
 from nonsmooth.paper.populations import Runs
 from nonsmooth.paper.tables import as_latex, paper_table, verdicts_csv
 from nonsmooth.paper.verdicts import Replication
+from nonsmooth.report.across_datasets import AcrossDatasets
+from nonsmooth.report.columns import is_score
 from nonsmooth.report.formats import as_markdown, formatted
 from nonsmooth.report.scenario import Scenario
 from nonsmooth.report.summary import overview_markdown, summary_csv
-from nonsmooth.report.table import build_table
+from nonsmooth.report.table import Table, build_table
 
 
 def table(
-    dataset: str,
-    split: str,
+    datasets: list[str],
+    splits: list[str],
     fits: list[str],
     runs: list[str],
     scores: str,
@@ -35,16 +38,32 @@ def table(
     scenario: Scenario,
     design: Design | None,
 ) -> None:
-    scored = evaluate(
-        Dataset.load(dataset),
-        load_draws(split),
-        {model.name: load_fits(path) for model, path in zip(scenario.models, fits, strict=True)},
-        scenario.split,
-        scenario.sweep,
-        reference=scenario.reference,
-        score=scenario.score,
-        sort_test_labels=scenario.sort_test_labels,
-    )
+    """`fits` are those of each model on the first data set, then on the next."""
+    files = iter(fits)
+    parts = [
+        evaluate(
+            Dataset.load(dataset),
+            load_draws(split),
+            {model.name: load_fits(next(files)) for model in scenario.models},
+            scenario.split,
+            scenario.sweep,
+            score=scenario.score,
+            scorers=list(filter(is_score, scenario.columns or ())),
+            reference=scenario.reference,
+            sort_test_labels=scenario.sort_test_labels,
+        )
+        for dataset, split in zip(datasets, splits, strict=True)
+    ]
+    if scenario.datasets:
+        across = _across(parts, scenario)
+        _refuse_total_failure(across)
+        write_json(
+            scores, {"by_dataset": [each.plain() for each in parts], "scenario": scenario.plain()}
+        )
+        for path in tables:
+            write_text(path, formatted(across, path))
+        return
+    [scored] = parts
     if scenario.unpaired:
         scored = _unpaired(scored, scenario)
     write_json(scores, scored.plain() | {"scenario": scenario.plain()})
@@ -55,6 +74,19 @@ def table(
         in_papers_layout = {".md": laid_out.markdown(), ".tex": as_latex([laid_out])}
     for path in tables:
         write_text(path, in_papers_layout.get(Path(path).suffix) or formatted(built, path))
+
+
+def _across(parts: list[Scores], scenario: Scenario) -> AcrossDatasets:
+    return AcrossDatasets(
+        scenario, list(map(build_table, parts, map(scenario.on, scenario.datasets)))
+    )
+
+
+def _refuse_total_failure(across: AcrossDatasets) -> None:
+    """A model that fails everywhere shows a mistake in the config, and not a result."""
+    for title, rows in across.methods.items():
+        if all(row.failure for row in rows):
+            raise InputError(f"{title} failed on every data set: {rows[0].failure}")
 
 
 def _unpaired(scores: Scores, scenario: Scenario) -> Scores:
@@ -73,6 +105,14 @@ def load_scores(path: str) -> tuple[Scores, Scenario]:
     return Scores.of(stored), Scenario.of(stored["scenario"])
 
 
+def load_table(path: str) -> Table | AcrossDatasets:
+    stored = read_json(path)
+    scenario = Scenario.of(stored["scenario"])
+    if scenario.datasets:
+        return _across(list(map(Scores.of, stored["by_dataset"])), scenario)
+    return build_table(Scores.of(stored), scenario)
+
+
 def load_replication(design: Design, runs: list[str]) -> Replication:
     """Each of `runs` is named POPULATION/MODEL.json."""
     stored = {(path.parent.name, path.stem): Runs.of(read_json(path)) for path in map(Path, runs)}
@@ -82,7 +122,7 @@ def load_replication(design: Design, runs: list[str]) -> Replication:
 def summary(
     scores: list[str], runs: list[str], csv: str, overview: str, design: Design | None
 ) -> None:
-    tables = [build_table(*load_scores(path)) for path in scores]
+    tables = list(map(load_table, scores))
     write_text(csv, summary_csv(tables))
     judged = {table.name for table in design.tables} if design else set()
     # The user's own scenarios come first, since a terminal cuts a long overview short.
