@@ -62,7 +62,9 @@ class ModelSpec(Record, frozen=True):
     @classmethod
     def from_config(cls, entry: Mapping[str, Any]) -> Self:
         options = {key: value for key, value in entry.items() if key != "title"}
-        own = {key: options.pop(key) for key in ("kind", "seeds", "weighted") if key in options}
+        own: dict[str, Any] = {
+            key: options.pop(key) for key in ("kind", "seeds", "weighted") if key in options
+        }
         if tune := options.pop("tune", None):
             import yaml
 

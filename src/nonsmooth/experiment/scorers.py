@@ -69,20 +69,17 @@ def needs(name: str, *, classifier: bool) -> tuple[str, ...] | None:
 
     scikit-learn does not publish this, so the scorer is tried on four rows.
     """
-    measured = np.array([0.5, 1.5, 2.5, 4.5])
-    # Those that compare clusterings take any values, but are for classes.
-    of_values = name.startswith(("neg_", "r2", "d2_", "explained", "max_error")) and _works(
-        name, _ReplayedRegressor({"predict": measured}), measured
-    )
+    measured, words = np.array([0.5, 1.5, 2.5, 4.5]), np.array(list("abab"))
+    # Those that compare clusterings take any values, even words, and are for classes.
+    takes = [_works(name, _ReplayedRegressor({"predict": y}), y) for y in (measured, words)]
+    of_values = takes == [True, False]
     if of_values or not classifier:
         return () if of_values and not classifier else None
     labels = np.array([0, 1, 0, 1])
     answers = {"predict": labels, DECISIONS: labels - 0.5, PROBABILITIES: np.eye(2)[labels]}
     for method, answer in answers.items():
         if _works(name, _ReplayedClassifier({method: answer}, labels[:2]), labels):
-            # With two classes, a probability could be taken for a decision value.
-            by_class = method == DECISIONS and name.startswith(("roc_auc_ov", "neg_", "d2_"))
-            return () if method == "predict" else (PROBABILITIES if by_class else method,)
+            return () if method == "predict" else (method,)
     return None
 
 

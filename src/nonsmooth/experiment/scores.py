@@ -62,7 +62,7 @@ def balanced_accuracies(matrices: Ints) -> Floats:
 
 def misses_a_class(matrices: ArrayLike) -> bool:
     """Whether a class has test rows in some of these confusion matrices, but not in all."""
-    tested = np.atleast_2d(matrices).any(axis=-1)
+    tested = np.atleast_2d(matrices).sum(axis=-1) > 0
     return bool((tested != tested[:1]).any())
 
 

@@ -13,7 +13,13 @@ from nonsmooth.experiment.splits import Split
 from nonsmooth.experiment.sweeps import DATASET, Axis, Sweep
 from nonsmooth.models.settings import REGRESSION_SETTINGS
 from nonsmooth.paper.published import published_tables
-from nonsmooth.pipeline.scenarios import check_column_names, check_models, check_responses, check_splits, suits
+from nonsmooth.pipeline.scenarios import (
+    check_column_names,
+    check_models,
+    check_responses,
+    check_splits,
+    suits,
+)
 from nonsmooth.pipeline.schema import suggestion, validate
 from nonsmooth.report.columns import HEADINGS, is_score
 from nonsmooth.study.design import Question, Study
@@ -217,8 +223,8 @@ def check_used_models(config: Config, scenario: str, names: list[str]) -> None:
     specs, sweep = {name: config.models[name] for name in names}, config.sweep(scenario)
     check_models(f"scenarios.{scenario}", sweep, specs, config.has_classes(scenario))
     if config.has_classes(scenario):
-        entry = config.scenarios[scenario]
-        check_responses(f"scenarios.{scenario}", [entry.score, *config.columns_of(scenario) or ()], specs)
+        columns = [config.scenarios[scenario].score, *(config.columns_of(scenario) or ())]
+        check_responses(f"scenarios.{scenario}", columns, specs)
     for (name, spec), dataset in product(specs.items(), config.datasets_of(scenario)):
         if spec.weighted and "weight" not in config.datasets[dataset]:
             raise InputError(
@@ -247,7 +253,10 @@ def _check_model(name: str, spec: ModelSpec) -> None:
         if spec.weighted or {*spec.options, *spec.grid} & set(REGRESSION_SETTINGS):
             raise
         spec.check(classifier=True, spell=lambda setting: f"{key}.{setting}")
-    for setting in spec.grid.keys() & {*spec.options, *(spec.rival.arguments if spec.rival else ())}:
+    for setting in spec.grid.keys() & {
+        *spec.options,
+        *(spec.rival.arguments if spec.rival else ()),
+    }:
         raise InputError(f"{key}.tune.{setting}: is also set to one value. Keep one of the two.")
     if spec.seeds and not spec.seeded:
         raise InputError(f"{key}.seeds: this model draws no random numbers. Remove the key.")
@@ -275,7 +284,7 @@ def _check_scenario(name: str, config: Config) -> None:
                 f"{key}.{setting}: needs classes, but the task is regression. Remove it."
             )
     scores = CLASS_SCORES if classifier else REGRESSION_SCORES
-    if scenario.score not in (None, *scores):
+    if scenario.score and scenario.score not in scores:
         check_column_names(f"{key}.score", [scenario.score])
         if scenario.score in HEADINGS or not suits(scenario.score, classifier):
             raise InputError(

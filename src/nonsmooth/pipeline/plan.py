@@ -115,7 +115,7 @@ class Plan:
         return [name for name in names if "function" in self.config.datasets[self.dataset_of(name)]]
 
     def parts(self, scenario: str) -> list[str]:
-        """The names of its splits and fits: its own, or SCENARIO.DATASET for each swept data set."""
+        """The names of its splits and fits: its own, or SCENARIO.DATASET for each swept one."""
         return [f"{scenario}.{name}" for name in self.config.swept_datasets(scenario)] or [scenario]
 
     def dataset_of(self, part: str) -> str:

@@ -55,8 +55,7 @@ class AcrossDatasets:
         steps = [
             s for s in split_steps(splits[0]) if all(s in split_steps(each) for each in splits)
         ]
-        tested = "" if any(each.moves_test_rows for each in splits) else ", and tested on the other"
-        return f"{len(self.tables)} data sets, each trained {', '.join(steps)}{tested}."
+        return f"{len(self.tables)} data sets, with training rows {', '.join(steps)}."
 
     @cached_property
     def methods(self) -> dict[str, list[Row]]:

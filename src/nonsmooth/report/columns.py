@@ -36,7 +36,7 @@ HEADINGS = {
     "n_weights": "Weights",
     "train_loss": "Training loss",
     "verdict": "Optimality",
-    "chosen": "Chosen",
+    "chosen": "Tuned values",
     "seconds": "Seconds",
 }
 """Any other column is one of scikit-learn's scorers, and goes by its name."""

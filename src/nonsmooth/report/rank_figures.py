@@ -42,7 +42,7 @@ def across_figure(across: AcrossDatasets) -> Figure:
     rows = -(-len(others) // columns)
     heights = [_ranks_height(ranking), rows * _WIDTH / columns + 0.3]
     figure = Figure(figsize=(_WIDTH, sum(heights)))
-    top, bottom = figure.subfigures(2, height_ratios=heights)
+    top, bottom = figure.subfigures(2, squeeze=False, height_ratios=heights)[:, 0]
     _draw_ranks(top, ranking)
     _draw_scatter_plots(bottom, across, others, (rows, min(columns, len(others))))
     return figure

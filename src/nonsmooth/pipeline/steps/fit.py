@@ -32,7 +32,7 @@ def scenario(
     responses: list[str],
     may_fail: bool,
 ) -> None:
-    """`score` is what tuning goes by. With `may_fail`, the model's error is stored as its result."""
+    """Tuning goes by `score`. With `may_fail`, the model's error is stored as its result."""
     data, draws = Dataset.load(dataset), load_draws(split)
 
     def fitted(spec: ModelSpec, draws: list[Draw], prefix: Path) -> Iterator[Fit]:
