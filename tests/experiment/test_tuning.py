@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from nonsmooth import ManhattanRegressor, RegularizedUniformClassifier
@@ -84,6 +84,7 @@ TAILS, ALPHAS = {"tail_share": [0, 0.5, 1]}, {"alpha": [0.001, 0.1, 30]}
         ),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Under the uniform loss")
 def test_choices_and_scores_equal_nested_cross_validation(data, spec, estimator, ours, theirs):
     draws = make_draws(data, "s", Split(folds=2))
     scores = score_model(data, draws, fits_of(data, draws, spec, ours), [ours])
@@ -114,9 +115,9 @@ def test_scorers_on_stored_fits_equal_scikit_learns(tmp_path, data, names):
     stored = {"m": load_fits(tmp_path / "fits.npz")}
     scores = evaluate(data, draws, stored, split, Sweep(), score=names[0], scorers=names)
     rows = [(draw.train, draw.test) for draw in draws]
-    expected = cross_validate(LogisticRegression(), X, data.y, cv=rows, scoring=names)
     for name in names:
-        assert values_of(name, scores.fits["m"]) == pytest.approx(expected[f"test_{name}"])
+        expected = cross_val_score(LogisticRegression(), X, data.y, cv=rows, scoring=name)
+        assert values_of(name, scores.fits["m"]) == pytest.approx(expected)
 
 
 def test_a_scorer_knows_its_task_and_what_it_needs():

@@ -28,6 +28,6 @@ def test_stored_predictions_give_the_stored_scores():
 
 
 def test_stored_scores_give_the_stored_summary(tmp_path):
-    summary([SAMPLES / "scores.json"], tmp_path / "summary.csv", tmp_path / "overview.md")
+    summary([SAMPLES / "scores.json"], tmp_path / "summary.csv", tmp_path / "overview.md", [], None)
     stored = pd.read_csv(SAMPLES / "summary.csv")
     assert pd.read_csv(tmp_path / "summary.csv")[stored.columns].equals(stored)

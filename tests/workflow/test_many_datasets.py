@@ -51,23 +51,19 @@ def project(tmp_path_factory):
     return project
 
 
-def read(project, name):
-    return (project.folder / "results" / name).read_text(encoding="utf-8")
-
-
 def test_ranks_and_tests_equal_scipys_and_a_failure_ranks_last(project):
     summary = pd.read_csv(project.folder / "results/summary.csv")
     summary = summary[summary["dataset"].isin(NAMES)]
     scores = summary.pivot(index="dataset", columns="model", values="accuracy").fillna(-1)
     assert scores.loc["Set0", "near"] == -1 and "seconds" not in summary
     assert summary["chosen"].notna().tolist() == (summary["model"] == "tuned").tolist()
-    text = read(project, "tables/archive.md")
+    text = project.text("tables/archive.md")
     ranks = scores.rank(axis=1, ascending=False).mean()
     lines = [[cell.strip() for cell in line.split("|")[1:3]] for line in text.splitlines()]
     assert ["tuned", f"{ranks['tuned']:.2f}"] in lines
     assert f"{stats.friedmanchisquare(*scores.to_numpy().T).pvalue:.3f}" in text
     assert f"**{100 * scores.loc['Set1'].max():.1f}**" in text
-    for shown in (text, project.printed, read(project, "report.html")):
+    for shown in (text, project.printed, project.text("report.html")):
         assert "failed on Set0, and ranks last there" in shown
 
 
@@ -78,10 +74,10 @@ def test_the_csv_has_a_row_for_each_data_set_and_model(project):
 
 
 def test_a_quantile_is_ranked_by_its_pinball_loss(project):
-    assert "| q90       | 1.00 " in read(project, "tables/upper.md")
-    assert "Pinball loss" in read(project, "tables/upper.md")
-    assert "Wilcoxon" in read(project, "tables/archive.tex")
-    assert "Wilcoxon" not in read(project, "tables/upper.tex")
+    assert "| q90       | 1.00 " in project.text("tables/upper.md")
+    assert "Pinball loss" in project.text("tables/upper.md")
+    assert "Wilcoxon" in project.text("tables/archive.tex")
+    assert "Wilcoxon" not in project.text("tables/upper.tex")
 
 
 def test_adding_a_data_set_refits_no_other(project):
@@ -94,4 +90,4 @@ def test_adding_a_data_set_refits_no_other(project):
     )
     project.run("results/tables/archive.md")
     assert {path.parent.name for path, _ in stamps().items() - before.items()} == {"archive.Later"}
-    assert "| Later " in read(project, "tables/archive.md")
+    assert "| Later " in project.text("tables/archive.md")

@@ -50,12 +50,16 @@ class AcrossDatasets:
         return self.scenario.title or self.scenario.name
 
     @property
+    def extent(self) -> str:
+        return f"{len(self.tables)} data set{'s' * (len(self.tables) > 1)}"
+
+    @property
     def description(self) -> str:
         splits = self.scenario.sweep.splits(self.scenario.split)
         steps = [
             s for s in split_steps(splits[0]) if all(s in split_steps(each) for each in splits)
         ]
-        return f"{len(self.tables)} data sets, with training rows {', '.join(steps)}."
+        return f"{self.extent}, with training rows {', '.join(steps)}."
 
     @cached_property
     def methods(self) -> dict[str, list[Row]]:

@@ -116,7 +116,7 @@ def overview_grids(results: Sequence[Table | AcrossDatasets]) -> dict[str, Grid]
     }
     for across in (each for each in results if isinstance(each, AcrossDatasets)):
         _, caption, header, rows = across.ranks_grid()
-        grids[f"{across.scenario.name}, {len(across.tables)} data sets. {caption}"] = header, rows
+        grids[f"{across.scenario.name}, {across.extent}. {caption}"] = header, rows
     return {lead: grid for lead, grid in grids.items() if grid[1]}
 
 

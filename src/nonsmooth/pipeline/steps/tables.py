@@ -120,7 +120,7 @@ def load_replication(design: Design, runs: list[str]) -> Replication:
 
 
 def summary(
-    scores: list[str], runs: list[str], csv: str, overview: str, design: Design | None
+    scores: list[str], csv: str, overview: str, runs: list[str], design: Design | None
 ) -> None:
     tables = list(map(load_table, scores))
     write_text(csv, summary_csv(tables))
