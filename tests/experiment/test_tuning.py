@@ -134,7 +134,7 @@ def test_a_score_that_cannot_be_had_is_refused():
     )
     with pytest.raises(InputError, match="gives no probabilities"):
         fits_of(THREE, draws, ridge, "neg_log_loss")
-    with pytest.raises(InputError, match="cannot take the score f1: .*multiclass"):
+    with pytest.raises(InputError, match=r"cannot take the score f1: .*multiclass"):
         score_model(THREE, draws, fits_of(THREE, draws, ridge), ["f1"])
 
 

@@ -1,4 +1,4 @@
-"""What the pipeline stored in format 3 for the config beside it. Never write these samples again."""
+"""What the pipeline stored in format 3 for the config beside it. Never write these again."""
 
 from pathlib import Path
 

@@ -42,7 +42,9 @@ def test_a_direction_that_was_left_out_is_noted():
     X = (X - X.mean(axis=1, keepdims=True)).round(8)
     rows, labels = np.arange(40), (X[:, 0] > 0).astype(int)
     draw = Draw(train=rows, test=rows, train_classes=labels)
-    [(found, _)] = run_task(Dataset(X, np.arange(len(X)) % 2, len(X), {}), [draw], ModelSpec("uniform"), 0)
+    [(found, _)] = run_task(
+        Dataset(X, np.arange(len(X)) % 2, len(X), {}), [draw], ModelSpec("uniform"), 0
+    )
     assert (found.record["verdict"], found.record["lower_bound"]) == ("restricted optimum", 0)
     built = table("table_11", [fit(83)], [fit(65) | found.record])
     assert "left out a weak direction of the inputs in 1 of 1 fits" in built.notes[-1]

@@ -27,7 +27,8 @@ scenarios:
     models: [tuned, least_squares, near]
     columns: [f1_macro, seconds, chosen]
     sweep: {{dataset: {NAMES}}}
-  upper: {{models: [manhattan, q90], folds: 3, latex_notes: false, sweep: {{dataset: [rough, smooth]}}}}
+  upper:
+    {{models: [manhattan, q90], folds: 3, latex_notes: false, sweep: {{dataset: [rough, smooth]}}}}
 only: [archive, upper]
 """
 
