@@ -132,6 +132,7 @@ def isolation_p_values(runs: Floats) -> Floats:
 
 
 def matrix_p_value(runs: Floats, matrix: Floats) -> float:
+    """That of `isolation_p_values`, with the matrix as one more run."""
     return float(isolation_p_values(np.concatenate([runs, [matrix]]))[-1])
 
 

@@ -1,6 +1,8 @@
 """How little a training loss of zero says about test accuracy.
 
 This is a construction, not a model: it fits the test labels on purpose, and nothing else reads it.
+If all rows of `[1, X]`, training and test, are linearly independent, then any targets can be met
+exactly: the true ones on the training rows, and whichever we choose on the test rows.
 """
 
 import numpy as np
@@ -15,22 +17,26 @@ WANTED_ACCURACIES = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 class Optimum(Record, frozen=True):
     train_loss: float
+    """The largest error on the training rows."""
     accuracy: float
+    """On the test rows, from 0 to 1."""
 
 
 class Construction(Record, frozen=True):
     rows: int
     rank: int
+    """Of `[1, X]`. The construction is exact if this equals `rows`."""
     optima: list[Optimum]
 
 
 def construct_exact_optima(dataset: Dataset, draw: Draw) -> Construction:
     """Weights that fit the training rows exactly and get a chosen share of the test rows right."""
+    # The paper's model: targets 1 and 2, where the Leaky ReLU is the identity.
     targets = np.unique(dataset.y, return_inverse=True)[1] + 1.0
     wanted = np.repeat(targets[:, None], len(WANTED_ACCURACIES), axis=1)
     for column, share in enumerate(WANTED_ACCURACIES):
         wrong = draw.test[round(share * len(draw.test)) :]
-        wanted[wrong, column] = 3 - targets[wrong]
+        wanted[wrong, column] = 3 - targets[wrong]  # The other class.
 
     design = np.column_stack([np.ones(len(targets)), dataset.X])
     weights, _, rank, _ = lstsq(design, wanted, lapack_driver="gelsy")

@@ -33,6 +33,8 @@ BORDERLINE_MARK = "†"
 
 @dataclass(frozen=True)
 class Findings:
+    """The reply to `CLAIM`. It is worked out from the verdicts, so it follows the config."""
+
     answer: str
     """Whether the claim holds, in a few words."""
     reasons: list[str]
@@ -66,6 +68,7 @@ def _uniform_ahead(verdicts: list[Verdict], accuracy: Callable[[Comparison], flo
 
 
 def _answer(claimed: list[int], found: list[int]) -> str:
+    """From the tables in which uniform approximation is ahead: in the paper, and in our runs."""
     confirmed = sorted(set(claimed) & set(found))
     opening = "On the splits that the paper states, our runs confirm that lead"
     if not claimed:

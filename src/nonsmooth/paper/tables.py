@@ -57,6 +57,8 @@ _READING_NOTES = {
 
 @dataclass(frozen=True)
 class Part:
+    """One grid of a table. The title of a table's first part is not shown."""
+
     title: str
     header: list[str]
     rows: list[list[Cell]]
@@ -64,6 +66,8 @@ class Part:
 
 @dataclass(frozen=True)
 class PaperTable:
+    """What a published table says, before it is given a format."""
+
     published: PublishedTable
     parts: list[Part]
     notes: list[str]
@@ -155,6 +159,7 @@ def verdict_text(comparison: Comparison) -> str:
 
 
 def training_rows(table: PublishedTable) -> str:
+    """In words, for its title."""
     split = table.split
     if counts := split.first_per_class:
         return f"the first {counts[0]} + {counts[1]} training rows of the two classes"
@@ -166,6 +171,7 @@ def training_rows(table: PublishedTable) -> str:
 
 
 def verdicts_csv(verdicts: list[Verdict]) -> str:
+    """A row for each. docs/replication.md describes the columns."""
     rows = []
     for verdict in verdicts:
         case, ours, by_row = verdict.case, verdict.ours, verdict.by_row
@@ -194,6 +200,7 @@ def verdicts_csv(verdicts: list[Verdict]) -> str:
 
 
 def _plain(matrix: Floats) -> Matrix:
+    """Whole counts as integers, and means to one decimal."""
     return [[int(x) if x.is_integer() else x for x in row] for row in matrix.round(1).tolist()]
 
 

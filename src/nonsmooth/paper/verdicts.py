@@ -26,6 +26,8 @@ COIN_SEED = 0
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
+    """The outcome of one case."""
+
     case: Case
     ours: Comparison
     by_row: Comparison | None = None
@@ -67,6 +69,7 @@ class Replication:
         return self.under(STATED)
 
     def under(self, reading: str) -> list[Verdict]:
+        """Those of the numbers that this reading applies to."""
         return [verdict for verdict in self.verdicts if verdict.case.reading == reading]
 
     @property
@@ -84,6 +87,7 @@ class Replication:
 
     @property
     def optima(self) -> list[Runs]:
+        """The uniform runs, by either pivot rule."""
         return [runs for (_, model), runs in self.runs.items() if model in OPTIMA]
 
     def surprises(self) -> list[Verdict]:
@@ -104,6 +108,8 @@ class Replication:
 
 @dataclass(frozen=True)
 class Rate:
+    """How often something happened."""
+
     count: int
     total: int
 
