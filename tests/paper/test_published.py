@@ -28,6 +28,7 @@ def test_tables_are_named_as_a_writer_would(numbers, words):
         ({"kind": "uniform", "tolerance": 0.1}, None),
         ({"kind": "uniform", "hidden_units": 10}, None),
         ({"kind": "uniform", "targets": [-1, 1]}, None),
+        ({"kind": "mse", "tune": {"hidden_units": [2, 10]}}, None),
         ({"kind": "manhattan"}, None),
     ],
 )

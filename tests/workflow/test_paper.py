@@ -193,3 +193,23 @@ def test_neither_a_new_scenario_nor_the_reconstruction_runs_a_population_again(p
         "reconstruction/optima/table_12.ranked",
         "reconstruction/report",
     }
+
+
+def test_a_run_judges_its_own_published_table_alone_and_as_configured(tmp_path, ucr_dir):
+    project = Project.create(tmp_path, UCR_DIR=str(ucr_dir))
+
+    def change(config):
+        table = {"models": ["mse"], "title": "Table 6: 50% & <b>_x", "latex_notes": False}
+        config["scenarios"]["table_06"] |= table
+        config["scenarios"]["mine"] = {"dataset": "HandOutlines", "random": 20}
+        config |= {"only": ["table_06", "mine"], "reconstruction": {"runs": 40}}
+
+    project.edit("config.yaml", change)
+    printed = project.run()
+    assert set(project.table("reconstruction/verdicts.csv")["table"]) == {"table_06"}
+    assert len(project.table().query("scenario == 'table_06'")) == 40
+    assert "| mine " in printed and "of the 4 published numbers" in printed
+    assert "Other scenarios" in project.text("report.html")
+    assert project.text("tables/table_06.md").startswith(r"# Table 6: 50% &amp; &lt;b&gt;\_x")
+    assert r"\caption{50\% \& " in project.text("tables.tex")
+    assert r"\parbox" not in project.text("tables.tex") + project.text("tables/table_06.tex")

@@ -4,6 +4,7 @@ min_version("9.17.3")
 
 
 include: "common.smk"
+include: "reconstruction_common.smk"
 include: "study_common.smk"
 include: "targets.smk"
 include: "data.smk"

@@ -75,6 +75,7 @@ class PaperTable:
     description: str
     untrained: str
     """How many of the baseline's runs kept their random start, such as "3 of 200", if any did."""
+    latex_notes: bool = True
 
     @property
     def title(self) -> str:
@@ -132,7 +133,12 @@ def paper_table(replication: Replication, number: int, fits: Table | None = None
     description = (fits and without_number(fits.scenario.title)) or training_rows(published)
     untrained = replication.runs[verdicts[0].case.population.name, "baseline"].untrained
     return PaperTable(
-        published, parts, notes, description, f"{untrained} of {runs}" if untrained else ""
+        published,
+        parts,
+        notes,
+        description,
+        untrained=f"{untrained} of {runs}" if untrained else "",
+        latex_notes=not fits or fits.scenario.latex_notes,
     )
 
 
@@ -147,7 +153,9 @@ def as_latex(tables: list[PaperTable], label: str = "tab:") -> str:
                 f"The published values are those of the paper's Table {table.published.number}.",
                 *(HOW_TO_READ if table is tables[0] else []),
                 *table.all_notes,
-            ],
+            ]
+            if table.latex_notes
+            else [],
         )
         for table in tables
     )
