@@ -27,8 +27,8 @@ from nonsmooth.data.cells import (
     tidy,
     to_number,
 )
+from nonsmooth.data.columns import are_few
 from nonsmooth.data.limits import MAX_CATEGORIES
-from nonsmooth.data.roles import are_few
 from nonsmooth.data.sheet import Sheet, quoted
 from nonsmooth.errors import InputError
 

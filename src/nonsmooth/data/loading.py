@@ -11,13 +11,12 @@ import numpy as np
 import pandas as pd
 
 from nonsmooth.arrays import Floats, Ints, Labels
-from nonsmooth.data.checks import check_classes, refuse_measurements, unseen_rows
 from nonsmooth.data.coding import Categories, Coder, with_gap
 from nonsmooth.data.dataset import Dataset, Provenance
 from nonsmooth.data.functions import FUNCTIONS, Function
 from nonsmooth.data.groups import TOO_FEW_GROUPS, first_equal_rows, held_out, joined, unrelated
 from nonsmooth.data.inputs import Inputs, check_size, coded_table, unknown_to
-from nonsmooth.data.labels import label_array
+from nonsmooth.data.labels import check_classes, label_array, refuse_measurements, unseen_rows
 from nonsmooth.data.reading import read_matching, read_training
 from nonsmooth.data.settings import DataSpec, Reading, Sources
 from nonsmooth.data.sheet import quoted

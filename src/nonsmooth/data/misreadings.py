@@ -1,20 +1,52 @@
-"""Signs, seen only in the whole table, that a column or a row is not data."""
+"""Signs, seen only in the whole table, that a column or a row is not data.
 
+A row number gives the class away in a sorted file. A header of numbers, or a row of totals, would
+be fitted as an outlier or as a class of its own. None of these signs is certain, so nothing is
+dropped here: the file is refused, with the setting that decides either way.
+"""
+
+import re
+import warnings
+from collections.abc import Collection
+
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from nonsmooth.data.cells import is_number, spelling_key
-from nonsmooth.data.columns import kept_columns
+from nonsmooth.arrays import Floats
+from nonsmooth.data.cells import fold, is_number, is_word, spelling_key, split_unit
+from nonsmooth.data.columns import (
+    is_subject_name,
+    kept_columns,
+    looks_like_serial_numbers,
+    suspect_identifier,
+)
 from nonsmooth.data.features import Fault
-from nonsmooth.data.roles import is_subject_name, looks_like_serial_numbers, suspect_identifier
 from nonsmooth.data.settings import Reading
-from nonsmooth.data.sheet import Sheet, quoted
+from nonsmooth.data.sheet import Sheet, quoted, text_columns
 from nonsmooth.data.table import Table
 from nonsmooth.errors import InputError
 
-_FEWEST_ROWS = 5
+_FEWEST_TO_JUDGE = 5
 """In fewer, any row may look odd."""
-
-
+_TEXT_ROWS = 30
+"""The longest run of notes that is looked for."""
+_SUMMARY_ROWS = 10
+"""The longest block of statistics that is looked for."""
+_FEWEST_SUMMED = 4
+"""Of fewer rows, any other may look like a statistic."""
+_COMPARED_FEATURES = 10
+"""Beside a measured label, agreement in this many is no accident."""
+_RECENT_ROWS = 1000
+"""These show well enough how far a column spreads, and whether a word recurs."""
+_OF_VALUE, _OF_SPREAD = 1e-3, 1e-2
+"""A spreadsheet sums digits that it does not show, so a cell may miss a statistic by this share
+of its value. Years or latitudes are all that close to their mean, so except for a total the miss
+is also at most this share of the column's standard deviation."""
+_STATISTIC = re.compile(
+    r"(grand |sub-?|overall )?(totals?|sums?|means?|averages?|avg|median|min(imum)?|max(imum)?"
+    r"|s\.?d|std?\.? ?(dev(iation)?)?|standard deviation|count|n|all)[.:]?"
+)
 _DECIDE = (
     "Set `identifier` to a column that names the rows or their subjects, list it in `ignore` if it "
     "is no feature otherwise, or in `keep` if it is one"
@@ -30,7 +62,7 @@ def suspected_identifiers(sheet: Sheet, table: Table, settings: Reading) -> dict
         name, values = sheet.names[position] if sheet.names else None, table.X[:, feature]
         if feature in table.categories:
             lone = (pd.Series(values).value_counts() == 1).sum()
-            reason = "names single rows" if 2 * lone > len(values) >= _FEWEST_ROWS else None
+            reason = "names single rows" if 2 * lone > len(values) >= _FEWEST_TO_JUDGE else None
             if name and len(table.categories[feature]) > 2 and is_subject_name(name):
                 reason = "has the name of an identifier"
         else:
@@ -65,7 +97,7 @@ def refuse_unnoticed_header(table: Table, settings: Reading) -> None:
         return
     headed = bool(table.columns.names)
     # The first or the second row lies beyond all later ones in every feature.
-    if settings.skip_rows is None and len(X) >= _FEWEST_ROWS and X.shape[1] > 1:
+    if settings.skip_rows is None and len(X) >= _FEWEST_TO_JUDGE and X.shape[1] > 1:
         row = 0 if headed else 1
         rest = X[row + 1 :]
         beyond = (X[row] > rest.max(axis=0)) | (X[row] < rest.min(axis=0))
@@ -81,3 +113,152 @@ def refuse_unnoticed_header(table: Table, settings: Reading) -> None:
             f"{table.path}: only row {table.rows[0]} has the label {quoted(table.labels[0])}, so "
             "it may be a header. Set `header` to true or false."
         )
+
+
+def refuse_footer(
+    table: Table, frame: pd.DataFrame, faulty: Collection[int], settings: Reading
+) -> None:
+    """Refuse a table that ends in statistics or text, unless `skip_footer` is 0.
+
+    `frame` holds the cells as read, and `faulty` the columns with a cell that did not convert.
+    """
+    if settings.skip_footer == 0:
+        return
+    words = _last_words(frame, table.rows[-_TEXT_ROWS:])
+    n_rows = end = len(table.rows)
+    while len(words) > 1 and _is_text(table, frame, end - 1, words[-1], faulty):
+        end, text = end - 1, min(words.pop().items())[1]
+    names = {cell for row in words[-_SUMMARY_ROWS:] for cell in row.items()}
+    names = {(p, w) for p, w in names if _STATISTIC.fullmatch(fold(w)) and _is_lone(frame[p], w)}
+    named = [row for row, cells in enumerate(words, end - len(words)) if names & cells.items()]
+    if (start := _first_statistic(table, end, named)) is not None:
+        cause = "holds the totals or means of the rows above it, or another statistic"
+    elif end < n_rows and (faulty or not _are_dropped(table, end, settings)):
+        start, cause = end, f"is a line of text below the table: {quoted(text)}"
+    else:
+        return
+    count = n_rows - start + (settings.skip_footer or 0)
+    raise InputError(
+        f"{table.path}: row {table.rows[start]} {cause}. Set `skip_footer: {count}` to pass over "
+        f"{'it' if start == n_rows - 1 else 'it and the rows below'}, or `skip_footer: 0` if "
+        "every row is data."
+    )
+
+
+def _last_words(frame: pd.DataFrame, rows: pd.Index) -> list[dict[int, str]]:
+    """For each of `rows`, its cells that are neither numbers nor gaps, by position."""
+    places = frame.index.searchsorted(rows)
+    words: list[dict[int, str]] = [{} for _ in places]
+    for position in sorted(text_columns(frame)):
+        for found, cell in zip(words, frame[position].array.take(places).tolist(), strict=True):
+            if isinstance(cell, str) and is_word(cell):
+                found[position] = cell
+    return words
+
+
+def _is_lone(cells: pd.Series, word: str) -> bool:
+    return bool(cells.array[-_RECENT_ROWS:].tolist().count(word) == 1)
+
+
+def _is_text(
+    table: Table, frame: pd.DataFrame, row: int, words: dict[int, str], faulty: Collection[int]
+) -> bool:
+    """Whether a row starts with a word of its own, and has too few values to be data."""
+    if not words or frame.shape[1] == 1:
+        return False
+    gaps = np.isnan(table.X[row]).sum() + table.unlabelled[row]
+    if not gaps:
+        return False
+    position, word = min(words.items())
+    filled = frame.loc[table.rows[row]].dropna().index
+    if position != filled[0] or split_unit(word) or not _is_lone(frame[position], word):
+        return False
+    # A note that holds the separator spills into further cells.
+    return len(filled) == 1 or (position in faulty and gaps > 1)
+
+
+def _are_dropped(table: Table, start: int, settings: Reading) -> bool:
+    """Whether `missing` leaves out the rows from `start` on in any case."""
+    unlabelled = bool(table.unlabelled[start:].all())
+    return settings.missing == "drop" or (settings.missing == "mark" and unlabelled)
+
+
+def _first_statistic(table: Table, end: int, named: list[int]) -> int | None:
+    """Where a block of statistics starts, if the rows before `end` close with one.
+
+    A row that is `named` like a statistic need only agree with one to the digits that it shows.
+    Otherwise every row of the block must, and one must closely agree with the totals or means.
+    """
+    labels, first = table.labels, max(end - _SUMMARY_ROWS, _FEWEST_SUMMED)
+    if labels is None or end <= first:
+        return None
+    no_numbers = {*table.categories, *table.columns.dates}
+    features = [f for f in range(table.X.shape[1]) if f not in no_numbers]
+    if isinstance(labels, pd.Categorical):
+        # The total or mean of the classes, or its name, makes a class of one row.
+        sizes = np.bincount(labels.codes[:end] + 1)
+        odd = (sizes[labels.codes[first:end] + 1] == 1) & (3 <= np.count_nonzero(sizes) < end)
+        if not features or not (named or odd.any()):
+            return None
+        values = table.X[:end, features]
+    else:
+        odd = _near_totals_or_means(labels[:end], first)
+        if not (named or odd.any()):
+            return None
+        values = np.column_stack([table.X[:end, features[:_COMPARED_FEATURES]], labels[:end]])
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore", RuntimeWarning)  # An empty column has no mean.
+        spread = np.nanstd(values[:first][-_RECENT_ROWS:], axis=0)
+        totals, counts = np.nansum(values[:first], axis=0), (~np.isnan(values[:first])).sum(axis=0)
+        for start in range(first, end):
+            block, sums = values[start:], np.array([totals, totals / counts])
+            close = _agree(block, sums, spread, rounded=False) & odd[start - first :]
+            # One value among gaps may agree by chance.
+            close &= (~np.isnan(block)).sum(axis=1) >= min(2, values.shape[1])
+            if (
+                close.any()
+                and _agree(block, _statistics(values[:start], ranks=False), spread).all()
+            ):
+                return start
+            totals, counts = totals + np.nan_to_num(block[0]), counts + ~np.isnan(block[0])
+        # The block may start above its first name, with one that is not known here.
+        for start in range(named[0], first - 1, -1) if named else ():
+            if _agree(values[named], _statistics(values[:start], ranks=True), spread).any():
+                return start
+    return None
+
+
+def _near_totals_or_means(labels: Floats, first: int) -> NDArray[np.bool_]:
+    """Which labels from `first` on might sum up some rows above. In most tables, none."""
+    above, last = labels[:first], labels[first:]
+    with np.errstate(all="ignore"):
+        totals = np.nansum(above) + np.append(0, np.nancumsum(last[:-1]))
+        counts = (~np.isnan(above)).sum() + np.append(0, np.cumsum(~np.isnan(last[:-1])))
+        sums = np.append(totals, totals / counts)
+        near = (np.abs(last[:, None] - sums) <= _OF_VALUE * np.abs(sums)).any(axis=1)
+    return np.asarray((near | np.isnan(last)) & (above != above[0]).any())
+
+
+def _statistics(values: Floats, *, ranks: bool) -> Floats:
+    """What spreadsheets put below a table, one statistic a row, starting with the totals.
+
+    `ranks` adds the extremes and the median, which rows of data equal too often to go unnamed.
+    """
+    rows = [np.nansum(values, axis=0), np.nanmean(values, axis=0), (~np.isnan(values)).sum(axis=0)]
+    rows += [np.nanstd(values, axis=0, ddof=ddof) for ddof in (0, 1)]
+    return np.vstack([*rows, *(np.nanpercentile(values, [0, 50, 100], axis=0) if ranks else ())])
+
+
+def _agree(
+    rows: Floats, statistics: Floats, spread: Floats, *, rounded: bool = True
+) -> NDArray[np.bool_]:
+    """For each row, whether it has values, and each is one of its column's `statistics`."""
+    tolerance = _OF_VALUE * np.abs(statistics)
+    # The mean of a constant column still differs from it by rounding.
+    tolerance[1:] = np.clip(_OF_SPREAD * spread, 1e-9 * tolerance[1:], tolerance[1:])
+    half_unit = np.zeros_like(rows)  # Of the last decimal place that a value shows.
+    for places in range(6, -1, -1) if rounded else ():
+        half_unit[rows.round(places) == rows] = 0.5 * 10.0**-places
+    near = (np.abs(rows[:, None] - statistics) <= half_unit[:, None] + tolerance).any(axis=1)
+    gaps = np.isnan(rows)
+    return np.asarray((near | gaps).all(axis=1) & ~gaps.all(axis=1))

@@ -28,12 +28,12 @@ from nonsmooth.data.cells import (
 from nonsmooth.data.coding import Coder
 from nonsmooth.data.columns import LABEL, Columns, choose_columns, match_columns
 from nonsmooth.data.features import SHARES, Converter, Fault, refuse_faults
-from nonsmooth.data.footers import refuse_footer
 from nonsmooth.data.formats import open_sheet
 from nonsmooth.data.inputs import coded_table
 from nonsmooth.data.labels import label_array, tidy_labels
 from nonsmooth.data.misreadings import (
     refuse_false_header,
+    refuse_footer,
     refuse_unnoticed_header,
     suspected_identifiers,
 )

@@ -7,11 +7,10 @@ from pathlib import Path
 from nonsmooth.data.cells import MissingValues
 from nonsmooth.data.formats.arff import open_arff
 from nonsmooth.data.formats.delimited import open_delimited
-from nonsmooth.data.formats.file import DataFile
 from nonsmooth.data.formats.ts import open_ts
 from nonsmooth.data.formats.workbook import open_workbook
 from nonsmooth.data.settings import Reading
-from nonsmooth.data.sheet import Sheet
+from nonsmooth.data.sheet import DataFile, Sheet
 from nonsmooth.errors import InputError
 
 

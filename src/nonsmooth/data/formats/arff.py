@@ -16,8 +16,7 @@ import pandas as pd
 
 from nonsmooth.data import limits
 from nonsmooth.data.cells import tidy
-from nonsmooth.data.formats.file import DataFile
-from nonsmooth.data.sheet import SAMPLE_ROWS, Sheet, listed, quoted
+from nonsmooth.data.sheet import SAMPLE_ROWS, DataFile, Sheet, listed, quoted
 from nonsmooth.errors import InputError
 
 # A bare word, a quoted one, a brace or a comment. Commas and white space only part them.

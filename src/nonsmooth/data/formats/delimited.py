@@ -19,10 +19,9 @@ import pandas as pd
 
 from nonsmooth.data import limits
 from nonsmooth.data.cells import EMPTY, MISSING, MissingValues, is_number, tidy
-from nonsmooth.data.formats.file import DataFile
-from nonsmooth.data.layout import find_layout
+from nonsmooth.data.formats.layout import find_layout
 from nonsmooth.data.settings import SEPARATORS, Reading
-from nonsmooth.data.sheet import SAMPLE_ROWS, Sheet
+from nonsmooth.data.sheet import SAMPLE_ROWS, DataFile, Sheet
 from nonsmooth.errors import InputError
 
 _UCR_FILE = re.compile(r".+_(TRAIN|TEST)(?i:\.tsv|\.txt)?")

@@ -6,9 +6,8 @@ import pandas as pd
 from nonsmooth.arrays import Floats
 from nonsmooth.data import limits
 from nonsmooth.data.cells import MissingValues
-from nonsmooth.data.formats.file import DataFile
 from nonsmooth.data.settings import Reading
-from nonsmooth.data.sheet import Sheet, quoted
+from nonsmooth.data.sheet import DataFile, Sheet, quoted
 from nonsmooth.errors import InputError
 
 

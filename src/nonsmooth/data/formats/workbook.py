@@ -10,10 +10,9 @@ import pandas as pd
 
 from nonsmooth.data import limits
 from nonsmooth.data.cells import is_number, tidy
-from nonsmooth.data.formats.file import DataFile
-from nonsmooth.data.layout import find_layout
+from nonsmooth.data.formats.layout import find_layout
 from nonsmooth.data.settings import Reading
-from nonsmooth.data.sheet import SAMPLE_ROWS, Sheet, listed, positions_named
+from nonsmooth.data.sheet import SAMPLE_ROWS, DataFile, Sheet, listed, positions_named
 from nonsmooth.errors import InputError
 
 _Rows = list[list[Any]]

@@ -22,7 +22,7 @@ from nonsmooth.data.cells import (
     split_unit,
     without_hash,
 )
-from nonsmooth.data.roles import LABEL_NAMES, column_kind, is_identifier_name
+from nonsmooth.data.columns import LABEL_NAMES, column_kind, is_identifier_name
 from nonsmooth.data.settings import Reading
 from nonsmooth.data.sheet import quoted
 from nonsmooth.errors import InputError
