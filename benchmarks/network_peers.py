@@ -5,6 +5,7 @@ import warnings
 from itertools import count, pairwise
 
 import numpy as np
+from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
@@ -29,10 +30,10 @@ def standardised(train):
 
 
 @standardised
-def perceptrons(X, y, hidden_units, activation, seconds):
+def perceptrons(X, y, hidden_units, activation, seconds, iterations=3000):
     """`MLPRegressor` with L-BFGS and no penalty, from one seed after another."""
     deadline = time.process_time() + seconds
-    settings = {"solver": "lbfgs", "alpha": 0, "tol": 0, "max_iter": 3000}
+    settings = {"solver": "lbfgs", "alpha": 0, "tol": 0, "max_iter": iterations}
     for seed in count():
         model = MLPRegressor(hidden_layer_sizes=hidden_units, activation=activation, **settings)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -84,3 +85,30 @@ def _train(network, X, y, powers, deadline):
     for done, power in enumerate(powers):
         settings = {"history_size": HISTORY, "line_search_fn": "strong_wolfe"}
         repeat(torch.optim.LBFGS(network.parameters(), **settings), power, 1 / (len(powers) - done))
+
+
+def slsqp(residuals, start, max_iter):
+    """The lowest-loss iterate of SLSQP on: minimise `t` subject to `−t ≤ r ≤ t`."""
+    cost, ones = np.append(np.zeros(len(start)), 1.0), np.ones((len(residuals.targets), 1))
+    best = (np.abs(residuals(start).residuals).max(), start)
+
+    def constraints(point):
+        nonlocal best
+        errors = residuals(point[:-1]).residuals
+        if (reached := np.abs(errors).max()) < best[0]:
+            best = (reached, point[:-1].copy())
+        return np.concatenate([point[-1] - errors, point[-1] + errors])
+
+    def jacobian(point):
+        gradients = residuals.derivatives(residuals(point[:-1]).forward)[0].jacobian()
+        return np.block([[-gradients, ones], [gradients, ones]])
+
+    minimize(
+        lambda point: point[-1],
+        np.append(start, best[0]),
+        jac=lambda point: cost,
+        constraints={"type": "ineq", "fun": constraints, "jac": jacobian},
+        method="SLSQP",
+        options={"maxiter": max_iter, "ftol": 1e-10},
+    )
+    return best[1]

@@ -7,13 +7,12 @@ computer experiments, on their usual boxes.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.spatial import Delaunay
 from scipy.special import ndtr
 from scipy.stats import qmc
-
-from benchmarks.hidden_problems import BOREHOLE_BOX, borehole, franke
 
 OTHER_POINTS = 10_000
 BEYOND = 0.1
@@ -28,9 +27,9 @@ class Case:
     rows: int
     hidden_units: tuple[int, ...]
 
-    def training_rows(self):
+    def training_rows(self, count=None):
         """A scrambled Sobol design, as for a costly simulation."""
-        return self._at(qmc.Sobol(len(self.box), seed=0).random(self.rows))
+        return self._at(qmc.Sobol(len(self.box), seed=0).random(count or self.rows))
 
     def inside(self):
         """Other points within the rows' range; for one or two inputs, within their convex hull."""
@@ -44,6 +43,16 @@ class Case:
     def outside(self):
         shares = (1 + BEYOND) * np.random.default_rng(2).random((OTHER_POINTS, len(self.box)))
         return self._at(shares[shares.max(axis=1) > 1])
+
+    def whole_box(self, count):
+        """All corners, and random points, half of which have some inputs at their limits."""
+        rng, inputs = np.random.default_rng(3), len(self.box)
+        corners = list(product((0.0, 1.0), repeat=inputs))
+        shares = rng.random((count - len(corners), inputs))
+        on_faces = shares[: count // 2]
+        at_limit = rng.random(on_faces.shape) < rng.random((len(on_faces), 1))
+        on_faces[at_limit] = on_faces[at_limit].round()
+        return self._at(np.vstack([corners, shares]))
 
     def _at(self, shares):
         low, high = np.transpose(self.box)
@@ -75,6 +84,34 @@ def branin(a, b):
 def saturated_controller(angle, speed):
     """The torque that holds a pendulum upright, from a motor with a limit."""
     return np.clip(-2 * np.sin(angle) - angle - speed, -2, 2)
+
+
+def franke(x, y):
+    x, y = 9 * x, 9 * y
+    return (
+        0.75 * np.exp(-((x - 2) ** 2 + (y - 2) ** 2) / 4)
+        + 0.75 * np.exp(-((x + 1) ** 2) / 49 - (y + 1) / 10)
+        + 0.5 * np.exp(-((x - 7) ** 2 + (y - 3) ** 2) / 4)
+        - 0.2 * np.exp(-((x - 4) ** 2) - (y - 7) ** 2)
+    )
+
+
+BOREHOLE_BOX = [
+    (0.05, 0.15),
+    (100, 50_000),
+    (63_070, 115_600),
+    (990, 1110),
+    (63.1, 116),
+    (700, 820),
+    (1120, 1680),
+    (9855, 12_045),
+]
+
+
+def borehole(radius, influence, upper, upper_head, lower, lower_head, length, conductivity):
+    log_ratio = np.log(influence / radius)
+    resistance = 1 + 2 * length * upper / (log_ratio * radius**2 * conductivity) + upper / lower
+    return 2 * np.pi * upper * (upper_head - lower_head) / (log_ratio * resistance)
 
 
 def otl_circuit(base_1, base_2, feedback, collector_1, collector_2, gain):

@@ -5,20 +5,18 @@ import multiprocessing
 import resource
 import sys
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPRegressor
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import markdown_table, publish, ucr_dataset
-from benchmarks.hidden_problems import (
-    PERCEPTRON_FITS,
-    perceptron_errors,
-    scattered_cases,
-    slsqp,
-    standard_cases,
-)
+from benchmarks.network_peers import slsqp
+from benchmarks.network_problems import BOREHOLE_BOX, borehole, franke
 from nonsmooth import (
     ManhattanClassifier,
     ManhattanRegressor,
@@ -29,15 +27,70 @@ from nonsmooth import (
 from nonsmooth.core.activations import ACTIVATIONS
 from nonsmooth.core.losses import UNIFORM
 from nonsmooth.core.problem import Problem
+from nonsmooth.data.functions import FUNCTIONS
 from nonsmooth.experiment.splits import make_draws
 from nonsmooth.solvers.nonconvex.multistart import DEFAULT_TOL, Search
 from nonsmooth.solvers.nonconvex.training import Limits
 
 REGRESSORS = {"uniform": UniformRegressor, "manhattan": ManhattanRegressor}
 MEASURES = {"uniform": np.max, "manhattan": np.mean}
+PERCEPTRON_FITS = 5
 SLSQP_ITERATIONS = 500
 SHARED_STARTS = 3
 SPLITS = {"Table 1": {}, "Table 2": {"swap": True}}
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    units: int
+    X: np.ndarray
+    y: np.ndarray
+    fresh: tuple[np.ndarray, np.ndarray]
+    """Other points, and the function's values there without noise."""
+
+
+def standard_cases():
+    for problem in FUNCTIONS.values():
+        name = f"`{problem.formula}`"
+        yield Case(name, problem.units, *problem.grid(), problem.fine_grid())
+
+
+def scattered_cases():
+    rng = np.random.default_rng(0)
+
+    def case(name, function, box, rows, units, noise=0.0):
+        X, fresh = (rng.uniform(*np.transpose(box), size=(n, len(box))) for n in (rows, 5000))
+        return Case(name, units, X, function(*X.T) + noise, (fresh, function(*fresh.T)))
+
+    yield case("Friedman 1, 5 inputs, noise", friedman, [(0, 1)] * 5, 500, 8, rng.normal(size=500))
+    heavy = 0.02 * rng.standard_t(2, size=400)
+    yield case("Franke, 2 inputs, heavy-tailed noise", franke, [(0, 1)] * 2, 400, 8, heavy)
+    yield case("Borehole, 8 inputs from 0.05 to 115,600", borehole, BOREHOLE_BOX, 400, 5)
+    yield case("Chirp `sin(30 x^2)`", lambda x: np.sin(30 * x**2), [(0, 1)], 500, 20)
+    yield case("Damped wave, x near 1.7e9", damped_wave, [(1.7e9, 1.7e9 + 3600)], 300, 6)
+
+
+def friedman(a, b, c, d, e):
+    return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+
+
+def damped_wave(seconds):
+    hours = (seconds - 1.7e9) / 3600
+    return 1000 + 50 * np.exp(-3 * hours) * np.cos(15 * hours)
+
+
+def perceptron_errors(case):
+    """Each fit's absolute errors: tanh, L-BFGS, no penalty, on standardised data."""
+    X = (case.X - case.X.mean(axis=0)) / case.X.std(axis=0)
+    y = (case.y - case.y.mean()) / case.y.std()
+    settings = {"activation": "tanh", "solver": "lbfgs", "alpha": 0, "tol": 1e-9, "max_iter": 2000}
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        models = [
+            MLPRegressor(hidden_layer_sizes=(case.units,), random_state=seed, **settings).fit(X, y)
+            for seed in range(PERCEPTRON_FITS)
+        ]
+    return [case.y.std() * np.abs(model.predict(X) - y) for model in models]
 
 
 @dataclass
@@ -138,7 +191,7 @@ def main():
         )
         shared = [against_slsqp(case, seed) for case in standard_cases()]
     publish(
-        "hidden",
+        "shallow_networks",
         "### One hidden layer of tanh units, on grids",
         f"With `weight_decay=0` and `random_state={seed}`; CPU seconds on one thread. The error is "
         "the largest (uniform) or the mean (Manhattan) absolute error at the rows. Other points "

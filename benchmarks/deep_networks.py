@@ -11,8 +11,8 @@ from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import markdown_table, publish
-from benchmarks.deep_peers import POWERS, perceptrons, torch_networks
-from benchmarks.deep_problems import BEYOND, HELD_APART, TUNING, Case
+from benchmarks.network_peers import POWERS, perceptrons, torch_networks
+from benchmarks.network_problems import BEYOND, HELD_APART, TUNING, Case
 from nonsmooth import ManhattanRegressor, UniformRegressor, check_optimality
 
 REGRESSORS = {"uniform": UniformRegressor, "manhattan": ManhattanRegressor}
@@ -80,7 +80,7 @@ def results_table(results):
     header += ["`MLPRegressor`", "PyTorch", "Better peer ÷ ours", "Outside", "That peer's"]
     rows = [
         [
-            r.case.name + " *" * (r.case in TUNING),
+            r.case.name,
             *(len(r.case.box), r.case.rows, ", ".join(map(str, r.case.hidden_units))),
             *(r.activation, f"{r.seconds:.1f}"),
             *(f"{value:.1e}" for value in (r.at_rows, r.inside, r.perceptron, r.torch)),
@@ -184,7 +184,7 @@ def comparison(cases):
         f"then L-BFGS on the `p`-norms {POWERS['uniform']} or, against the Manhattan loss, "
         f"{POWERS['manhattan']}. Errors are in standard deviations of the targets. With one or two "
         "inputs, inside is the rows' convex hull. Outside points lie up to "
-        f"{BEYOND:.0%} past the inputs' upper ends. The trainer was tuned on those marked *.",
+        f"{BEYOND:.0%} past the inputs' upper ends.",
         "### The largest error, under the uniform loss",
         results_table([r for r in results if r.loss == "uniform"]),
         "### The mean error, under the Manhattan loss",
@@ -199,19 +199,21 @@ def comparison(cases):
 
 def main():
     parts = {
-        "all": lambda: comparison(HELD_APART + TUNING),
+        "held_apart": lambda: comparison(HELD_APART),
         "tuning": lambda: comparison(TUNING),
         "penalty": lambda: ["### Error without weight decay ÷ error with it", penalty_table()],
         "large": lambda: ["### Large networks", large_table()],
     }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=parts, default="all")
+    parser.add_argument("part", nargs="?", choices=parts, default="held_apart")
     part = parser.parse_args().part
-    if part in ("all", "tuning") and not find_spec("torch"):
+    if part in ("held_apart", "tuning") and not find_spec("torch"):
         print("The deep benchmark is skipped: it needs PyTorch. Its CPU build is enough.")
         return
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        publish("deep" if part == "all" else f"deep_{part}", *parts[part]())
+        publish(
+            "deep_networks" if part == "held_apart" else f"deep_networks_{part}", *parts[part]()
+        )
 
 
 if __name__ == "__main__":
