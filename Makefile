@@ -2,7 +2,8 @@
 PYTHON ?= python3
 CORES ?= all
 BENCHMARKS ?= pipeline sweep dense_fits activation_fits real_fits weighted_fits sparse_fits \
-	constrained_fits spline_fits grid_fits predicting approximation hidden deep reading multiclass
+	constrained_fits spline_fits grid_fits predicting approximation shallow_networks \
+	deep_networks function_fits reading multiclass
 LOWEST ?= .venv-lowest
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
