@@ -32,7 +32,7 @@ rule runner:
     output: split="runner/{n}.npz"
     log: "runner/{n}.log"
     params:
-        run=command(sys.executable, "split:scenario"),
+        run=command(sys.executable, "training:divide"),
         settings=lambda w: settings(name="s", rows={})
     shell: RUN
 
@@ -42,9 +42,9 @@ rule script:
     script: "split.py"
 """
 SCRIPT = """
-from nonsmooth.pipeline.steps.split import Split, scenario
+from nonsmooth.pipeline.steps.training import Split, divide
 
-scenario(snakemake.input[0], snakemake.output[0], "s", Split())
+divide(snakemake.input[0], snakemake.output[0], "s", Split())
 """
 
 

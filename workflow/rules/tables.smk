@@ -20,8 +20,8 @@ rule split:
         mem_mb=memory(500, 10),
         runtime=30,
     params:
-        run=step("split:scenario"),
-        code=fingerprint(*TRAINING, "pipeline/steps/split.py"),
+        run=step("training:divide"),
+        code=fingerprint(*TRAINING, "pipeline/steps/training.py"),
         settings=lambda w: settings(**plan.split_settings(w.scenario)),
     shell:
         RUN
@@ -48,8 +48,8 @@ rule fit:
         mem_mb=memory(1500, 10),
         runtime=120,
     params:
-        run=step("fit:scenario"),
-        code=fingerprint(*TRAINING, "pipeline/steps/fit.py"),
+        run=step("training:train"),
+        code=fingerprint(*TRAINING, "pipeline/steps/training.py"),
         settings=lambda w: settings(**plan.fit_settings(w.scenario, w.model)),
         imported=planned(lambda w: plan.imported_code(w.model)),
     shell:

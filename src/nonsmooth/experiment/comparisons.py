@@ -1,4 +1,10 @@
-"""A model's mean score with its interval, and its paired difference from a reference."""
+"""A model's mean score with its interval, and its paired difference from a reference.
+
+The scores of overlapping draws are correlated, so the plain t test rejects far too often; the
+corrected variance is that of Nadeau and Bengio (2003). On a single split the test rows are the only
+sample, and McNemar's test uses them, as Dietterich (1998) advises. Holm's (1979) step-down
+correction bounds the chance of any false finding among a table's tests.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -9,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from nonsmooth.experiment.records import Record
 
 ALPHA = 0.05
+"""The level of every test; intervals have the confidence 1 − ALPHA."""
 ROUNDING = 1e-9
 """Scores that agree to this share of their size are equal: two routes to one optimum do."""
 

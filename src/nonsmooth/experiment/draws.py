@@ -11,14 +11,20 @@ from nonsmooth.files import atomic_path
 
 @dataclass(frozen=True, eq=False)
 class Draw:
+    """One division of a data set's rows.
+
+    Attributes
+    ----------
+    train, test : ndarray of int
+        Row indices into the data set, in file order.
+    train_classes : ndarray of int
+        Each training row's class after any label noise, by position among the sorted labels.
+        Empty for regression.
+    """
+
     train: Ints
-    """Row indices into the data set, in file order."""
     test: Ints
     train_classes: Ints
-    """Each training row's class after any label noise, by position among the sorted labels.
-
-    Empty for regression.
-    """
 
 
 def all_alike(draws: list[Draw]) -> bool:
@@ -32,6 +38,7 @@ def all_alike(draws: list[Draw]) -> bool:
 
 
 def save_draws(draws: list[Draw], path: str | Path) -> None:
+    """Each field is one array for all draws, beside the index at which each draw ends."""
     arrays = {}
     for field in fields(Draw):
         parts = [getattr(draw, field.name) for draw in draws]
@@ -42,6 +49,25 @@ def save_draws(draws: list[Draw], path: str | Path) -> None:
 
 
 def load_draws(path: str | Path) -> list[Draw]:
+    """Open a file of `results/splits`.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    list of Draw
+        A fit's `record["draw"]` is its position here. A sweep's splits follow one another.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_draws([Draw([0, 1], [2], [0, 1])], f"{folder}/split.npz")
+    ...     load_draws(f"{folder}/split.npz")[0].test.tolist()
+    [2]
+    """
     with np.load(path) as stored:
         columns = [
             np.split(stored[field.name], stored[f"{field.name}_ends"])[:-1]

@@ -1,24 +1,29 @@
-"""From the stored fits of a scenario's models to their scores and comparisons."""
+"""From the stored fits of a scenario's models to their scores and comparisons.
+
+All models of a scenario share their draws, so each is compared with a reference model draw by draw.
+This module decides which interval or test suits the split; `comparisons.py` has their formulas.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from nonsmooth.arrays import Labels
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
+from nonsmooth.experiment.comparisons import Comparison, Estimate, estimate, over_seeds, paired
 from nonsmooth.experiment.draws import Draw, all_alike
 from nonsmooth.experiment.fits import FAILED, Fit
-from nonsmooth.experiment.scores import RARE_CLASS_NOTE, misses_a_class
+from nonsmooth.experiment.scores import MEDIAN, RARE_CLASS_NOTE, SCORES, misses_a_class
 from nonsmooth.experiment.scoring import (
     Provenance,
     Score,
     Scores,
-    compare,
     failed_score,
-    judging_quantiles,
     overlap,
     score_model,
+    shown_fits,
     values_of,
 )
 from nonsmooth.experiment.splits import Split, split_notes
@@ -58,7 +63,7 @@ def evaluate(
         stored = {
             m: each for m, each in by_point[number].items() if each[0].record["status"] != FAILED
         }
-        quantiles = judging_quantiles(stored)
+        quantiles = _judging_quantiles(stored)
         found = {
             model: score_model(
                 data,
@@ -80,7 +85,7 @@ def evaluate(
             right = {m: np.array([fit.encoded == actual for fit in stored[m]]) for m in stored}
         if any(misses_a_class(values_of("confusion", each)) for each in found.values()):
             notes.append(RARE_CLASS_NOTE)
-        compared = compare(found, reference, score, overlap(split_at(split, point), own), right)
+        compared = _compare(found, reference, score, overlap(split_at(split, point), own), right)
         if data.ordered:
             compared = {model: each.without_inference() for model, each in compared.items()}
         elif all_alike(own):
@@ -100,3 +105,53 @@ def evaluate(
         comparisons=comparisons,
         notes=list(dict.fromkeys(notes)),
     )
+
+
+def _judging_quantiles(fits: Mapping[str, list[Fit]]) -> dict[str, float]:
+    """For each model, the quantile by which its pinball loss is taken.
+
+    If the models fit one quantile beside the median, then that is what is wanted of them all.
+    Otherwise each is judged by its own.
+    """
+    own = {model: each[0].record.get("quantile", MEDIAN) for model, each in fits.items()}
+    wanted = set(own.values()) - {MEDIAN}
+    return dict.fromkeys(own, *wanted) if len(wanted) == 1 else own
+
+
+def _compare(
+    scores: Mapping[str, list[Score]],
+    reference: str,
+    score: str,
+    overlap: float,
+    rows_right: Mapping[str, Labels] | None = None,
+) -> dict[str, Comparison]:
+    """Of models on the same draws. Without the reference among them there are no differences.
+
+    For one split of classes, `rows_right` marks the test rows that each seed gets right.
+    """
+    shown = {model: [fits[each] for each in shown_fits(fits)] for model, fits in scores.items()}
+    # Its draws then borrow recalls from each other, and vary too little.
+    missed = misses_a_class(values_of("confusion", next(iter(shown.values()), [])))
+    borrowed = {"balanced_accuracy"} if missed else set()
+
+    def means(model: str) -> dict[str, Estimate]:
+        names = [*SCORES, *shown[model][0].get("scorers", ())]
+        values = {name: values_of(name, shown[model]) for name in names}
+        found = {name: estimate(each, overlap) for name, each in values.items() if each}
+        return found | {name: Estimate(found[name].mean) for name in borrowed}
+
+    def difference(model: str) -> Estimate | None:
+        if model == reference or reference not in scores:
+            return None
+        pair = model, reference
+        quantiles = {scores[each][0].get("pinball_quantile") for each in pair}
+        if score == "pinball" and len(quantiles) > 1:
+            return None
+        if rows_right and score == "accuracy":
+            return over_seeds(*(rows_right[each] for each in pair))
+        ours, theirs = (values_of(score, scores[each]) for each in pair)
+        if len(shown[model]) == 1 or score in borrowed or len(ours) != len(theirs):
+            return paired([float(np.mean(ours))], [float(np.mean(theirs))])
+        return paired(ours, theirs, overlap)
+
+    return {model: Comparison(means(model), difference(model)) for model in scores}

@@ -103,6 +103,16 @@ def load_fits(path: str | Path) -> list[Fit]:
     -------
     list of Fit
         One for each point of the sweep, draw and seed, in that order.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> record = {"draw": 0, "seed": 0, "status": "converged", "seconds": 0.1}
+    >>> fit = Fit(record, np.array([1, 0]), classes=np.array(["ill", "well"]))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_fits([fit], f"{folder}/fits.npz")
+    ...     load_fits(f"{folder}/fits.npz")[0].predictions.tolist()
+    ['well', 'ill']
     """
     with np.load(path) as stored:
         records = json.loads(stored["records"].item())

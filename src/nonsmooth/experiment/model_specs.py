@@ -1,4 +1,8 @@
-"""What an entry of the config's `models` means."""
+"""What an entry of the config's `models` means.
+
+It is one of the library's kinds with its settings, or a *rival*: an estimator named by its import
+path. Either may have values to tune, and runs with one or several seeds.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -13,7 +17,9 @@ from nonsmooth.experiment.records import Record
 from nonsmooth.models.settings import Settings, checked_settings, settings_schema
 
 TOLERANCE = 1e-5
+"""The width of the bracket at which the paper's bisection stops, for class targets 1 apart."""
 BASELINE_SEEDS = 21
+"""The runs of the baseline on a fixed split. The number is odd, so that one run is the median."""
 MAX_DRAWS = 100_000
 """Of a model in one scenario, over all points of its sweep."""
 MAX_CHOICES = 10_000

@@ -1,4 +1,9 @@
-"""Removing the training rows that deviate most from the best uniform fit."""
+"""Removing the training rows that deviate most from the best uniform fit.
+
+The paper treats them as outliers in its Tables 11 and 12. Where the rows are fitted exactly, all
+deviations are zero and rank nothing. The rows are then ranked by their multipliers in the
+minimum-norm problem: how much larger the weights must be because of that row.
+"""
 
 import numpy as np
 
@@ -9,6 +14,7 @@ from nonsmooth.models.fitting import fit_classifier, fit_regressor
 from nonsmooth.models.settings import Settings
 
 FINEST_TOLERANCE = 1e-8
+"""As a share of the targets' range. The fit must be ten times as accurate as this."""
 
 
 def kept_rows(

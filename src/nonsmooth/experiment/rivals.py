@@ -1,4 +1,8 @@
-"""Estimators that the config names by import path."""
+"""Rivals: scikit-learn or sktime estimators that the config names by their import path.
+
+They are built, seeded and fitted here, so that they meet the same rows as the library's own models.
+This module is apart from `training.py` because scikit-learn takes over a second to import.
+"""
 
 import logging
 import sys

@@ -1,4 +1,8 @@
-"""Scoring stored predictions against the test labels, and comparing the models' scores."""
+"""Scoring one model's stored predictions against the test labels.
+
+Test labels are read here, and nowhere in training. A `Score` is one fit's record with its scores,
+and `Scores` holds those of a whole scenario, as `results/scores/NAME.json` stores them.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NotRequired, cast
@@ -8,7 +12,7 @@ import numpy as np
 from nonsmooth.arrays import Labels
 from nonsmooth.data.coding import with_gap
 from nonsmooth.data.dataset import Dataset
-from nonsmooth.experiment.comparisons import Comparison, Estimate, estimate, over_seeds, paired
+from nonsmooth.experiment.comparisons import Comparison
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.fits import Fit, FitRecord
 from nonsmooth.experiment.records import Record
@@ -19,7 +23,6 @@ from nonsmooth.experiment.scores import (
     balanced_accuracies,
     confusion,
     errors,
-    misses_a_class,
     scored_rows,
 )
 from nonsmooth.experiment.splits import Split
@@ -164,17 +167,6 @@ def _inside(data: Dataset, draw: Draw) -> Labels:
     return np.asarray(within.all(axis=1))
 
 
-def judging_quantiles(fits: Mapping[str, list[Fit]]) -> dict[str, float]:
-    """For each model, the quantile by which its pinball loss is taken.
-
-    If the models fit one quantile beside the median, then that is what is wanted of them all.
-    Otherwise each is judged by its own.
-    """
-    own = {model: each[0].record.get("quantile", MEDIAN) for model, each in fits.items()}
-    wanted = set(own.values()) - {MEDIAN}
-    return dict.fromkeys(own, *wanted) if len(wanted) == 1 else own
-
-
 def values_of(name: str, scores: Sequence[Mapping[str, Any]]) -> list[float]:
     """Of those fits that have this score."""
     holders = (score if name in score else score.get("scorers", {}) for score in scores)
@@ -196,42 +188,3 @@ def overlap(split: Split, draws: list[Draw]) -> float:
     if not split.moves_test_rows:
         return 0.0
     return sum(len(draw.test) for draw in draws) / sum(len(draw.train) for draw in draws)
-
-
-def compare(
-    scores: Mapping[str, list[Score]],
-    reference: str,
-    score: str,
-    overlap: float,
-    rows_right: Mapping[str, Labels] | None = None,
-) -> dict[str, Comparison]:
-    """Of models on the same draws. Without the reference among them there are no differences.
-
-    For one split of classes, `rows_right` marks the test rows that each seed gets right.
-    """
-    shown = {model: [fits[each] for each in shown_fits(fits)] for model, fits in scores.items()}
-    # Its draws then borrow recalls from each other, and vary too little.
-    missed = misses_a_class(values_of("confusion", next(iter(shown.values()), [])))
-    borrowed = {"balanced_accuracy"} if missed else set()
-
-    def means(model: str) -> dict[str, Estimate]:
-        names = [*SCORES, *shown[model][0].get("scorers", ())]
-        values = {name: values_of(name, shown[model]) for name in names}
-        found = {name: estimate(each, overlap) for name, each in values.items() if each}
-        return found | {name: Estimate(found[name].mean) for name in borrowed}
-
-    def difference(model: str) -> Estimate | None:
-        if model == reference or reference not in scores:
-            return None
-        pair = model, reference
-        quantiles = {scores[each][0].get("pinball_quantile") for each in pair}
-        if score == "pinball" and len(quantiles) > 1:
-            return None
-        if rows_right and score == "accuracy":
-            return over_seeds(*(rows_right[each] for each in pair))
-        ours, theirs = (values_of(score, scores[each]) for each in pair)
-        if len(shown[model]) == 1 or score in borrowed or len(ours) != len(theirs):
-            return paired([float(np.mean(ours))], [float(np.mean(theirs))])
-        return paired(ours, theirs, overlap)
-
-    return {model: Comparison(means(model), difference(model)) for model in scores}

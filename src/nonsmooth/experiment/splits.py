@@ -21,6 +21,7 @@ from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.records import Record
 
 MAX_REDRAWS = 1000
+"""Attempts at a sample that has two classes, before the scenario is called impossible."""
 MAX_ROWS_OF_DRAWS = 200_000_000
 """The rows of a scenario's draws, summed. Their indices, labels and predictions take about 4 GB."""
 

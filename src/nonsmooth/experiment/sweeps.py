@@ -1,4 +1,8 @@
-"""A scenario over lists of values. Each combination is a point, with its split and its models."""
+"""A scenario over lists of values. Each combination is a *point*, with its split and its models.
+
+A swept key belongs to the split, such as `random`, or to models, such as `tail_share`. Points that
+differ in a model alone share their draws, so that their scores are paired.
+"""
 
 from collections.abc import Iterator
 from itertools import product

@@ -1,4 +1,8 @@
-"""Training one model on each draw. A fit sees its draw's training rows, and nothing else."""
+"""Training one model on each draw. A fit sees its draw's training rows, and nothing else.
+
+For each draw: fit a coder of categories and gaps to the training rows, tune the model on them if it
+has values to tune, fit it, check its optimality, and predict the test rows through the same coder.
+"""
 
 import time
 from collections.abc import Collection, Iterator

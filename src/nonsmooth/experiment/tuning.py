@@ -22,6 +22,7 @@ from nonsmooth.experiment.scoring import score_model, values_of
 from nonsmooth.experiment.splits import folds_of, groups_among
 
 FOLDS = 5
+"""As in scikit-learn's `GridSearchCV`."""
 
 Fitter = Callable[[Dataset, list[Draw], ModelSpec], list[Fit]]
 """Makes one fit of a model for each draw."""

@@ -1,4 +1,9 @@
-"""The config as records, and the rules that its schema cannot state."""
+"""The config as records, and the rules that its schema cannot state.
+
+`schema.py` has checked each key by itself. This module checks that names refer to entries, and that
+keys suit each other and the data set's task, so that a mistake costs one line before any job
+starts.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 from itertools import product

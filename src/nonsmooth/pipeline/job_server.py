@@ -27,7 +27,7 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 """The libraries read these when they load. Snakemake sets them to each job's `threads`."""
 _PRELOADED = (
     "nonsmooth.pipeline.steps.dataset",
-    "nonsmooth.pipeline.steps.fit",
+    "nonsmooth.pipeline.steps.training",
     "nonsmooth.pipeline.steps.tables",
     "nonsmooth.optimality.checking",
     "scipy.linalg",

@@ -15,6 +15,7 @@ from nonsmooth.pipeline.schema import suggestion
 from nonsmooth.report.columns import HEADINGS
 
 MAX_POINTS = 2000
+"""Combinations in a sweep. Each is a row of its table for every model."""
 _OF_CLASSES = ("first_per_class", "random_per_class", "label_noise")
 
 

@@ -1,4 +1,8 @@
-"""The tables of a scenario that sweeps `dataset`: data sets by models, their ranks and tests."""
+"""The tables of a scenario that sweeps `dataset`: data sets by models, their ranks and tests.
+
+Each data set is first scored like a scenario of its own. Its scores then count once in the ranks
+and tests of `experiment/statistics.py`, however many rows or draws it has.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""The figures of the replication report."""
+"""The report's figures of its data sets, and of the bisection's progress."""
 
 import numpy as np
 from matplotlib.figure import Figure

@@ -23,8 +23,11 @@ from nonsmooth.report.table import Row, Table, unit
 WIDTH = 7.0
 """Inches: the text of a journal's page."""
 MAX_VECTOR_POINTS = 2000
+"""More points are drawn as an image, which keeps a PDF small."""
 MAX_MARKED_VALUES = 12
+"""A curve over more values has no markers."""
 LOGARITHMIC_RATIO = 8
+"""An axis is logarithmic if its largest value is at least this many times its smallest."""
 _LINES = ("-", "--", ":", "-.")
 _MARKERS = "osD^vPX"
 _AXIS_NAMES = {"random": "Training rows", "label_noise": "Share of wrong labels"}

@@ -1,4 +1,8 @@
-"""What one scenario's table says, before it is given a format."""
+"""What one scenario's table says, before it is given a format.
+
+A `Row` holds all fits of one model at one point of the sweep. Over several draws it shows their
+mean; over several seeds on one split, the median run, so that its confusion matrix is a real one.
+"""
 
 import statistics
 from collections import Counter, defaultdict

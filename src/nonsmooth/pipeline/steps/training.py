@@ -1,4 +1,8 @@
-"""Train one model on one scenario, at every point of its sweep."""
+"""Choose a scenario's rows, and train one model on them at every point of its sweep.
+
+The rows are stored first, in a job of their own, so that every model gets the same ones and a new
+model reruns no other. Arguments that name a rule's input or output are paths.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -8,17 +12,30 @@ from pathlib import Path
 import numpy as np
 
 from nonsmooth.data.dataset import Dataset
-from nonsmooth.experiment.draws import Draw, load_draws
+from nonsmooth.errors import InputError
+from nonsmooth.experiment.draws import Draw, load_draws, save_draws
 from nonsmooth.experiment.fits import FAILED, Fit, FitRecord, save_fits
 from nonsmooth.experiment.model_specs import ModelSpec
-from nonsmooth.experiment.splits import Split
+from nonsmooth.experiment.splits import Split, make_draws
 from nonsmooth.experiment.sweeps import Sweep, spec_at
 from nonsmooth.experiment.training import run_task
 from nonsmooth.files import atomic_path
 from nonsmooth.models.store import save_model
 
 
-def scenario(
+def divide(dataset: str, split: str, name: str, rows: Split, sweep: Sweep | None = None) -> None:
+    """Store the draws of the scenario `name`: those of each swept split, one after another."""
+    data = Dataset.load(dataset)
+    splits = sweep.splits(rows) if sweep else [rows]
+    try:
+        total = sum(each.n_draws for each in splits)
+        draws = [draw for each in splits for draw in make_draws(data, name, each, n_draws=total)]
+    except InputError as error:
+        raise InputError(f"scenarios.{name}.{error}") from error
+    save_draws(draws, split)
+
+
+def train(
     dataset: str,
     split: str,
     fits: str,
@@ -32,7 +49,11 @@ def scenario(
     responses: list[str],
     may_fail: bool,
 ) -> None:
-    """Tuning goes by `score`. With `may_fail`, the model's error is stored as its result."""
+    """Store the model `name`'s predictions in `fits`, and its weights in the folder `models`.
+
+    Tuning goes by `score`. `responses` are the decision values or probabilities that the table
+    needs. With `may_fail`, as on one of many data sets, the model's error is stored as its result.
+    """
     data, draws = Dataset.load(dataset), load_draws(split)
 
     def fitted(spec: ModelSpec, draws: list[Draw], prefix: Path) -> Iterator[Fit]:
