@@ -30,7 +30,7 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.data.functions import FUNCTIONS
 from nonsmooth.experiment.splits import make_draws
 from nonsmooth.solvers.nonconvex.multistart import DEFAULT_TOL, Search
-from nonsmooth.solvers.nonconvex.training import Limits
+from nonsmooth.solvers.nonconvex.training import StoppingRules
 
 REGRESSORS = {"uniform": UniformRegressor, "manhattan": ManhattanRegressor}
 MEASURES = {"uniform": np.max, "manhattan": np.mean}
@@ -131,7 +131,7 @@ def measure(case, seed):
 def against_slsqp(case, seed):
     """A row of the table: both train the same few starts to the end."""
     problem = Problem(case.X, case.y, UNIFORM, ACTIVATIONS["tanh"])
-    search = Search(problem, (case.units,), 0.0, Limits(DEFAULT_TOL), seed)
+    search = Search(problem, (case.units,), 0.0, StoppingRules(DEFAULT_TOL), seed)
     ours, seconds = timed(list, map(search.finished, search.attempts(SHARED_STARTS)))
     theirs, their_seconds = timed(
         list,

@@ -3,6 +3,9 @@
 Layer `l` has a table `T_l` with a row `(w, b)` for each unit. With `a_l` its inputs and a last
 row of ones, `z_l = T_l a_l` and `a_(l+1) = σ_l(z_l)`. The parameters are the tables, flattened in
 order. Every array here is units × rows, which keeps NumPy's inner loops long.
+
+The gradient in `T_l` is `δ_l a_lᵀ`, where `δ_l = ∂f/∂z_l` is passed back from the output. Products
+with the Jacobian `J` are built from these factors, in pieces, since a large `J` fills the memory.
 """
 
 from collections.abc import Sequence
@@ -13,9 +16,10 @@ import numpy as np
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.monotone import Elementwise
 
-_BLOCK_ENTRIES = 2**18
+BLOCK_ENTRIES = 2**18
 """A piece of the Jacobian of this size stays in the processor's cache."""
-_LEAST_BLOCK_ROWS = 256
+LEAST_BLOCK_ROWS = 256
+"""With fewer rows in a piece, matrix products run far below their full speed."""
 
 
 def split_into_tables(parameters: Floats, shapes: Sequence[tuple[int, int]]) -> list[Floats]:
@@ -81,9 +85,10 @@ class Derivatives:
             self.shapes.append((len(deltas), len(inputs)))
             self.spans.append(slice(self.size, self.size + len(deltas) * len(inputs)))
             self.size = self.spans[-1].stop
-        self._small = self.size * self.n_rows <= _BLOCK_ENTRIES
+        self._small = self.size * self.n_rows <= BLOCK_ENTRIES
 
     def jacobian(self) -> Floats:
+        """`J`, rows × parameters."""
         return self._whole.T
 
     def times(self, step: Floats) -> Floats:
@@ -214,6 +219,7 @@ class Derivatives:
 
     @cached_property
     def _whole(self) -> Floats:
+        """`Jᵀ`."""
         return self._transposed(slice(None))
 
     def _transposed(self, rows: slice, scales: Floats | None = None) -> Floats:
@@ -235,7 +241,8 @@ class Derivatives:
         return np.concatenate(parts)
 
     def _row_blocks(self, size: int) -> list[slice]:
-        stride = max(_BLOCK_ENTRIES // size, size, _LEAST_BLOCK_ROWS)
+        """The rows, in pieces that suit a Jacobian over `size` parameters."""
+        stride = max(BLOCK_ENTRIES // size, size, LEAST_BLOCK_ROWS)
         return [slice(start, start + stride) for start in range(0, self.n_rows, stride)]
 
 

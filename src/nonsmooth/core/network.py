@@ -1,4 +1,8 @@
-"""A feed-forward network of dense layers."""
+"""A feed-forward network of dense layers: what every fit returns, a linear one included.
+
+Layer by layer, the *preactivations* are `z = W a + b` and the next inputs are `a = σ(z)`. A model
+without hidden layers is a network of one layer with one unit. `derivatives` has the calculus.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,18 +11,34 @@ from typing import Any, Self
 import numpy as np
 
 from nonsmooth.arrays import Floats
-from nonsmooth.core.activations import IDENTITY, Activation
+from nonsmooth.core.activations import ACTIVATIONS, IDENTITY, Activation
 from nonsmooth.core.derivatives import Derivatives, ForwardPass, split_into_tables
-from nonsmooth.core.pytorch import to_sequential
+from nonsmooth.errors import InputError
+
+_SOFTPLUS_IS_LINEAR = 40.0
+"""From here on, in double precision. PyTorch's default of 20 suits single precision."""
+_TORCH_MODULES: dict[str, tuple[str, dict[str, float]]] = {
+    "relu": ("ReLU", {}),
+    "sigmoid": ("Sigmoid", {}),
+    "softplus": ("Softplus", {"threshold": _SOFTPLUS_IS_LINEAR}),
+    "tanh": ("Tanh", {}),
+}
+"""Each activation's class in `torch.nn`, and its arguments."""
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """`σ(W x + b)`."""
+    """One layer, `σ(W x + b)`.
+
+    Attributes
+    ----------
+    activation : Activation
+    weights : ndarray of shape (n_units, n_inputs)
+    biases : ndarray of shape (n_units,)
+    """
 
     activation: Activation
     weights: Floats
-    """Units × inputs."""
     biases: Floats
 
     @property
@@ -32,9 +52,39 @@ class Layer:
 
 
 class Network:
-    """`σ(w·x + b)`, or with `outer`, `Σ_k outer_k σ(w_k·x + b_k) + offset`.
+    """A fitted model's weights, for the inputs as given.
 
+    The constructor builds `σ(w·x + b)`, or with `outer`, `Σ_k outer_k σ(w_k·x + b_k) + offset`.
     `Network.of_layers` builds any other.
+
+    Parameters
+    ----------
+    activation : Activation
+        `σ`, of the first layer.
+    weights : ndarray of shape (n_units, n_features)
+    biases : ndarray of shape (n_units,)
+    outer : ndarray of shape (n_units,), optional
+        The weights of a linear output, which make the first layer a hidden one.
+    offset : float, default=0
+        That output's bias.
+
+    Attributes
+    ----------
+    layers : tuple of Layer
+        Each has `activation`, `weights` (units × inputs) and `biases`.
+
+    Examples
+    --------
+    Two ReLU units make the absolute value.
+
+    >>> import numpy as np
+    >>> from nonsmooth import Network
+    >>> from nonsmooth.core.activations import ACTIVATIONS
+    >>> network = Network(ACTIVATIONS["relu"], np.array([[1.0], [-1.0]]), np.zeros(2), np.ones(2))
+    >>> network
+    Network(1 → 2 → 1, relu)
+    >>> network.predict(np.array([[-3.0], [2.0]]))
+    array([3., 2.])
     """
 
     layers: tuple[Layer, ...]
@@ -53,12 +103,14 @@ class Network:
 
     @classmethod
     def of_layers(cls, layers: Iterable[Layer]) -> Self:
+        """The network of these layers, from the inputs to the output."""
         network = cls.__new__(cls)
         network.layers = tuple(layers)
         return network
 
     @classmethod
     def of_tables(cls, activations: Iterable[Activation], tables: Iterable[Floats]) -> Self:
+        """The network of each layer's activation and table, which has a row `(w, b)` a unit."""
         pairs = zip(activations, tables, strict=True)
         return cls.of_layers(Layer(each, table[:, :-1], table[:, -1]) for each, table in pairs)
 
@@ -68,23 +120,27 @@ class Network:
 
     @property
     def hidden_units(self) -> tuple[int, ...]:
+        """The number of units in each hidden layer."""
         return tuple(len(layer.biases) for layer in self.layers[:-1])
 
     @property
     def activation(self) -> Activation:
-        """Of the first layer, as are `weights` and `biases`."""
+        """The first layer's activation."""
         return self.layers[0].activation
 
     @property
     def activations(self) -> tuple[Activation, ...]:
+        """Each layer's activation."""
         return tuple(layer.activation for layer in self.layers)
 
     @property
     def weights(self) -> Floats:
+        """The first layer's weights, units × inputs."""
         return self.layers[0].weights
 
     @property
     def biases(self) -> Floats:
+        """The first layer's biases."""
         return self.layers[0].biases
 
     @property
@@ -130,11 +186,27 @@ class Network:
         return self.forward(self.preactivations(X))[1][-1]
 
     def predict(self, X: Floats) -> Floats:
+        """The first output.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self.outputs(X)[:, 0]
 
     def to_torch(self) -> Any:
-        """A `torch.nn.Sequential` in double precision, which takes the same raw inputs."""
-        return to_sequential(self.layers)
+        """The same function as a PyTorch module. Only this method needs PyTorch.
+
+        Returns
+        -------
+        torch.nn.Sequential
+            In double precision. It takes the same raw inputs, and returns rows × outputs.
+        """
+        return _to_sequential(self.layers)
 
     def derivatives(
         self,
@@ -172,3 +244,35 @@ class Network:
         derivatives = self.derivatives(X[:, :0], z, weights)
         biases, later = np.split(derivatives.gradient(), [len(self.biases)])
         return np.append(np.column_stack([derivatives.deltas[0] @ X, biases]), later)
+
+
+def _to_sequential(layers: Iterable[Layer]) -> Any:
+    # PyTorch is optional, and slow to import.
+    try:
+        import torch
+    except ImportError as error:
+        raise ImportError("to_torch needs PyTorch: pip install 'nonsmooth[torch]'.") from error
+
+    modules: list[Any] = []
+    for layer in layers:
+        # Initialising it would draw from the caller's random numbers.
+        linear = torch.nn.utils.skip_init(torch.nn.Linear, *layer.weights.shape[::-1]).double()
+        state = {"weight": layer.weights, "bias": layer.biases}
+        linear.load_state_dict({name: torch.tensor(each.copy()) for name, each in state.items()})
+        modules.append(linear)
+        if not layer.activation.is_identity:
+            name, options = _torch_module(layer.activation)
+            modules.append(getattr(torch.nn, name)(**options))
+    return torch.nn.Sequential(*modules)
+
+
+def _torch_module(activation: Activation) -> tuple[str, dict[str, float]]:
+    if activation.slope is not None:
+        return "LeakyReLU", {"negative_slope": activation.slope}
+    for name, module in _TORCH_MODULES.items():
+        if ACTIVATIONS[name].value is activation.value:
+            return module
+    raise InputError(
+        f"PyTorch has no module for the activation {activation.name!r}. "
+        "Build the Sequential yourself, from the network's `layers`."
+    )

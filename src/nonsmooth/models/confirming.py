@@ -1,4 +1,9 @@
-"""A local solver's fit, with the multipliers that the optimality check finds for it."""
+"""A local solver's fit, with the multipliers that the optimality check finds for it.
+
+The trainer of a network minimises a smoothed loss, and stops when its steps gain little. That does
+not show the fit to be stationary for the true loss. So the independent check of the first-order
+(KKT) conditions has the last word on whether a fit converged, and supplies its multipliers.
+"""
 
 from dataclasses import replace
 
@@ -11,6 +16,7 @@ from nonsmooth.optimality.conditions import check_network
 from nonsmooth.solvers.budget import DEFAULT_TOL
 
 MATERIAL_GAIN = 1e-4
+"""A fit has stalled if the check finds a step that lowers its objective by over this share."""
 LARGEST_CHECKED = 1000
 """With more weights and more rows than this, the check can take longer than the training."""
 
@@ -20,6 +26,7 @@ def confirmed(solution: Solution, problem: Problem, tol: float | None) -> Soluti
     unchecked = replace(solution, multipliers=np.zeros(len(problem.y)))
     if solution.status == "time_limit":
         return unchecked
+    # The loss that counts as zero, in the data's units.
     asked = (tol or DEFAULT_TOL) * standard_deviation(problem.y) * unit_loss(problem)
     size = min(len(solution.network.parameters), len(problem.y))
     if size > LARGEST_CHECKED and solution.loss > asked:

@@ -25,23 +25,24 @@ from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.linalg.basis import CentredBasis
-from nonsmooth.solvers.nonconvex.effort import (
-    LEAST_SHARE,
-    Effort,
-    layer_shapes,
-    refuse_if_too_large,
-)
 from nonsmooth.solvers.nonconvex.neighbours import between_rows, outliers
-from nonsmooth.solvers.nonconvex.scaling import PrincipalAxes, ScaledProblem
+from nonsmooth.solvers.nonconvex.scaling import PrincipalAxes, ScaledProblem, layer_shapes
 from nonsmooth.solvers.nonconvex.smoothing import smoothed
 from nonsmooth.solvers.nonconvex.starts import hidden_start, single_start
-from nonsmooth.solvers.nonconvex.training import STAGES, Limits, Training
+from nonsmooth.solvers.nonconvex.training import (
+    LEAST_SHARE,
+    STAGES,
+    Effort,
+    StoppingRules,
+    Training,
+    refuse_if_too_large,
+)
 
 DEFAULT_TOL = 1e-10
 """In standard deviations of the targets: residuals below this count as zero."""
 CLOSE = 1.03
-"""A start that has settled is trained to the end only if its score is within this factor of the
-best. The last stages seldom change a score by more."""
+"""A start whose stage converged is trained to the end only if its score is within this factor of
+the best. The last stages seldom change a score by more."""
 SAME_MINIMUM = 1e-3
 """Starts whose scores differ by less than this share are taken to have found one minimum."""
 CONFIRMATIONS = 8
@@ -78,11 +79,11 @@ def solve(
     is given as `start` takes the place of the random starts.
     """
     deadline = np.inf if time_limit is None else time.monotonic() + time_limit
-    limits = Limits(tol, np.inf if max_iter is None else max_iter, deadline)
+    stopping = StoppingRules(tol, np.inf if max_iter is None else max_iter, deadline)
     units = tuple(int(count) for count in np.ravel(np.asarray(hidden_units)) if count)
     weights = problem.loss.weights
     counted = problem if weights is None else problem.on_rows(np.flatnonzero(weights))
-    search = Search(counted, units, weight_decay, limits, seed)
+    search = Search(counted, units, weight_decay, stopping, seed)
     if start is None:
         with _progress_bar(n_starts or search.effort.starts, shown=progress) as advance:
             best = search.best(n_starts, advance)
@@ -144,10 +145,10 @@ class Search:
         problem: Problem,
         units: tuple[int, ...],
         weight_decay: float | None,
-        limits: Limits,
+        stopping: StoppingRules,
         seed: int | None,
     ) -> None:
-        self._problem, self._units, self._limits = problem, units, limits
+        self._problem, self._units, self._stopping = problem, units, stopping
         self._loss, self._rng = smoothed(problem.loss), np.random.default_rng(seed)
         self._on_step: Callable[[], None] = lambda: None
         self.timed_out = False
@@ -224,7 +225,8 @@ class Search:
                 training.sharpen(self._loss, first=index % 3)
             yield self._attempt(problem, start, training)
             errors = np.abs(problem.residuals(training.parameters).residuals[self._inliers])
-            if self.timed_out or (errors.max() <= self._limits.zero and not training.weight_decay):
+            exact = errors.max() <= self._stopping.zero and not training.weight_decay
+            if self.timed_out or exact:
                 return
 
     def finished(self, attempt: Attempt) -> Attempt:
@@ -241,7 +243,8 @@ class Search:
         problem, before = self._problems[0], self._problem.loss_of(network)
         start = problem.parameters(network)
         # A small `max_iter` is spread over two stages, so that the fit does not end while blurred.
-        share = min(self.effort.share, self._limits.max_iter / (STAGES[1].steps + STAGES[2].steps))
+        two_stages = STAGES[1].steps + STAGES[2].steps
+        share = min(self.effort.share, self._stopping.max_iter / two_stages)
         found = []
         for first in 1, 3:
             training = self._training(problem, start, share)
@@ -285,7 +288,7 @@ class Search:
         chosen[:: self._n_rows // added] = True
         for round_ in range(WORST_ROW_ROUNDS):
             errors = np.abs(problem.residuals(parameters).residuals)
-            if round_ and errors.max() <= max(errors[chosen].max(), self._limits.zero):
+            if round_ and errors.max() <= max(errors[chosen].max(), self._stopping.zero):
                 return
             chosen[np.argsort(errors)[-added:]] = True
             training = self._training(problem.on_rows(np.flatnonzero(chosen)), parameters)
@@ -300,7 +303,7 @@ class Search:
         self, problem: ScaledProblem, start: Floats, share: float | None = None
     ) -> Training:
         effort = replace(self.effort, share=share or self.effort.share)
-        return Training(problem, start, self._limits, effort, self._rng, self._on_step)
+        return Training(problem, start, self._stopping, effort, self._rng, self._on_step)
 
     def _attempt(self, problem: ScaledProblem, start: Floats, training: Training) -> Attempt:
         end = training.parameters
@@ -344,7 +347,7 @@ def _leading(attempts: list[Attempt]) -> list[Attempt]:
     first, *others = sorted(attempts, key=lambda attempt: attempt.score)
     leaders = [first]
     for attempt in others:
-        may_win = not attempt.training.settled or attempt.score <= CLOSE * leaders[0].score
+        may_win = not attempt.training.stage_converged or attempt.score <= CLOSE * leaders[0].score
         if may_win and not _same(attempt.score, leaders[-1].score):
             leaders.append(attempt)
     return leaders

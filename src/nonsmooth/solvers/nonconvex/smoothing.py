@@ -1,8 +1,18 @@
-"""Smooth stand-ins for the losses, from `|e| ≈ √(e² + μ²)`.
+"""Smooth stand-ins for the nonsmooth parts of a fit: the losses, and an activation's kinks.
 
-Each loss is a sum over terms `e`, which are linear in the residuals `r` and a level `t`.
-The hyperbola's long tails let Newton's method see a row coming long before it is active;
-log-sum-exp does not, and takes three times the steps.
+Newton's method needs second derivatives, so every absolute value is rounded to a hyperbola,
+
+    |e| ≈ √(e² + μ²),
+
+whose *width* `μ` the trainer lowers in stages. The hyperbola's long tails let a step see a row
+coming long before it is active; log-sum-exp does not, and takes three times the steps.
+
+Each loss is a sum over *terms* `e`, which are linear in the residuals `r` and in a *level* `t`
+that only the uniform loss uses. A term's *size* is `√(e² + μ²)`, and its *slope* `e / size`.
+
+For small `μ` the slope jumps from −1 to 1, and a plain Newton step is useless. So each slope also
+has a *dual* estimate `u` in (−1, 1), a variable of its own in the equation `u √(e² + μ²) = e`. This
+is the primal-dual method of Chan, Golub and Mulet (1999) for total variation.
 """
 
 from dataclasses import dataclass, replace
@@ -11,13 +21,23 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from nonsmooth.arrays import Floats
+from nonsmooth.core.activations import Activation
 from nonsmooth.core.losses import Loss, ManhattanLoss
 
 OUTLIER = 10.0
 """A residual counts for at most this many standard deviations in setting the width."""
 TO_BOUNDARY = 0.99
+"""The share of the way to ±1 that a dual may go in one step, as in interior-point methods."""
 _LEAST_CURVATURE = 1e-30
-_BISECTIONS = 24
+"""Keeps a curvature positive where rounding makes both the dual and the slope ±1."""
+_LEVEL_BISECTIONS = 24
+"""They find the level to about 1e-4 of the width."""
+_NARROWEST = 1e-17
+"""The least width, in standard deviations of the targets. A width of 0 would divide by 0."""
+
+
+_SIDE = 1e-4
+"""Far enough to each side of a kink for a derivative by finite differences."""
 
 
 class LinearForm(NamedTuple):
@@ -33,7 +53,9 @@ class SmoothManhattan:
 
     width: float
     tilt: float = 0.0
+    """`1 − 2 · quantile`."""
     few_rows_decide: ClassVar[bool] = False
+    """Whether the minimum depends only on the rows of the largest errors."""
 
     def sharpened(self, residuals: Floats, share: float, least: float) -> Self:
         """With a width of that share of the mean error, or of `least` if that is larger."""
@@ -41,7 +63,7 @@ class SmoothManhattan:
         return replace(self, width=_positive(share * max(error, least)))
 
     def typical_error(self, residuals: Floats) -> float:
-        """The loss over its `total_slope`, without outliers' excess, which no fit depends on."""
+        """The mean error, with outliers clipped: how far out they lie does not move a fit."""
         quartile = 3 * len(residuals) // 4
         far = OUTLIER * np.partition(np.abs(residuals), quartile)[quartile]
         return float(np.minimum(self._errors(residuals), far).mean())
@@ -50,6 +72,7 @@ class SmoothManhattan:
         return np.abs(residuals) + self.tilt * residuals
 
     def first_level(self, residuals: Floats) -> float:
+        """Where the level of a new descent begins."""
         return 0.0
 
     def total_slope(self, n_rows: int) -> float:
@@ -84,13 +107,16 @@ class SmoothManhattan:
 
 @dataclass(frozen=True)
 class SmoothUniform:
-    """`t + Σ (r_i − t)₊ + Σ (−r_i − t)₊`, whose minimum over `t` is `max |r_i|`."""
+    """`t + Σ (r_i − t)₊ + Σ (−r_i − t)₊`, whose minimum over `t` is `max |r_i|`.
+
+    Here `(e)₊ = (|e| + e) / 2`. The methods mean what those of `SmoothManhattan` do.
+    """
 
     width: float
     few_rows_decide: ClassVar[bool] = True
 
     def sharpened(self, residuals: Floats, share: float, least: float) -> Self:
-        """The largest error is some three times the mean, to which `share` refers."""
+        """`share` refers to the mean error, which is about 0.3 of the largest."""
         return type(self)(_positive(0.3 * share * max(np.abs(residuals).max(), least)))
 
     def typical_error(self, residuals: Floats) -> float:
@@ -102,10 +128,10 @@ class SmoothUniform:
         Above it the loss is nearly linear in `t`, so a Newton step from there overshoots, and the
         damping that this calls for can stop the descent before the weights have moved.
         """
-        # A term at 0 has the slope ½, and one at −d less than μ² / 4d². That brackets the level.
+        # A term far above 0 has a slope near 1, and one at −d less than μ² / 4d²: a bracket.
         largest = float(np.abs(residuals).max())
         low, high = largest - 1e3 * self.width, largest + self.width * np.sqrt(len(residuals))
-        for _ in range(_BISECTIONS):
+        for _ in range(_LEVEL_BISECTIONS):
             terms = self.terms(residuals, level := (low + high) / 2)
             falling = self.gradient(terms / np.hypot(terms, self.width)).level < 0
             low, high = (level, high) if falling else (low, level)
@@ -136,7 +162,6 @@ class SmoothUniform:
 
 
 SmoothLoss = SmoothManhattan | SmoothUniform
-_NARROWEST = 1e-17
 
 
 def smoothed(loss: Loss) -> SmoothLoss:
@@ -159,3 +184,57 @@ def stepped_duals(duals: Floats, wanted: Floats) -> Floats:
     """`wanted`, but at most `TO_BOUNDARY` of the way to ±1."""
     centre = (1 - TO_BOUNDARY) * duals
     return np.minimum(np.maximum(wanted, centre - TO_BOUNDARY), centre + TO_BOUNDARY)
+
+
+class Rounded:
+    """One layer's activation during one descent, with its kinks rounded into smooth corners.
+
+    A kink at `k`, where the slope jumps by `2h`, is a smooth function plus `h |z − k|`, and that
+    absolute value is rounded. Like the loss's terms, each row's slope in each corner has a dual
+    estimate, which remembers the rows that rest on a kink when `widths` shrinks.
+    """
+
+    def __init__(self, sharp: Activation, widths: Floats | float) -> None:
+        self.sharp = sharp
+        self.widths = widths
+        """`μ`: one number, or a column with one for each unit."""
+        kinks = np.array(sharp.kinks)
+        jumps = sharp.derivative(kinks + _SIDE) - sharp.derivative(kinks - _SIDE)
+        self._corners = list(zip(kinks.tolist(), (jumps / 2).tolist(), strict=True))
+        self._duals: dict[float, Floats] = {}
+
+    def quick_value(self, z: Floats) -> Floats:
+        """`σ(z) + Σ h (√((z − k)² + μ²) − |z − k|)`."""
+        values = self.sharp.value(z)
+        for kink, half_jump in self._corners:
+            offsets, sizes = self._from(kink, z)
+            sizes -= np.abs(offsets)
+            values = values + half_jump * sizes
+        return values
+
+    def quick_derivatives(self, z: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """The first derivative, and the second as the dual estimates have it."""
+        slopes, bends, aside = np.zeros(z.shape), np.zeros(z.shape), z
+        for kink, half_jump in self._corners:
+            offsets, sizes = self._from(kink, z)
+            sides, rounded = np.copysign(1.0, offsets), offsets / sizes
+            slopes += half_jump * (rounded - sides)
+            bends += half_jump * dual_curvatures(self._duals.get(kink, rounded), rounded, sizes)
+            # The sharp activation's own slope is read just beside the kink, on the row's side.
+            aside = np.where(np.abs(offsets) < _SIDE, kink + _SIDE * sides, aside)
+        return slopes + self.sharp.derivative(aside), bends + self.sharp.second_derivative(z)
+
+    def follow(self, before: Floats, after: Floats) -> None:
+        """Update the dual estimates for a step of the preactivations."""
+        for kink, _ in self._corners:
+            offsets, sizes = self._from(kink, before)
+            slopes = offsets / sizes
+            duals = self._duals.get(kink, slopes)
+            wanted = slopes + dual_curvatures(duals, slopes, sizes) * (after - before)
+            self._duals[kink] = stepped_duals(duals, wanted)
+
+    def _from(self, kink: float, z: Floats) -> tuple[Floats, Floats]:
+        offsets = z - kink if kink else z
+        sizes = offsets * offsets
+        sizes += self.widths * self.widths
+        return offsets, np.sqrt(sizes, out=sizes)

@@ -1,24 +1,39 @@
-"""Where training begins."""
+"""Where training begins, and how a network trades a weak unit for a new one.
+
+A hidden unit is useful only if it bends where there are rows, so each new one is centred on a
+random row, with a slope that suits the spread of its inputs. The output's weights are linear given
+the units, and come from ridge regression.
+
+Most poor minima waste a unit: two do one job, or one is flat on all rows. No small step mends that.
+A *redraw* removes the unit that the others can best stand in for, as in pruning, and adds the
+random one that promises the largest fall of the squared error, as in forward selection.
+"""
 
 import numpy as np
 
 from nonsmooth.arrays import Floats, Ints
-from nonsmooth.solvers.nonconvex.residuals import Evaluation
-from nonsmooth.solvers.nonconvex.scaling import ScaledProblem, preimages
+from nonsmooth.solvers.nonconvex.scaling import Evaluation, ScaledProblem, preimages
 from nonsmooth.solvers.nonconvex.smoothing import OUTLIER
 
 SLOPES = (0.3, 1.5)
 """The range of a new tanh unit's slope, along a direction of unit variance."""
 SUBSETS = 4
+"""Of the rows, tried for one start without a hidden layer."""
 CANDIDATES = 32
+"""Random units, of which a redraw takes the most promising."""
 JITTER = 1.0
-"""On the logarithm of a unit's worth, so that redraws do not keep trying the same one."""
+"""The standard deviation of noise on the logarithm of a unit's worth, so that redraws do not keep
+removing the same one."""
 TURNING_SWEEPS = 2
+"""Passes over a layer's ReLU units, in which each may turn round: `σ(z)` becomes `σ(−z)`."""
 LEAST_NOVELTY = 1e-5
+"""The least share of a candidate's squared norm that counts as new, or rounding would decide."""
 LEAST_SPREAD = 1e-8
 """A preactivation whose standard deviation is below this is a constant."""
 START_RIDGE, REDRAW_RIDGE = 1e-4, 1e-7
+"""Relative to the diagonal. A start wants small weights; a redraw only a solvable system."""
 LEAST_ROW_WEIGHT = 1e-3
+"""Of the largest, so that rows where the activation is flat still count a little."""
 
 
 def hidden_start(problem: ScaledProblem, rng: np.random.Generator) -> Floats:
@@ -87,6 +102,7 @@ def _without_weakest_unit(
     others = np.delete(np.arange(count + 1), unit)
 
     def regressed(turned: Floats) -> tuple[float, Floats]:
+        """The explained sum of squares and the weights, with the units of sign −1 turned."""
         kept = others + (count + 1) * (turned[others] < 0)
         weights = np.linalg.solve(normal[np.ix_(kept, kept)], right[kept])
         return float(np.vdot(weights, right[kept])), weights

@@ -1,29 +1,133 @@
-"""One start, followed through ever sharper stand-ins for the loss and for any kinks."""
+"""The training of one start, and how much work a fit gets.
+
+A start first *warms up* on nearly the squared error, whose Gauss–Newton steps are cheap and long.
+Meanwhile it tries *redraws*, in which a new random unit replaces a weak one. It is then *sharpened*
+through `STAGES`: each narrows the smoothing of the loss and of any kinks, and takes Newton steps
+from where the last one ended. This is continuation, like following an interior-point path.
+
+`Effort` sets the number of starts and steps from the problem's size alone, never from a clock, so
+that a seed gives one result on any machine. Work is counted in multiplications; a core does some
+10¹⁰ of them a second. The counts were tuned on half of the deep benchmarks' functions.
+"""
 
 import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from nonsmooth.arrays import Floats
 from nonsmooth.core.activations import Activation
 from nonsmooth.core.solution import Status
-from nonsmooth.solvers.nonconvex.effort import Effort
-from nonsmooth.solvers.nonconvex.kinks import Rounded
-from nonsmooth.solvers.nonconvex.newton import Newton
-from nonsmooth.solvers.nonconvex.scaling import ScaledProblem
-from nonsmooth.solvers.nonconvex.smoothing import SmoothLoss, SmoothManhattan
+from nonsmooth.errors import InputError
+from nonsmooth.solvers.nonconvex.newton import LARGEST_SYSTEM, Newton, cheapest_form
+from nonsmooth.solvers.nonconvex.scaling import ScaledProblem, Shapes, count_weights
+from nonsmooth.solvers.nonconvex.smoothing import Rounded, SmoothLoss, SmoothManhattan
 from nonsmooth.solvers.nonconvex.starts import LEAST_SPREAD, with_weakest_unit_redrawn
 
+MOST_STARTS = 32
+MOST_STARTS_WITHOUT_HIDDEN_LAYER = 9
+"""By default. One unit has few minima."""
+SEARCH_WORK = 2e10
+"""For all starts together, up to their comparison."""
+UNPENALISED_SEARCH_WORK = 1.2e11
+"""Without weight decay the minima lie far out, and differ more from start to start."""
+OTHER_STEPS = 350
+"""The usual Newton steps of one start, beside those of its redraws."""
+LAYER_OVERHEAD = 1e6
+"""NumPy's cost of calls in one step, for each layer, as multiplications."""
+WORK_PER_UNIT_AND_ROW = 300
+"""The activations and trial points of one step, likewise."""
+FULL_EFFORT_WORK = 1e9
+"""Steps that cost more than this are fewer in proportion, down to `LEAST_SHARE`."""
+LEAST_SHARE = 0.15
+LARGEST_FOR_REDRAWS = 400
+"""Among more weights than this, one wasted unit does not matter."""
+EXTENSIONS = 4
+"""See `Effort.extensions`."""
+SAMPLE_ROWS = 4000
+SAMPLE_ROWS_PER_WEIGHT = 20
+"""A sample has the larger of these counts. Starts see one if the rows are twice as many."""
+
 STALL_STEPS = 10
+"""Progress is judged over this many steps, since single ones vary."""
 FIRST_DAMPING = 0.01
-"""For each row."""
+"""For each row, as the warm-up's curvature is a sum over the rows."""
+WIDEST_CORNER = 0.05
+"""In standard deviations of a unit's `z`. Units would put wider corners to work as curves."""
+ADAPTING_STAGES = 2
+"""An automatic weight decay is fixed after these, so that the rest minimise one objective."""
+ADAPT_EVERY = 5
+"""Steps of the warm-up between updates of an automatic weight decay."""
+POLISHING_STEPS, POLISHING_DAMPING = 4, 1e-12
+"""They take a loss that is within the tolerance of zero down to rounding error."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The work that one fit may do."""
+
+    starts: int
+    finalists: int
+    """The most starts that are trained to the end."""
+    sample_size: int
+    """The rows that each start sees."""
+    share: float
+    """Of each stage's steps."""
+    redraws: int
+    redraw_steps: int
+    """The steps in which a redrawn network must overtake the one that it would replace."""
+    extensions: int
+    """How often a finalist may repeat a stage that ran out of steps."""
+
+    @classmethod
+    def of(cls, shapes: Shapes, n_rows: int, *, kinked: bool, decay: bool) -> Self:
+        """As many starts as the search's work pays for, at the cost of a step of this size."""
+        size, units = count_weights(shapes), sum(count for count, _ in shapes)
+        wanted = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_WEIGHT * size)
+        rows = wanted if n_rows > 2 * wanted else n_rows
+        work = cheapest_form(rows, size, decay=decay).work
+        work += WORK_PER_UNIT_AND_ROW * units * rows + LAYER_OVERHEAD * len(shapes)
+        # Kinked units converge in few steps, and in many more poor minima.
+        redraws, steps = (4 * units, 10) if kinked else (max(3, units // 2), 35)
+        budget = SEARCH_WORK if decay else UNPENALISED_SEARCH_WORK
+        redraws = min(redraws, max(3, int(SEARCH_WORK / (steps * work))))
+        if size > LARGEST_FOR_REDRAWS:
+            redraws = 0
+        most = MOST_STARTS if len(shapes) > 1 else MOST_STARTS_WITHOUT_HIDDEN_LAYER
+        least = 2 if work < FULL_EFFORT_WORK / 10 else 1
+        starts = int(np.clip(budget / ((redraws * steps + OTHER_STEPS) * work), least, most))
+        share = float(np.clip(FULL_EFFORT_WORK / work, LEAST_SHARE, 1.0))
+        return cls(
+            starts,
+            min(2 if decay else 5, max(starts // 4, 1)),
+            rows,
+            share,
+            redraws,
+            steps,
+            EXTENSIONS if redraws else 0,
+        )
+
+
+def refuse_if_too_large(shapes: Shapes, n_rows: int) -> None:
+    """Wide inputs cost little if rows are few; weights in later layers always count."""
+    if (later := count_weights(shapes[1:])) > LARGEST_SYSTEM:
+        raise InputError(
+            f"This network has {later:,} weights after its first layer, and the limit is "
+            f"{LARGEST_SYSTEM:,}. Use fewer hidden_units."
+        )
+    if min(size := count_weights(shapes), n_rows) > LARGEST_SYSTEM:
+        raise InputError(
+            f"This fit has {size:,} independent weights and {n_rows:,} rows, and one of "
+            f"the two must be at most {LARGEST_SYSTEM:,}. Use fewer hidden_units or features."
+        )
 
 
 class Stage(NamedTuple):
+    """A run of Newton steps at one width of smoothing."""
+
     width: float
     """Of the smoothing, relative to the loss when the stage begins."""
     steps: int
@@ -47,17 +151,12 @@ STAGES = (
     Stage(2e-6, 200, 1e-8, 1e-8),
     Stage(1e-8, 100, 1e-8, 1e-10),
 )
-WIDEST_CORNER = 0.05
-"""In standard deviations of a unit's `z`. Units would put wider corners to work as curves."""
-ADAPTING_STAGES = 2
-"""An automatic weight decay is fixed after these, so that the rest minimise one objective."""
-ADAPT_EVERY = 5
-POLISHING_STEPS, POLISHING_DAMPING = 4, 1e-12
-"""They take a loss that is within the tolerance of zero down to rounding error."""
 
 
 @dataclass(frozen=True)
-class Limits:
+class StoppingRules:
+    """When a training ends before its last stage. The deadline is by `time.monotonic`."""
+
     zero: float
     """A scaled residual that counts as none."""
     max_iter: float = np.inf
@@ -65,23 +164,25 @@ class Limits:
 
 
 class Training:
+    """One start on its way through the stages. It can pause after any, to be compared."""
+
     def __init__(
         self,
         problem: ScaledProblem,
         start: Floats,
-        limits: Limits,
+        stopping: StoppingRules,
         effort: Effort,
         rng: np.random.Generator,
         on_step: Callable[[], None],
     ) -> None:
-        self._problem, self._limits, self._effort = problem, limits, effort
+        self._problem, self._stopping, self._effort = problem, stopping, effort
         self._rng, self._on_step = rng, on_step
         self.penalty = problem.penalty
         self._rows = len(problem.residuals.targets)
         self._newton = self._begin(start)
         self._next_stage = 0
         self.n_iter = 0
-        self.settled = True
+        self.stage_converged = True
         """Whether the latest stage ended before it had used all its steps."""
         self.ended: Status | None = None
         """Set once a limit is reached, or the loss is zero."""
@@ -129,18 +230,20 @@ class Training:
             self._run(newton, stage._replace(width=loss.width))
 
     def finish(self, loss: SmoothLoss) -> None:
-        """Run the remaining stages. Wide smoothing moves faster, so first let this one settle."""
+        """Run the remaining stages. Wide smoothing moves faster, so first finish this one."""
         for _ in range(self._effort.extensions):
-            if self._next_stage > 1 and not self.settled:
+            if self._next_stage > 1 and not self.stage_converged:
                 self._next_stage -= 1
                 self.sharpen(loss, last=self._next_stage)
         self.sharpen(loss)
 
     def _begin(self, start: Floats) -> Newton:
+        """A descent on the warm-up's loss."""
         loss, damping = SmoothManhattan(WARM_UP.width), FIRST_DAMPING * self._rows
         return Newton(self._problem.residuals, loss, start, damping, self._rng)
 
     def _adapt_decay(self, newton: Newton) -> None:
+        """In the warm-up, set the weight decay from the present error."""
         if not (penalty := self.penalty):
             return
         parameters, forward, errors = newton.evaluation
@@ -154,16 +257,19 @@ class Training:
         newton.retarget(newton.loss, self._decay(slope * penalty.strength(error, parameters)))
 
     def _squared_score(self, newton: Newton) -> float:
+        """What redraws are compared by: the root mean square error, with the penalty."""
         parameters, _, errors = newton.evaluation
         root_mean_square = float(np.sqrt(2 * WARM_UP.width * newton.loss_value / self._rows))
         typical = newton.loss.typical_error(errors)
         return root_mean_square + self._problem.surcharge(typical, parameters)
 
     def _decay(self, strength: float) -> Floats | None:
+        """Each parameter's factor in the penalty, as `Newton.decay` takes it."""
         penalty = self._problem.penalty
         return strength * penalty.rates if penalty and strength else None
 
     def _round_corners(self, width: float, corner: float) -> None:
+        """Round each layer's kinks to suit the loss's `width`; `corner` is the stage's."""
         newton, activations = self._newton, []
         for activation, z in zip(
             newton.residuals.activations, newton.evaluation.forward.z, strict=True
@@ -183,7 +289,8 @@ class Training:
     # A trial step may overflow; its loss is then not lower, and it is rejected.
     @np.errstate(over="ignore", invalid="ignore")
     def _run(self, newton: Newton, stage: Stage, *, squared: bool = False) -> None:
-        gains, self.settled = deque([np.inf], maxlen=STALL_STEPS), True
+        """Step until the stage ends. `squared` marks the warm-up."""
+        gains, self.stage_converged = deque([np.inf], maxlen=STALL_STEPS), True
         for step in range(int(np.ceil(self._effort.share * stage.steps))):
             if self.ended or self._must_end(newton):
                 return
@@ -197,18 +304,19 @@ class Training:
             gains.append(before - newton.value)
             if sum(gains) < stage.stall * newton.value:
                 return
-        self.settled = False
+        self.stage_converged = False
 
     def _must_end(self, newton: Newton) -> bool:
+        """Whether a limit is reached. A fit that has reached zero loss is polished first."""
         penalty, errors = self._problem.penalty, newton.evaluation.residuals
-        if np.abs(errors).max() <= self._limits.zero and not (penalty and penalty.fixed):
+        if np.abs(errors).max() <= self._stopping.zero and not (penalty and penalty.fixed):
             self._newton = self._begin(newton.evaluation.parameters)
             self._newton.damping = min(newton.damping, POLISHING_DAMPING)
             for _ in range(POLISHING_STEPS):
                 self._newton.advance(0.0, exact=False)
             self.ended, self.weight_decay = "converged", 0.0
-        elif self.n_iter >= self._limits.max_iter:
+        elif self.n_iter >= self._stopping.max_iter:
             self.ended = "max_iter"
-        elif time.monotonic() >= self._limits.deadline:
+        elif time.monotonic() >= self._stopping.deadline:
             self.ended = "time_limit"
         return self.ended is not None

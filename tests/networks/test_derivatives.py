@@ -1,3 +1,5 @@
+"""Derivatives and Newton steps, against finite differences and the full equations."""
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,11 +9,9 @@ from numpy.testing import assert_allclose
 from nonsmooth import Network
 from nonsmooth.core import derivatives as module
 from nonsmooth.core.activations import ACTIVATIONS
-from nonsmooth.solvers.nonconvex.effort import layer_shapes
-from nonsmooth.solvers.nonconvex.kinks import Rounded
-from nonsmooth.solvers.nonconvex.residuals import Residuals
-from nonsmooth.solvers.nonconvex.smoothing import SmoothManhattan, SmoothUniform
-from nonsmooth.solvers.nonconvex.systems import NewtonSystem
+from nonsmooth.solvers.nonconvex.newton import NewtonSystem
+from nonsmooth.solvers.nonconvex.scaling import Residuals, layer_shapes
+from nonsmooth.solvers.nonconvex.smoothing import Rounded, SmoothManhattan, SmoothUniform
 
 seeds = st.integers(0, 2**32 - 1)
 names = st.sampled_from(["tanh", "sigmoid", "softplus", "identity"])
@@ -53,8 +53,8 @@ def test_derivatives_match_finite_differences_at_any_depth(seed, hidden, output,
     residuals, step = residuals_of(network, X), rng.normal(size=J.shape[1])
     with pytest.MonkeyPatch.context() as patch:
         if in_blocks:
-            patch.setattr(module, "_BLOCK_ENTRIES", 1)
-            patch.setattr(module, "_LEAST_BLOCK_ROWS", 1)
+            patch.setattr(module, "BLOCK_ENTRIES", 1)
+            patch.setattr(module, "LEAST_BLOCK_ROWS", 1)
         derivatives, bends = residuals.derivatives(residuals(network.parameters).forward)
         assert_allclose(derivatives.times(step), J @ step, atol=1e-6)
         assert_allclose(derivatives.transpose_times(weights), weights @ J, atol=1e-6)

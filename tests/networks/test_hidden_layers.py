@@ -17,7 +17,7 @@ from nonsmooth.cli import main
 from nonsmooth.core.decay import decay_rates
 from nonsmooth.errors import InputError
 from nonsmooth.models.store import load_model
-from nonsmooth.solvers.nonconvex import systems
+from nonsmooth.solvers.nonconvex import newton
 
 both_losses = pytest.mark.parametrize("make", [UniformRegressor, ManhattanRegressor])
 
@@ -42,7 +42,7 @@ def test_every_depth_ends_at_a_stationary_point_of_the_named_objective(make, act
     assert model.loss_ < 0.6 * make().fit(X, Y).loss_
 
 
-@pytest.mark.parametrize("units", [2, 8])
+@pytest.mark.parametrize("units", [2, pytest.param(8, marks=pytest.mark.slow)])
 def test_relu_units_reach_the_known_error_for_a_square(units):
     x = np.linspace(0, 1, 201)
     model = UniformRegressor("relu", hidden_units=units).fit(x[:, None], x**2)
@@ -131,8 +131,8 @@ def test_a_deep_quantile_has_its_share_of_the_rows_below():
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("rows", [60, 150], ids=["over the rows", "over some weights"])
 def test_the_forms_for_large_networks_fit(rows, monkeypatch):
-    monkeypatch.setattr(systems, "STEP_WORK", 4e5)
-    monkeypatch.setattr(systems, "LEAST_DRAWN", 10)
+    monkeypatch.setattr(newton, "STEP_WORK", 4e5)
+    monkeypatch.setattr(newton, "LEAST_DRAWN", 10)
     model = UniformRegressor(hidden_units=(20, 20), n_starts=1, max_iter=600)
     assert model.fit(X[:rows], CLEAN[:rows]).loss_ < 1e-3
 
@@ -170,6 +170,7 @@ def test_the_command_line_takes_layers(kind, tmp_path):
     assert load_model(saved).solutions[0].network.hidden_units == (3, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("activation", ["tanh", "sigmoid", "softplus", "relu", "leaky_relu"])
 def test_pytorch_predicts_the_same_and_gets_the_same_verdict(activation):
     torch = pytest.importorskip("torch")
@@ -180,6 +181,7 @@ def test_pytorch_predicts_the_same_and_gets_the_same_verdict(activation):
     assert verdict.proves == check_optimality(model, X, Y).proves
 
 
+@pytest.mark.slow
 def test_pytorch_cannot_take_an_unknown_activation():
     pytest.importorskip("torch")
     model = UniformRegressor(Activation("tanh", np.arctan), hidden_units=1, n_starts=1).fit(X, Y)

@@ -1,3 +1,5 @@
+"""The solver of random starts: known minima, awkward data, limits and seeds."""
+
 from functools import partial
 
 import numpy as np
@@ -34,6 +36,7 @@ def fit(X, y, loss, units, activation="tanh", rcond=None, weight_decay=0, **opti
     return solution
 
 
+@pytest.mark.slow
 @both_losses
 @pytest.mark.parametrize("name", ["cusp", "runge"])
 def test_default_settings_reach_the_best_known_loss_at_a_kkt_point(name, loss):
