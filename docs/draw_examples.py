@@ -6,7 +6,7 @@ from contextlib import chdir
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parent
-PAGES = ("examples.md", "approximation.md")
+PAGES = ("examples.md", "approximation.md", "networks.md")
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PAGES:
