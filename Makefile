@@ -1,7 +1,8 @@
 # Every target builds .venv when it is missing. Pass Snakemake options as ARGS="...".
 PYTHON ?= python3
 CORES ?= all
-BENCHMARKS ?= pipeline sweep dense_fits activation_fits real_fits weighted_fits sparse_fits \
+BENCHMARKS ?= pipeline sweep many_datasets \
+	dense_fits activation_fits real_fits weighted_fits sparse_fits \
 	constrained_fits spline_fits grid_fits predicting approximation shallow_networks \
 	deep_networks function_fits reading multiclass
 LOWEST ?= .venv-lowest
