@@ -9,7 +9,11 @@ LOWEST ?= .venv-lowest
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: tables reconstruction literal extensions study test test-lowest lint bench pins
+WORKERS ?= 2
+# Tests that share a run of the pipeline share a worker. BLAS threads would only compete with them.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup
+
+.PHONY: tables reconstruction literal extensions study test test-slow test-lowest lint docs bench pins
 
 tables: .venv/.installed
 	$(BIN)/snakemake --cores $(CORES) $(ARGS)
@@ -18,7 +22,10 @@ reconstruction literal extensions study: .venv/.installed
 	$(BIN)/snakemake $@ --cores $(CORES) $(ARGS)
 
 test: .venv/.installed-test
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/.installed-test
+	$(PYTEST) -m slow $(ARGS)
 
 # The library on the lowest versions that pyproject.toml allows. They have wheels for Python 3.11 and 3.12.
 test-lowest: UV = VIRTUAL_ENV=$(LOWEST) $(LOWEST)/bin/uv --quiet pip
@@ -36,6 +43,12 @@ lint: .venv/.installed-lint
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
 
+# The pages link to files all over the repository, so its root is the site's source.
+docs: .venv/.installed-docs
+	rm -rf site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . site
+	@echo "Open site/index.html"
+
 bench: .venv/.installed-bench .venv/.installed-torch
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
 
@@ -44,7 +57,7 @@ bench: .venv/.installed-bench .venv/.installed-torch
 pins:
 	rm -rf .venv
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[slurm,test,lint,bench,torch]"
+	$(BIN)/python -m pip install --quiet --editable ".[slurm,test,lint,docs,bench,torch]"
 	{ echo "# The tested versions. Written by 'make pins'."; \
 	  $(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu//; s/$$/; python_version < "3.15"/'; \
 	} > constraints.txt

@@ -22,7 +22,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [lint, test, test-lowest]
+        targets: [lint, docs, test, test-slow, test-lowest]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -31,12 +31,18 @@ jobs:
           cache: pip
           cache-dependency-path: constraints.txt
       - name: Install LaTeX and PyTorch, without which some tests are skipped
-        if: matrix.targets == 'test'
+        if: matrix.targets == 'test' || matrix.targets == 'test-slow'
         run: |
           sudo apt-get update
           sudo apt-get install --yes --no-install-recommends texlive-latex-base
           make .venv/.installed-torch
       - run: make ${{ matrix.targets }}
+      - if: matrix.targets == 'docs'
+        uses: actions/upload-artifact@v4
+        with:
+          name: manual
+          path: site
+          if-no-files-found: error
 
   paper:
     name: The paper's tables

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,20 @@ from nonsmooth.pipeline.config_files import merged
 from tests.workflow.projects import RELEASED, SMALL, Project
 
 AWKWARD = "50% & <b>_x $(touch hacked) `touch hacked` {wildcards} \\ ' \" $x$"
+RUNS = ("small", "own", "paper", "reconstructed", "extended", "follow_up", "project")
+"""The fixtures that run the pipeline once for several tests."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Send the tests of each run to one worker of pytest-xdist, so that it is made only once."""
+    for item in items:
+        if Path(__file__).parent in item.path.parents:
+            # A parameter may name the fixture.
+            parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+            used = [each for each in (*parameters, *item.fixturenames) if isinstance(each, str)]
+            if run := next((name for name in used if name in RUNS), None):
+                item.add_marker(pytest.mark.xdist_group(run))
 
 
 @pytest.fixture(scope="session")
