@@ -71,7 +71,25 @@ MOST_CLIMBING_STEPS = 40
 
 
 class StoppedEarlyWarning(UserWarning):
-    """`fit_function` was interrupted, or its function failed. `fit` is what it returns."""
+    """`fit_function` was interrupted, or its function failed.
+
+    Attributes
+    ----------
+    fit : FunctionFit
+        What `fit_function` returns, for callers who turn warnings into errors.
+
+    Examples
+    --------
+    This function fails on its second batch.
+
+    >>> import warnings
+    >>> from nonsmooth import UniformRegressor, fit_function
+    >>> batches = [lambda X: X[:, 0] ** 2]
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     fit = fit_function(UniformRegressor(), lambda X: batches.pop()(X), [(0, 1)])
+    >>> caught[-1].category.__name__, caught[-1].message.fit is fit
+    ('StoppedEarlyWarning', True)
+    """
 
     fit: "FunctionFit"
 
@@ -95,6 +113,13 @@ class FunctionFit:
         The rows of `X` that `model` was fitted to.
     stopped : BaseException or None
         The failure or interrupt that ended the search early.
+
+    Examples
+    --------
+    >>> from nonsmooth import UniformRegressor, fit_function
+    >>> fit = fit_function(UniformRegressor(), lambda X: X[:, 0] ** 2, [(0, 1)], max_calls=100)
+    >>> round(fit.error, 3), fit.n_calls <= 100, fit.stopped
+    (0.125, True, None)
     """
 
     model: Any

@@ -35,6 +35,13 @@ class Layer:
     activation : Activation
     weights : ndarray of shape (n_units, n_inputs)
     biases : ndarray of shape (n_units,)
+
+    Examples
+    --------
+    >>> from nonsmooth import UniformRegressor
+    >>> (layer,) = UniformRegressor().fit([[0], [1]], [1, 3]).networks_[0].layers
+    >>> layer.activation.name, layer.weights.round(6), layer.biases.round(6)
+    ('identity', array([[2.]]), array([1.]))
     """
 
     activation: Activation
@@ -103,7 +110,17 @@ class Network:
 
     @classmethod
     def of_layers(cls, layers: Iterable[Layer]) -> Self:
-        """The network of these layers, from the inputs to the output."""
+        """Build a network of any depth.
+
+        Parameters
+        ----------
+        layers : iterable of Layer
+            From the inputs to the output.
+
+        Returns
+        -------
+        Network
+        """
         network = cls.__new__(cls)
         network.layers = tuple(layers)
         return network

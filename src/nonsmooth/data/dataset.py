@@ -137,7 +137,17 @@ class Dataset:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Open a data set that this or an earlier release stored."""
+        """Open a data set that this or an earlier release stored.
+
+        Parameters
+        ----------
+        path : str or Path
+            A file of `data/datasets`.
+
+        Returns
+        -------
+        Dataset
+        """
         with np.load(path) as stored:
             about = json.loads(stored["about"].item())
             if (version := about.pop("version", 1)) > VERSION:

@@ -39,11 +39,37 @@ _WHY_STOPPED = {
 
 
 class CollapseWarning(UserWarning):
-    """An output of a classifier is no better than a constant."""
+    """An output of a classifier is no better than a constant.
+
+    Examples
+    --------
+    No line separates these classes.
+
+    >>> import warnings
+    >>> from nonsmooth import UniformClassifier
+    >>> with warnings.catch_warnings(action="error", category=CollapseWarning):
+    ...     UniformClassifier().fit([[0], [1], [2]], ["a", "b", "a"])
+    Traceback (most recent call last):
+    nonsmooth.estimators.base.CollapseWarning: ...
+    """
 
 
 class DroppedDirectionWarning(UserWarning):
-    """A fit left out a direction of the inputs as rounding noise."""
+    """A fit left out a direction of the inputs as rounding noise, so it proves no lower bound.
+
+    Examples
+    --------
+    High powers of `x` are nearly dependent. A basis of Chebyshev polynomials would not be.
+
+    >>> import warnings
+    >>> import numpy as np
+    >>> from nonsmooth import UniformRegressor
+    >>> x = np.linspace(0, 1, 200)
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     model = UniformRegressor().fit(x[:, None] ** np.arange(1, 30), np.sqrt(x))
+    >>> DroppedDirectionWarning in [each.category for each in caught], model.lower_bound_
+    (True, 0.0)
+    """
 
 
 class Estimator(BaseEstimator, ABC):  # type: ignore[misc]

@@ -198,7 +198,7 @@ class UniformClassifier(_LossClassifier):
         The fit itself, as `save` writes it.
     n_features_in_ : int
         The number of columns of `X`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had names that are all text.
 
     See Also
@@ -312,7 +312,7 @@ class ManhattanClassifier(_LossClassifier):
         The fit itself, as `save` writes it.
     n_features_in_ : int
         The number of columns of `X`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had names that are all text.
 
     See Also
@@ -390,7 +390,7 @@ class RegularizedUniformClassifier(Classifier):
         The fit itself, as `save` writes it.
     n_features_in_ : int
         The number of columns of `X`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had names that are all text.
 
     See Also

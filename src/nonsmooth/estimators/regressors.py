@@ -165,7 +165,7 @@ class UniformRegressor(Regressor):
         The fit itself, as `save` writes it.
     n_features_in_ : int
         The number of columns of `X`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had names that are all text.
 
     See Also
@@ -304,7 +304,7 @@ class ManhattanRegressor(Regressor):
         The fit itself, as `save` writes it.
     n_features_in_ : int
         The number of columns of `X`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had names that are all text.
 
     See Also

@@ -20,6 +20,15 @@ class Draw:
     train_classes : ndarray of int
         Each training row's class after any label noise, by position among the sorted labels.
         Empty for regression.
+
+    Examples
+    --------
+    >>> from nonsmooth.data.loading import load_dataset
+    >>> from nonsmooth.experiment.splits import make_draws
+    >>> data = load_dataset("guns", {"sktime": "GunPoint"}, {})
+    >>> (draw,) = make_draws(data, "few", {"first_per_class": [2, 1]})
+    >>> data.X[draw.train].shape, sorted(draw.train_classes.tolist())
+    ((3, 150), [0, 0, 1])
     """
 
     train: Ints

@@ -61,6 +61,12 @@ class Fit:
     responses : dict of str to ndarray
         If a score needs them, a classifier's `decision_function` or `predict_proba` of the test
         rows.
+
+    Examples
+    --------
+    >>> record = {"draw": 0, "seed": 0, "status": "converged", "seconds": 0.1}
+    >>> Fit(record, np.array([1, 0]), classes=np.array(["ill", "well"])).predictions.tolist()
+    ['well', 'ill']
     """
 
     record: FitRecord

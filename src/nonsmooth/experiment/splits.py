@@ -182,9 +182,29 @@ def refuse_disorder(split: Split) -> None:
 def make_draws(
     dataset: Dataset, name: str, split: Split | Mapping[str, Any], *, n_draws: int | None = None
 ) -> list[Draw]:
-    """Each draw depends on the split's `seed`, on `name` and on its own number alone.
+    """Divide a data set's rows as a scenario does.
 
-    `n_draws` counts those of the whole scenario, if it has other splits too.
+    Parameters
+    ----------
+    dataset : Dataset
+    name : str
+        The scenario's. A draw depends on it, on the split's `seed` and on its own number alone.
+    split : dict or Split
+        The keys of a scenario that decide its rows, such as `folds`, `random` and `repeats`.
+    n_draws : int, optional
+        Those of the whole scenario, if it has other splits too. It counts towards the size limit.
+
+    Returns
+    -------
+    list of Draw
+        One for each repeat and fold.
+
+    Examples
+    --------
+    >>> from nonsmooth.data.loading import load_dataset
+    >>> data = load_dataset("guns", {"sktime": "GunPoint"}, {})
+    >>> [(len(draw.train), len(draw.test)) for draw in make_draws(data, "two", {"folds": 2})]
+    [(25, 25), (25, 25)]
     """
     split = split if isinstance(split, Split) else Split.of(split)
     n_draws, draws = n_draws or split.n_draws, []

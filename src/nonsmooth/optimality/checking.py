@@ -40,36 +40,56 @@ def check_optimality(
 
     Parameters
     ----------
-    model
-        A fitted estimator or a loaded model of this package;
-        a fitted scikit-learn linear regressor or
-        `MLPRegressor`; a PyTorch `Sequential`; a `Network`, or a list with one per output;
-        `(coef, intercept)`; or `(weights, biases, outer, offset)`, with a row of `weights`
-        for each hidden unit.
-    loss
-        "uniform" or "manhattan". By default the model's own, or the one that the other arguments
-        belong to, and otherwise "uniform".
-    activation
-        For plain weights. `(coef, intercept)` defaults to "identity".
-    tol
+    model : estimator, Model, Network, torch.nn.Sequential, tuple or list
+        A fitted estimator or a loaded model of this package; a fitted scikit-learn linear regressor
+        or `MLPRegressor`; a PyTorch `Sequential`; a `Network`, or a list with one per output;
+        `(coef, intercept)`; or `(weights, biases, outer, offset)`, with a row of `weights` for each
+        hidden unit.
+    X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        The training rows.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        Their targets, or a classifier's labels.
+    loss : {'uniform', 'manhattan'}, optional
+        By default the model's own, or the one that the other arguments belong to, and otherwise
+        'uniform'.
+    activation : str or Activation, optional
+        For plain weights. `(coef, intercept)` defaults to 'identity'.
+    tol : float, optional
         Deviations this close count as equal. By default at most 1e-4 of the typical deviation,
         or else their rounding error.
-    rcond
+    rcond : float, optional
         Leave out directions of the centred, scaled inputs that are this much weaker than
         the strongest. By default those that the estimator leaves out, and otherwise none.
-    fit_intercept
+    fit_intercept : bool, optional
         False holds the output's bias where it is. By default the model's own, and otherwise True.
-    weight_decay
+    weight_decay : float, optional
         Check the loss plus this package's penalty on the weights. By default the estimator's
         own, and otherwise 0.
-    error_weight, sample_weight
+    error_weight, sample_weight : array-like of shape (n_samples,), optional
         The rows' weights under the uniform and the Manhattan loss. No model keeps them.
-    quantile, alpha, bounds, constraints
+    quantile, alpha : float, optional
+        As in `ManhattanRegressor`. By default the model's own.
+    bounds : (lower, upper) or scipy.optimize.Bounds, optional
         As in the regressors. By default the model's own.
+    constraints : scipy.optimize.LinearConstraint or list of them, optional
+        Likewise. A saved model keeps none, so pass them again.
 
     Returns
     -------
-    A `Verdict`, or `Verdicts` for several outputs, each of which is checked on its own.
+    Verdict or Verdicts
+        The latter for several outputs, each of which is checked on its own.
+
+    Examples
+    --------
+    The best line through `x²` on [0, 1] is `x − 1/8`.
+
+    >>> import numpy as np
+    >>> from nonsmooth import check_optimality
+    >>> x = np.linspace(0, 1, 101)
+    >>> check_optimality(([1.0], -0.125), x[:, None], x**2).proves
+    'global optimum'
+    >>> check_optimality(([1.0], -0.1), x[:, None], x**2).proves
+    'not optimal'
     """
     if loss is not None and loss not in list(NONSMOOTH_LOSSES):
         raise InputError(f"Unknown loss {loss!r}. Use 'uniform' or 'manhattan'.")

@@ -38,51 +38,92 @@ MEANINGS: dict[Proof, str] = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verdict:
-    """The KKT condition of one output. A deviation is prediction − target."""
+    """What `check_optimality` found for one output. A deviation is prediction − target.
+
+    Attributes
+    ----------
+    proves : str
+        'global optimum', 'restricted optimum', 'stationary point', 'Clarke stationary point',
+        'inconclusive', 'not optimal' or 'infeasible'.
+    reason : str
+        Why, in a sentence.
+    residual : float
+        How far the scaled gradients are from cancelling. The condition allows 1e-6.
+    objective : {'uniform', 'manhattan'}
+        The loss that was checked.
+    loss : float
+        The largest absolute deviation or their sum, with any weights, quantile and `alpha`.
+    tol : float
+        Deviations this close counted as equal.
+    positive, negative, zero : ndarray of int
+        Row numbers by the sign of the deviation. For the uniform loss, the first two hold only the
+        rows where it is largest.
+    multipliers : ndarray of shape (n_samples,)
+        One for each row, signed like its deviation. For the uniform loss with no hidden layer they
+        weigh `(x_i, 1)`, without the activation's slope.
+    bound_multipliers, constraint_multipliers : ndarray
+        Positive at an upper limit, and negative at a lower one.
+    dead_units : tuple of int
+        Hidden units that add nothing to any prediction, numbered through the layers in order.
+    saturated_units : tuple of int
+        Units whose slope is at most 1e-6 at every row.
+    n_kinks : int
+        How many times a row with a multiplier sits on a unit's kink.
+    direction : ndarray or None
+        When not optimal: a step that descends, laid out like `Network.parameters`.
+    improved : Network or None
+        The network after that step.
+    improved_loss : float or None
+        Its loss.
+    gain : float
+        How much that step lowers `loss + penalty`.
+    weight_decay, penalty : float
+        The strength of the weight decay, and what it adds to `loss`. The verdict is on their sum.
+    n_dropped : int
+        Weak directions of the inputs that were left out, not counting exact dependencies.
+    restricted_rank : int or None
+        With `rcond` or `n_dropped`: the verdict covers this many directions of the inputs.
+    notes : tuple of str
+        What of the given model the verdict does not cover.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nonsmooth import check_optimality
+    >>> x = np.linspace(0, 1, 101)
+    >>> verdict = check_optimality(([1.0], -0.125), x[:, None], x**2)
+    >>> verdict.holds, verdict.positive.tolist(), verdict.negative.tolist()
+    (True, [50], [0, 100])
+    """
 
     proves: Proof
     reason: str
     residual: float
-    """How far the scaled gradients are from cancelling; the condition allows 1e-6."""
     objective: str
     loss: float
-    """The largest absolute deviation or their sum, with any weights, quantile and `alpha`."""
     tol: float
-    """Deviations this close counted as equal."""
     positive: Ints
-    """Rows with a positive deviation; for the uniform loss, only those where it is largest."""
     negative: Ints
     zero: Ints
     multipliers: Floats
-    """One per row, signed like its deviation."""
     dead_units: tuple[int, ...] = ()
-    """Hidden units that add nothing to any prediction."""
     saturated_units: tuple[int, ...] = ()
-    """Units whose activation is flat at every row."""
     restricted_rank: int | None = None
-    """With `rcond` or `n_dropped`: the verdict covers this many directions of the inputs."""
     direction: Floats | None = None
-    """When not optimal: a step, laid out like `Network.parameters`, that is a `gain`."""
     improved: Network | None = None
-    """The network after that step."""
     improved_loss: float | None = None
     gain: float = 0.0
-    """How much that step lowers `loss + penalty`."""
     weight_decay: float = 0.0
     penalty: float = 0.0
-    """What `weight_decay` adds to `loss`. The verdict is about their sum."""
     n_dropped: int = 0
-    """Weak directions of the inputs that were left out, not counting exact dependencies."""
     n_kinks: int = 0
-    """How many times a row with a multiplier sits on a unit's kink."""
     bound_multipliers: Floats = field(default_factory=lambda: np.zeros(0))
-    """Positive at an upper limit and negative at a lower one, as are those of the constraints."""
     constraint_multipliers: Floats = field(default_factory=lambda: np.zeros(0))
     notes: tuple[str, ...] = ()
-    """What of the given model the verdict does not cover."""
 
     @property
     def holds(self) -> bool:
+        """Whether the condition is met: an optimum or a stationary point."""
         return self.proves not in ("infeasible", "not optimal", "inconclusive")
 
     def __repr__(self) -> str:
@@ -117,10 +158,22 @@ class Verdict:
 
 
 class Verdicts(tuple[Verdict, ...]):
-    """One verdict for each of several outputs."""
+    """A tuple with a `Verdict` for each of several outputs.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nonsmooth import UniformRegressor, check_optimality
+    >>> X = np.linspace(0, 1, 101)[:, None]
+    >>> Y = X ** [2, 3]
+    >>> verdicts = check_optimality(UniformRegressor().fit(X, Y), X, Y)
+    >>> len(verdicts), verdicts.proves
+    (2, 'global optimum')
+    """
 
     @property
     def holds(self) -> bool:
+        """Whether the condition is met for every output."""
         return all(verdict.holds for verdict in self)
 
     @property
@@ -130,6 +183,7 @@ class Verdicts(tuple[Verdict, ...]):
 
     @property
     def residual(self) -> float:
+        """The largest of the outputs' residuals."""
         return float(np.max([verdict.residual for verdict in self]))
 
     def __repr__(self) -> str:

@@ -34,7 +34,24 @@ def targets_figure(dataset: Dataset) -> Figure:
 
 @styled
 def series_figure(dataset: Dataset) -> Figure:
-    """A few rows of each class."""
+    """Draw a few rows of each class.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        Of two or more classes.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        With a panel for each class.
+
+    Examples
+    --------
+    >>> from nonsmooth.data.loading import load_dataset
+    >>> len(series_figure(load_dataset("guns", {"sktime": "GunPoint"}, {})).axes)
+    2
+    """
     classes = np.unique(dataset.y)[:MAX_CLASSES_SHOWN]
     figure = Figure(figsize=(6.4, 0.6 + 1.3 * len(classes)))
     panels = figure.subplots(len(classes), sharex=True, sharey=True)
@@ -51,7 +68,25 @@ def series_figure(dataset: Dataset) -> Figure:
 
 @styled
 def trace_figure(traces: dict[str, list[list[float]]], tolerance: float) -> Figure:
-    """The width of the bracket after each step, for each model."""
+    """Draw how each model's bounds on the loss close, step by step.
+
+    Parameters
+    ----------
+    traces : dict of str to array-like of shape (n_steps + 1, 2)
+        Each model's lower and upper bounds, as in an estimator's `trace_`.
+    tolerance : float
+        The width to mark with a line.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> figure = trace_figure({"bisection": [[0, 1], [0, 0.5], [0.25, 0.5]]}, tolerance=0.3)
+    >>> figure.axes[0].lines[0].get_ydata().tolist()
+    [1.0, 0.5, 0.25]
+    """
     figure = Figure(figsize=(6.4, 3.2))
     axes = figure.subplots()
     for model, trace in traces.items():

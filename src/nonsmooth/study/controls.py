@@ -13,7 +13,20 @@ from nonsmooth.arrays import Floats, Labels
 class TunedRidge(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Minimise the class-balanced mean of `r_i²` plus `penalty · p Σ_j v_j w_j²`.
 
-    As in the regularised model, `v_j` is the variance of column `j`, of `p` columns.
+    As in the regularised model, `v_j` is the variance of column `j`, of `p` columns. The study
+    imports this scikit-learn classifier as `ridge_tuned`.
+
+    Parameters
+    ----------
+    penalty : float, default=0.003
+        The factor on the squared weights.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.array([[0.0], [1.0], [2.0], [9.0]])
+    >>> TunedRidge().fit(X, ["a", "a", "a", "b"]).predict([[8.0]]).tolist()
+    ['b']
     """
 
     def __init__(self, penalty: float = 0.003) -> None:
