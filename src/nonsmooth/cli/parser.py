@@ -25,7 +25,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     # The help, or a folder's name, may hold characters that the terminal's encoding lacks.
     _configure_output(errors="backslashreplace")
-    options = _parser(fitting="fit" in arguments[:1]).parse_args(_with_lists_attached(arguments))
+    options = build_parser(fitting="fit" in arguments[:1]).parse_args(
+        _with_lists_attached(arguments)
+    )
     try:
         _run(options)
         sys.stdout.flush()
@@ -85,7 +87,7 @@ def _tell(level: str, message: str) -> None:
     print(f"nonsmooth: {level}: {' '.join(message.splitlines())}", file=sys.stderr)
 
 
-def _parser(*, fitting: bool) -> argparse.ArgumentParser:
+def build_parser(*, fitting: bool) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="nonsmooth", description="Certified max-norm and L1 fitting."
     )
