@@ -43,6 +43,7 @@ def prose(name):
 
 def words(text):
     """Of Markdown, LaTeX or HTML, with the marks between cells as single spaces."""
+    text = text.replace(r"\textless{}", "&lt;")
     text = re.sub(
         r"<[^>]*>|\\begin\{tabular\}\S*?[rcl](@\{\})?\}|\\end\{tabular\}|\\stack", " ", text
     )
@@ -208,7 +209,7 @@ def test_a_run_judges_its_own_published_table_alone_and_as_configured(tmp_path, 
     printed = project.run()
     assert set(project.table("reconstruction/verdicts.csv")["table"]) == {"table_06"}
     assert len(project.table().query("scenario == 'table_06'")) == 40
-    assert "| mine " in printed and "of the 4 published numbers" in printed
+    assert "| mine " in printed and "of the 2 published numbers" in printed
     assert "Other scenarios" in project.text("report.html")
     assert project.text("tables/table_06.md").startswith(r"# Table 6: 50% &amp; &lt;b&gt;\_x")
     assert r"\caption{50\% \& " in project.text("tables.tex")
