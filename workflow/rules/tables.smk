@@ -238,7 +238,12 @@ rule report_figures:
     params:
         run=step("figure:report"),
         code=fingerprint(*EVERYTHING),
-        settings=planned(lambda w: settings(tolerance=plan.traced(w.suite).tolerance)),
+        settings=planned(
+            lambda w: settings(
+                titles=plan.traced(w.suite).models,
+                tolerance=plan.traced(w.suite).tolerance,
+            )
+        ),
     shell:
         RUN
 

@@ -250,6 +250,7 @@ def _further_notes(fits: Table, shown: Table) -> list[str]:
         "The published values are",
         "Confusion matrices have",
         "Values are means",
+        "Each run of the baseline removes",
         *(f"{method} kept its random start" for method in baseline),
     )
     return [note for note in table_notes(shown) if not note.startswith(said)]

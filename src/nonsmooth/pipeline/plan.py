@@ -29,7 +29,8 @@ class Traced(NamedTuple):
     """The fits whose bisections the report draws."""
 
     scenario: str | None
-    models: list[str]
+    models: dict[str, str]
+    """The title of each, by its name."""
     tolerance: float
 
 
@@ -101,13 +102,14 @@ class Plan:
             if self.config.has_classes(name) and not self.config.scenarios[name].sweep:
                 specs = {model: self.model(model) for model in self.models(suite, name)}
                 for literal in (spec for spec in specs.values() if _is_literal(spec)):
-                    models = [
-                        model
+                    in_papers_layout = self.paper.design(suite, name) is not None
+                    models = {
+                        model: self._named(model, in_papers_layout).title
                         for model, spec in specs.items()
                         if spec is literal or paper_role(spec) == "uniform"
-                    ]
+                    }
                     return Traced(name, models, literal.tolerance)
-        return Traced(None, [], 0.0)
+        return Traced(None, {}, 0.0)
 
     def functions(self) -> list[str]:
         """The scenarios of the extensions that approximate a function."""

@@ -43,13 +43,16 @@ def _on_one_dataset(table: Table, dataset: str, split: str, fits: list[str]) -> 
     return scenario_figure(table, errors)
 
 
-def report(datasets: list[str], fits: list[str], folder: str, tolerance: float) -> None:
+def report(
+    datasets: list[str], fits: list[str], folder: str, titles: dict[str, str], tolerance: float
+) -> None:
     """Each data set, and the bisection of the first fit in each of `fits`."""
     with atomic_path(folder) as scratch:
         scratch.mkdir()
         for path in map(Path, datasets):
             save_both(data_figure(Dataset.load(path)), scratch / f"data_{path.stem}")
-        if traces := {Path(path).stem: load_fits(path)[0].record["trace"] for path in fits}:
+        traces = {titles[Path(path).stem]: load_fits(path)[0].record["trace"] for path in fits}
+        if traces:
             save_both(trace_figure(traces, tolerance), scratch / "bisection")
 
 
