@@ -25,9 +25,7 @@ default_role = "literal"  # One backtick marks code in a docstring, as in Markdo
 autodoc_typehints = "none"  # The docstrings give the types, in words.
 autodoc_member_order = "bysource"
 numpydoc_show_class_members = False  # Each entry of the reference names its public members.
-numpydoc_attributes_as_param_list = True
 toc_object_entries_show_parents = "hide"
-maximum_signature_line_length = 200
 
 html_theme = "furo"
 html_title = f"nonsmooth {release}"

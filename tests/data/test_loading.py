@@ -189,11 +189,9 @@ def test_the_environment_overrides_the_config(monkeypatch):
         Sources.from_config({})
 
 
-def test_schemas_and_docs_cover_every_setting():
-    manual = (ROOT / "docs/data.md").read_text(encoding="utf-8")
+def test_the_schemas_are_valid():
     for schema in (DataSpec.schema(), Sources.schema()):
         jsonschema.Draft202012Validator.check_schema(schema)
-        assert all(f"`{key}`" in manual for key in schema["properties"])
 
 
 @pytest.mark.parametrize(

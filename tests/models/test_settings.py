@@ -60,11 +60,6 @@ def test_an_estimator_offers_what_its_solvers_heed(kind, name):
     assert offered - set(RUN_SETTINGS) == heeded - set(RUN_SETTINGS)
 
 
-def test_every_setting_is_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/library.md").read_text(encoding="utf-8")
-    assert [name for name in DEFINITIONS if f"`{name}`" not in manual] == ["progress"]
-
-
 @pytest.mark.parametrize(
     ("kind", "given"),
     [

@@ -272,7 +272,8 @@ def test_every_key_is_documented():
             for child in node.values():
                 yield from keys(child)
 
-    manual = (ROOT / "config/README.md").read_text("utf-8")
+    pages = ["config/README.md", "docs/reference/settings.md"]
+    manual = "".join((ROOT / page).read_text("utf-8") for page in pages)
     for schema in schemas().values():
         for key in keys(schema):
             assert f"`{key}`" in manual, key

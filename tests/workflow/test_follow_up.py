@@ -1,4 +1,4 @@
-"""Regression, folds and sweeps, as the README has a reader run them."""
+"""Regression, folds and sweeps, as docs/experiments.md has a reader run them."""
 
 import re
 import shutil

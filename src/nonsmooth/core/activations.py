@@ -352,7 +352,9 @@ ACTIVATIONS = {
         ),
     )
 }
+"""The built-in activations by name, for `Network` and the solvers, which take an `Activation`."""
 IDENTITY = ACTIVATIONS["identity"]
+"""The activation of a linear model."""
 
 
 def get_activation(activation: str | Activation) -> Activation:

@@ -129,8 +129,8 @@ class UniformClassifier(_LossClassifier):
         where the paper's literal procedure ends, and is slow. 'by_column' and 'by_row' draw an
         exact fit of wide data at random.
     hidden_units : int or sequence of int, default=0
-        The units of a hidden layer, or of each of several; up to 1,000 a layer. The fit is then a
-        local minimum, the best of `n_starts`.
+        The units of a hidden layer, or of each of several; up to 1,000 a layer. The fit is then
+        the best of `n_starts`, and not proven optimal.
     weight_decay : float, default=None
         With hidden layers, the factor on half the sum of the squared standardised weights, which is
         added to the standardised error. None chooses it during training; 0 turns it off.
@@ -243,8 +243,8 @@ class ManhattanClassifier(_LossClassifier):
         Which of several optima an exact fit returns: that with the smallest weights, or one with
         few nonzero ones (with sparse `X`, limits or a penalty, the first optimum found).
     hidden_units : int or sequence of int, default=0
-        The units of a hidden layer, or of each of several; up to 1,000 a layer. The fit is then a
-        local minimum, the best of `n_starts`.
+        The units of a hidden layer, or of each of several; up to 1,000 a layer. The fit is then
+        the best of `n_starts`, and not proven optimal.
     weight_decay : float, default=None
         With hidden layers, the factor on half the sum of the squared standardised weights, which is
         added to the standardised error. None chooses it during training; 0 turns it off.

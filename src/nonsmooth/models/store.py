@@ -1,4 +1,4 @@
-"""Models as versioned JSON, exact to the last bit. docs/library.md describes the format.
+"""Models as versioned JSON, exact to the last bit. docs/reference/formats.md has the format.
 
 The records below are format 3: renaming one of their fields changes it. They hold nothing about
 single training rows. Format 2 has the same records, without a layer's `slope`, and its settings
