@@ -217,3 +217,16 @@ def test_a_weighted_fit_cannot_train_on_a_file_without_weights(load):
     assert len(list(run_task(data, make_draws(data, "s", {}), spec, 0))) == 1
     with pytest.raises(InputError, match="no `weight` column"):
         list(run_task(data, make_draws(data, "s", {"swap": True}), spec, 0))
+
+
+def test_a_row_of_weight_zero_steers_no_coder_and_no_pruning(load):
+    table = shop(np.random.default_rng(0)).assign(w=1.0)
+    table.loc[90, "price"] = np.nan
+    spoiled = pd.concat([table[:1].assign(site="odd", price=9999, y=-1e4, w=0), table])
+    found = []
+    for each in (table, spoiled):
+        data = load(each[:-20], each[-20:], weight="w", missing="mark", **REGRESSION)
+        draws = make_draws(data, "s", {"prune": {"count": 2}})
+        [(fit, _)] = run_task(data, draws, ModelSpec("manhattan", weighted=True), 0)
+        found.append(fit.predictions)
+    assert found[1] == pytest.approx(found[0], abs=1e-3)

@@ -85,7 +85,7 @@ def test_a_subject_may_be_named_in_its_first_row_alone(load):
 
 def test_too_few_groups_name_the_remedy(load):
     table = scans(RNG).assign(site_id=lambda t: t.index % 2)
-    with pytest.raises(InputError, match=r"5 folds of 2 groups.*`ignore`"):
+    with pytest.raises(InputError, match=r"5 folds of 2 groups.*'site_id'.*`ignore`"):
         make_draws(load(table), "s", {"folds": 5})
     assert len(make_draws(load(table, ignore=["site_id"]), "s", {"folds": 5})) == 5
 
@@ -135,6 +135,21 @@ def test_measured_rows_that_recur_are_copies(rows):
     assert originals(np.tile(rows, (2, 1))).tolist() == [*range(40)] * 2
 
 
+@pytest.mark.parametrize(("copied", "times"), [(100, 10), (5, 20)])
+def test_many_copies_of_rounded_rows_do_not_pass_for_chance(copied, times):
+    rows = np.unique(np.random.default_rng(0).normal(50, 10, (100, 2)).round(1), axis=0)
+    found = originals(np.vstack([rows, np.tile(rows[:copied], (times, 1))]))
+    assert found.tolist() == [*range(100), *[*range(copied)] * times]
+
+
+@pytest.mark.parametrize(("inputs", "groups"), [(60, 40), (1, None)])
+def test_repeated_readings_are_one_group_unless_a_design_may_have_set_them(inputs, groups):
+    X = np.tile(RNG.normal(size=(40, inputs)), (2, 1))
+    data = Dataset(X, RNG.normal(size=80), 80, {}, {"task": "regression"})
+    assert (None if data.groups is None else data.groups.max() + 1) == groups
+    assert len(make_draws(data, "s", {"pool": True, "folds": 2})[0].test) == 40
+
+
 def test_a_pool_of_discrete_rows_keeps_them_all(load):
     table = pd.DataFrame(RNG.choice(["low", "mid", "high"], (2000, 3)), columns=list("abc"))
     data = load(table.assign(y=RNG.integers(2, size=2000)))
@@ -181,6 +196,13 @@ def test_ordered_rows_train_on_the_past_and_claim_no_interval(load):
 def test_keys_that_break_the_order_are_refused(load, split, key):
     with pytest.raises(InputError, match=f"^{key}: .*`ordered`"):
         make_draws(prices(load, test_share=0.2), "s", split)
+
+
+def test_dates_must_be_in_the_order_that_is_claimed(load):
+    days = pd.date_range("2024-01-01", periods=60).astype(str)
+    assert prices(load, {"day": days, "born": days[::-1]}, dates=["day", "born"]).ordered
+    with pytest.raises(InputError, match="row 3, column 'day' is earlier than a row before it"):
+        prices(load, {"day": days[::-1]}, dates=["day"])
 
 
 def test_order_and_groups_hold_together(load):

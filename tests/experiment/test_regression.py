@@ -95,7 +95,7 @@ def test_no_test_row_reaches_a_fit(spec, split):
     draw = make_draws(MEASURED, "s", split)[0]
     X, y = MEASURED.X.copy(), MEASURED.y.copy()
     y[draw.test] = 1e6
-    X[draw.test[1:]] = -1e6
+    X[draw.test[1:]] *= -1e6
     spoiled = replace(MEASURED, values=X, y=y)
     again = make_draws(spoiled, "s", split)[0]
     assert again.train.tolist() == draw.train.tolist()

@@ -191,3 +191,30 @@ def test_one_value_to_tune_changes_nothing_and_one_that_fails_is_passed_over():
         for keys in ({"params": {"n_neighbors": 3}}, {"tune": {"n_neighbors": [500, 3]}})
     )
     assert fixed == tuned
+
+
+def test_a_scorer_does_not_reward_ignoring_a_class_that_some_folds_lack():
+    data, split = Dataset(X, (X[:, 0] > np.sort(X[:, 0])[-4]) * 1, 72, ORIGIN), Split(folds=10)
+    draws = make_draws(data, "s", split)
+    fits = {
+        "constant": fits_of(data, draws, imported(KNeighborsClassifier, params={"n_neighbors": 30}))
+    }
+    fits["perfect"] = [
+        replace(fit, encoded=data.y[draw.test])
+        for fit, draw in zip(fits["constant"], draws, strict=True)
+    ]
+    [found] = evaluate(
+        data, draws, fits, split, Sweep(), score="recall_macro", scorers=["f1"]
+    ).comparisons
+    assert [found[model].means["recall_macro"].mean for model in fits] == [0.5, 1]
+    assert found["perfect"].means["f1"].mean == 1 and found["perfect"].difference.p_value is None
+
+
+@pytest.mark.parametrize("score", ["max_error", "r2"])
+def test_a_weighted_model_is_tuned_by_its_weighted_errors(score):
+    """Half of the rows have the opposite slope, and hardly any weight."""
+    sign = np.resize([1, -1], 72)
+    data = replace(MEASURED, y=sign * X[:, 0], weights=np.where(sign > 0, 1, 1e-4))
+    spec = imported(Ridge, weighted=True, tune={"alpha": [1e6, 0.01]})
+    for fit in fits_of(data, make_draws(data, "s", Split(folds=2)), spec, score):
+        assert fit.record["chosen"] == {"alpha": 0.01}

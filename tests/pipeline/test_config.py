@@ -301,3 +301,22 @@ def test_columns_meant_for_classes_leave_a_regression_its_own():
     planned = plan(regression("folds: 3") + "columns: [accuracy, p]")
     assert planned.config.columns_of("table_01") == ["accuracy", "p"]
     assert planned.config.columns_of("s") is None
+
+
+@pytest.mark.parametrize(
+    ("reading", "model", "score"),
+    [
+        ("", "", "max_error"),
+        ("", "quantile: 0.9", "pinball"),
+        ("weight: w", "weighted: true", "weighted_max_error"),
+    ],
+)
+def test_the_default_score_suits_what_the_models_fit(reading, model, score):
+    models = f"models: {{m: {{kind: manhattan, {model}}}}}"
+    assert plan(regression("folds: 3, models: [m]", reading) + models).score("s") == score
+
+
+def test_different_quantiles_are_not_ranked_against_each_other():
+    swept = "{models: [manhattan], sweep: {dataset: [function_abs], quantile: [0.1, 0.9]}}"
+    with pytest.raises(InputError, match="pinball losses of different quantiles"):
+        plan(f"scenarios: {{s: {swept}}}")

@@ -16,9 +16,9 @@ from nonsmooth.experiment.scores import (
     balanced_accuracies,
     balanced_accuracy,
     confusion,
+    counted_rows,
     errors,
     misses_a_class,
-    scored_rows,
 )
 from nonsmooth.experiment.scoring import values_of
 
@@ -72,7 +72,7 @@ def _print_errors(part: str, outcome: Outcome, quantile: float) -> None:
         return
     if quantile != MEDIAN:
         print(f"{part} pinball loss at {quantile:g}: {found['pinball']:.6g}")
-    count = len(outcome.actual[scored_rows(outcome.weights)])
+    count = len(outcome.actual[counted_rows(outcome.weights)])
     print(f"{part} error: {sizes(ERROR_SCORES)} ({count} rows)")
     if WEIGHTED_SCORES[0] in found:
         print(f"{part} weighted error: {sizes(WEIGHTED_SCORES)}")

@@ -124,7 +124,16 @@ class Dataset:
     @cached_property
     def groups(self) -> Ints | None:
         """A number for each set of rows that share a subject or are copies; None if no rows do."""
-        return joined(self.subjects, self.originals)
+        # Readings at equal inputs are scans of one thing too, unless a design has set the inputs,
+        # as it often does one or two.
+        scanned = self.task == "regression" and self.values.shape[1] > 2
+        return joined(self.subjects, self.originals, originals(self.values) if scanned else None)
+
+    @property
+    def subject_columns(self) -> list[str]:
+        """Those behind `subjects`, as a message names them."""
+        columns = self.inputs.get("columns") or {}
+        return [] if self.subjects is None else list(columns.get("subjects", ()))
 
     def save(self, path: str | Path) -> None:
         """Write it as NumPy arrays, without a pickle."""

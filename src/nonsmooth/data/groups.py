@@ -5,16 +5,13 @@ will not share. A model that trains on one and is tested on another is scored on
 """
 
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nonsmooth.arrays import Floats, Ints
 
-TOO_FEW_GROUPS = (
-    "the rows of a subject, and copies, stay on one side. If the `group` or identifier column "
-    "names no subjects, list it in `ignore` instead."
-)
 BY_CHANCE = 0.25
 """The largest share of the rows called copies that may be expected to be equal by chance."""
 _FEW_LEVELS = 20
@@ -43,36 +40,53 @@ def originals(values: Floats) -> Ints:
 
     Rows of a few discrete columns are often equal by chance, and are then no copies. If the
     columns were independent, a row would be drawn with the probability `p = Π_j f_j`, for the
-    share `f_j` of the rows that have its value in column `j`. Among `n` rows, at most `n² p / 2`
-    pairs of rows that are as rare or rarer would then be equal. Repeated rows count as copies from
-    the rarest upward, as far as that number stays a small share of them. This is the rule by which
-    Benjamini and Hochberg (1995) limit false discoveries.
+    probability `f_j` of its value in column `j`. Among `n` rows, at most `n² p / 2` pairs of rows
+    that are as rare or rarer would then be equal. Repeated rows count as copies from the rarest
+    upward, as far as that number stays a small share of the repeats found. This is the rule by
+    which Benjamini and Hochberg (1995) limit false discoveries.
     """
     first, n_rows = first_equal_rows(values), len(values)
-    counts = np.bincount(first)
-    repeated = np.flatnonzero(counts > 1)
+    repeated = np.flatnonzero((counts := np.bincount(first)) > 1)
+    repeats, measured = counts[repeated], False
     by_chance = np.full(len(repeated), n_rows**2 / 2)
     for column in values.T:
         if by_chance.max(initial=0.0) < _NEGLIGIBLE:
             break
-        by_chance *= _frequencies(column, column[repeated], counts[repeated])
-    rising = np.sort(by_chance)
-    surprising = rising[rising <= BY_CHANCE * np.arange(1, len(rising) + 1)]
+        ordered, own = np.sort(column), column[repeated]
+        equals = ordered.searchsorted(own, "right") - ordered.searchsorted(own)
+        if len(np.unique(ordered)) <= _FEW_LEVELS:
+            by_chance *= equals / n_rows
+        else:
+            by_chance *= _chance_of_readings(own, equals - repeats, n_rows - repeats)
+            measured = True
+    order = np.argsort(by_chance)
+    # Factors of a design often decide each other, so their many repeats count as one finding.
+    found = np.cumsum(repeats[order] - 1 if measured else np.ones(len(order)))
+    surprising = by_chance[order][by_chance[order] <= BY_CHANCE * found]
     copied = repeated[by_chance <= surprising.max(initial=-1.0)]
     return np.where(np.isin(first, copied), first, np.arange(n_rows))
 
 
-def _frequencies(column: Floats, values: Floats, repeats: Ints) -> Floats:
-    """The probability of each of these values, whose rows each occur `repeats` times."""
-    ordered = np.sort(column)
-    counts = ordered.searchsorted(values, "right") - ordered.searchsorted(values)
-    if len(np.unique(ordered)) <= _FEW_LEVELS:
-        return np.asarray(counts / len(column))
-    # A reading with many digits is rarer than the table can show, and its own repeats say nothing.
-    precise = np.array([float(f"{x:.{_DIGITS}g}") != x for x in values.tolist()]) & ~np.isnan(
-        values
+def _chance_of_readings(values: Floats, equals: Ints, others: Ints) -> Floats:
+    """The probability of each value, which `equals` of the `others` rows have too.
+
+    Those are the rows that differ from its own, or many copies would make a value look common. A
+    value that none of them has counts as one row's, or as rarer still if it has many digits.
+    """
+    precise = [x == x and float(f"{x:.{_DIGITS}g}") != x for x in values.tolist()]
+    return np.asarray(
+        np.where(precise, equals / others + 0.1**_DIGITS, (equals + 1) / (others + 1))
     )
-    return np.where(precise, (counts - repeats) / len(column) + 0.1**_DIGITS, counts / len(column))
+
+
+def too_few_groups(columns: Iterable[str]) -> str:
+    """The end of a message. `columns` describe those that name the subjects."""
+    if not (named := " or ".join(columns)):
+        return "copies of a row stay on one side."
+    return (
+        f"rows that share their {named} stay on one side. If a column names no subjects, list it "
+        "in `ignore`, or set `group` to the one that does."
+    )
 
 
 def joined(*partitions: Ints | None) -> Ints | None:

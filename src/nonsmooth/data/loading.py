@@ -14,7 +14,7 @@ from nonsmooth.arrays import Floats, Ints, Labels
 from nonsmooth.data.coding import Categories, Coder, with_gap
 from nonsmooth.data.dataset import Dataset, Provenance
 from nonsmooth.data.functions import FUNCTIONS, Function
-from nonsmooth.data.groups import TOO_FEW_GROUPS, first_equal_rows, held_out, joined, unrelated
+from nonsmooth.data.groups import first_equal_rows, held_out, joined, too_few_groups, unrelated
 from nonsmooth.data.inputs import Inputs, check_size, coded_table, unknown_to
 from nonsmooth.data.labels import check_classes, label_array, refuse_measurements, unseen_rows
 from nonsmooth.data.reading import read_matching, read_training
@@ -123,6 +123,8 @@ def _assemble(read: Sequence[Table], source: str, spec: DataSpec) -> Dataset:
                 tables, notes = [train, test.select(~unseen[len(train.X) :])], notes + dropped
                 y = labels()
     data = _stacked(tables, y, spec)
+    if spec.ordered and train.columns.dates:
+        _refuse_dates_out_of_order(data, tables)
     if spec.test_share:
         train_rows, test_rows = _divided(data, train, spec.test_share, spec)
         if left_out := len(y) - len(train_rows) - len(test_rows):
@@ -194,9 +196,24 @@ def _subjects(tables: Sequence[Table], column: str) -> Ints:
     An empty cell continues the subject above it, as where a name is written once for its rows.
     """
     texts = np.concatenate([t.subjects.get(column, np.full(len(t.X), None)) for t in tables])
-    rows, numbers = np.arange(len(texts)), pd.factorize(texts)[0]
+    rows, numbers = np.arange(len(texts)), pd.factorize(pd.Series(texts).str.casefold())[0]
     named = np.maximum.accumulate(np.where(texts == "", 0, rows))
     return np.where(numbers < 0, -1 - rows, numbers)[named]
+
+
+def _refuse_dates_out_of_order(data: Dataset, tables: Sequence[Table]) -> None:
+    """One column of dates must never fall. Others, such as a date of birth, may."""
+    dates = data.values[:, tables[0].columns.dates]
+    falls = dates < np.fmax.accumulate(dates)
+    if falls.any(axis=0).all():
+        column = int(falls.sum(axis=0).argmin())
+        row = int(falls[:, column].argmax())
+        table, row = (tables[0], row) if row < data.n_train else (tables[1], row - data.n_train)
+        raise InputError(
+            f"{table.place(row, table.columns.features[table.columns.dates[column]])} is earlier "
+            "than a row before it, but `ordered` needs the oldest rows first. Sort them by time, "
+            "or add the column that they are sorted by to `dates`."
+        )
 
 
 def _divided(data: Dataset, table: Table, share: float, spec: DataSpec) -> tuple[Ints, Ints]:
@@ -207,7 +224,8 @@ def _divided(data: Dataset, table: Table, share: float, spec: DataSpec) -> tuple
     train = np.flatnonzero(~tested)
     test = unrelated(np.flatnonzero(tested), train, data.groups)
     if not len(test) and data.groups is not None:
-        raise InputError(f"{table.path}: `test_share` leaves no test rows: {TOO_FEW_GROUPS}")
+        cause = too_few_groups(table.subjects)
+        raise InputError(f"{table.path}: `test_share` leaves no test rows: {cause}")
     # In time order, a class may well end before the test rows begin.
     for side in [train] if spec.ordered else [train, test]:
         for row in np.flatnonzero(~np.isin(strata, strata[side]))[:1]:

@@ -85,6 +85,11 @@ def evaluate(
             right = {m: np.array([fit.encoded == actual for fit in stored[m]]) for m in stored}
         if any(misses_a_class(values_of("confusion", each)) for each in found.values()):
             notes.append(RARE_CLASS_NOTE)
+        if pooled := sorted(_pooled(found)):
+            notes.append(
+                f"Single draws test too few rows for {' and '.join(pooled)}, so the test rows of "
+                "all draws are scored together, without an interval or test."
+            )
         compared = _compare(found, reference, score, overlap(split_at(split, point), own), right)
         if data.ordered:
             compared = {model: each.without_inference() for model, each in compared.items()}
@@ -118,6 +123,10 @@ def _judging_quantiles(fits: Mapping[str, list[Fit]]) -> dict[str, float]:
     return dict.fromkeys(own, *wanted) if len(wanted) == 1 else own
 
 
+def _pooled(scores: Mapping[str, list[Score]]) -> set[str]:
+    return {name for fits in scores.values() for name in fits[0].get("pooled", ())}
+
+
 def _compare(
     scores: Mapping[str, list[Score]],
     reference: str,
@@ -130,9 +139,9 @@ def _compare(
     For one split of classes, `rows_right` marks the test rows that each seed gets right.
     """
     shown = {model: [fits[each] for each in shown_fits(fits)] for model, fits in scores.items()}
-    # Its draws then borrow recalls from each other, and vary too little.
+    # Scores that borrow test rows from other draws vary too little for an interval.
     missed = misses_a_class(values_of("confusion", next(iter(shown.values()), [])))
-    borrowed = {"balanced_accuracy"} if missed else set()
+    borrowed = _pooled(scores) | ({"balanced_accuracy"} if missed else set())
 
     def means(model: str) -> dict[str, Estimate]:
         names = [*SCORES, *shown[model][0].get("scorers", ())]

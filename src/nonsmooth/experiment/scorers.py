@@ -5,7 +5,8 @@ stored, so the scores are scikit-learn's own, and a table needs no model.
 """
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -18,7 +19,7 @@ from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.fits import DECISIONS, PROBABILITIES, Fit
-from nonsmooth.experiment.scores import scored_rows
+from nonsmooth.experiment.scores import counted_rows
 
 NAMES: list[str] = get_scorer_names()
 
@@ -48,10 +49,12 @@ class _ReplayedRegressor(RegressorMixin, _Replay):  # type: ignore[misc]
     pass
 
 
-def _value(name: str, replay: _Replay, actual: Labels) -> float:
+def _value(name: str, replay: _Replay, actual: Labels, weights: Floats | None = None) -> float:
     with warnings.catch_warnings():
         # As for a class that is never predicted, whose precision then counts as 0.
         warnings.simplefilter("ignore")
+        if weights is not None and "max_error" not in name:  # That one takes no weights.
+            return float(get_scorer(name)(replay, actual, actual, sample_weight=weights))
         return float(get_scorer(name)(replay, actual, actual))
 
 
@@ -84,30 +87,41 @@ def needs(name: str, *, classifier: bool) -> tuple[str, ...] | None:
 
 
 def scorer_values(
-    names: Iterable[str], data: Dataset, draws: list[Draw], fits: list[Fit]
-) -> list[dict[str, float]]:
-    """For each fit, its scores by name. One that its test rows leave undefined is left out."""
-    replays = [_replayed(data, draws[fit.record["draw"]], fit) for fit in fits]
-    found: list[dict[str, float]] = [{} for _ in fits]
-    for name in names:
+    name: str, data: Dataset, draws: list[Draw], fits: list[Fit], *, pool: bool
+) -> tuple[list[float], bool]:
+    """Each fit's score, and whether that is one score of all their test rows together.
+
+    It is if `pool` says so, or if some draw leaves the score undefined, as a single row does r2.
+    """
+    with suppress(ValueError):
+        values = [] if pool else [_on_test_rows(name, data, draws, [fit]) for fit in fits]
+        if values and np.isfinite(values).all():
+            return values, False
+    try:
+        if np.isfinite(value := _on_test_rows(name, data, draws, fits)):
+            return [value] * len(fits), True
         cause = "it is not defined on these test rows"
-        for scores, (replay, actual) in zip(found, replays, strict=True):
-            try:
-                if np.isfinite(value := _value(name, replay, actual)):
-                    scores[name] = value
-            except ValueError as error:
-                cause = str(error).rstrip(".")
-        if not any(name in scores for scores in found):
-            raise InputError(f"cannot take the score {name}: {cause}. Choose another score.")
-    return found
+    except ValueError as error:
+        cause = str(error).rstrip(".")
+    many = fits[0].classes is not None and len(fits[0].classes) > 2
+    remedy = "one for three or more classes, such as f1_macro" if many else "another score"
+    raise InputError(f"cannot take the score {name}: {cause}. Choose {remedy}.")
 
 
-def _replayed(data: Dataset, draw: Draw, fit: Fit) -> tuple[_Replay, Labels | Floats]:
-    actual = data.y[draw.test]
-    if (classes := fit.classes) is None:
-        rows = scored_rows(None if data.weights is None else data.weights[draw.test])
-        return _ReplayedRegressor({"predict": fit.encoded[rows]}), actual[rows]
+def _on_test_rows(name: str, data: Dataset, draws: list[Draw], fits: list[Fit]) -> float:
+    rows = np.concatenate([draws[fit.record["draw"]].test for fit in fits])
+    actual, encoded = data.y[rows], np.concatenate([fit.encoded for fit in fits])
+    if (classes := fits[0].classes) is None:
+        weights = None if data.weights is None else data.weights[rows]
+        counted = counted_rows(weights)
+        weights = None if weights is None or np.isnan(weights).any() else weights[counted]
+        replay = _ReplayedRegressor({"predict": encoded[counted]})
+        return _value(name, replay, actual[counted], weights)
     # The positive class is 1, as in scikit-learn, or else the second in sorted order.
     labels = classes if classes.dtype.kind == "i" and 1 in classes else np.arange(len(classes))
-    answers = {"predict": labels[fit.encoded], **fit.responses}
-    return _ReplayedClassifier(answers, labels), labels[np.searchsorted(classes, actual)]
+    answers = {"predict": labels[encoded]} | {
+        method: np.concatenate([fit.responses[method] for fit in fits])
+        for method in fits[0].responses
+    }
+    actual = labels[np.searchsorted(classes, actual)]
+    return _value(name, _ReplayedClassifier(answers, labels), actual)

@@ -66,8 +66,8 @@ def misses_a_class(matrices: ArrayLike) -> bool:
     return bool((tested != tested[:1]).any())
 
 
-def scored_rows(weights: Floats | None) -> Labels | slice:
-    """A weight of 0 leaves a row out of the scores, as it does of a fit."""
+def counted_rows(weights: Floats | None) -> Labels | slice:
+    """A weight of 0 leaves a row out: of a fit, its coder, pruning and the scores."""
     return slice(None) if weights is None else weights != 0
 
 
@@ -80,7 +80,7 @@ def errors(
     quantile `q` minimises. The weighted largest error is `max w |r|`, as the uniform loss has it.
     The weighted means, and the pinball loss, are `Σ w (…) / Σ w`.
     """
-    rows = scored_rows(weights)
+    rows = counted_rows(weights)
     if not len(residuals := (actual - predicted)[rows]):
         return {}
     sizes = np.abs(residuals)

@@ -22,8 +22,9 @@ from nonsmooth.experiment.scores import (
     accuracy,
     balanced_accuracies,
     confusion,
+    counted_rows,
     errors,
-    scored_rows,
+    misses_a_class,
 )
 from nonsmooth.experiment.splits import Split
 
@@ -51,6 +52,8 @@ class Score(FitRecord):
     max_error_outside: NotRequired[float]
     scorers: NotRequired[dict[str, float]]
     """By the names of scikit-learn's scorers."""
+    pooled: NotRequired[list[str]]
+    """Those of them that are taken on the test rows of all draws together."""
 
 
 class Provenance(Record, frozen=True):
@@ -100,11 +103,16 @@ def score_model(
         scores = score_regressions(data, draws, fits, quantile)
     else:
         scores = score_fits(data.y, draws, fits, sort_test_labels=sort_test_labels)
-    if names := [name for name in wanted if name not in SCORES]:
+    # A draw without a row of a class would reward a model for ignoring that class.
+    missed = misses_a_class(values_of("confusion", scores))
+    for name in (name for name in wanted if name not in SCORES):
         from nonsmooth.experiment.scorers import scorer_values
 
-        for score, values in zip(scores, scorer_values(names, data, draws, fits), strict=True):
-            score["scorers"] = values
+        values, pooled = scorer_values(name, data, draws, fits, pool=missed)
+        for score, value in zip(scores, values, strict=True):
+            score.setdefault("scorers", {})[name] = value
+            if pooled:
+                score.setdefault("pooled", []).append(name)
     return scores
 
 
@@ -147,7 +155,7 @@ def score_regressions(
         actual = data.y[draw.test]
         weights = None if data.weights is None else data.weights[draw.test]
         found = errors(actual, fit.encoded, weights, quantile) | {"pinball_quantile": quantile}
-        rows = scored_rows(weights)
+        rows = counted_rows(weights)
         sizes, inside = np.abs(fit.encoded - actual)[rows], _inside(data, draw)[rows]
         for name, part in (("inside", inside), ("outside", ~inside)):
             if part.any():

@@ -15,10 +15,11 @@ from msgspec.structs import replace
 
 from nonsmooth.arrays import Ints, Labels
 from nonsmooth.data.dataset import Dataset
-from nonsmooth.data.groups import TOO_FEW_GROUPS, group_folds, joined, unrelated
+from nonsmooth.data.groups import group_folds, joined, too_few_groups, unrelated
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.records import Record
+from nonsmooth.experiment.scores import counted_rows
 
 MAX_REDRAWS = 1000
 """Attempts at a sample that has two classes, before the scenario is called impossible."""
@@ -242,7 +243,7 @@ def _draws(data: Dataset, name: str, split: Split) -> Iterator[Draw]:
         if tests_the_rest:
             test = unrelated(np.setdiff1d(rows, train, assume_unique=True), train, data.groups)
             if not len(test):
-                cause = "" if groups is None else f" Note that {TOO_FEW_GROUPS}"
+                cause = f" Note that {too_few_groups(data.subject_columns)}" * (groups is not None)
                 raise InputError(f"pool: leaves no test rows. Select fewer training rows.{cause}")
         positions = _mislabel(codes[train], split.label_noise, sampler)
         if split.prune:
@@ -269,7 +270,8 @@ def folds_of(
 
         for past, future in TimeSeriesSplit(folds).split(rows):
             if not len(test := unrelated(rows[future], rows[past], data.groups)):
-                raise InputError(f"folds: a fold has no test rows: {TOO_FEW_GROUPS}")
+                cause = too_few_groups(data.subject_columns)
+                raise InputError(f"folds: a fold has no test rows: {cause}")
             yield rows[past], test
         return
     rng = np.random.default_rng(seed)
@@ -280,7 +282,7 @@ def folds_of(
     elif folds > groups.max() + 1:
         raise InputError(
             f"folds: asks for {folds} folds of {groups.max() + 1} groups. Use fewer: "
-            f"{TOO_FEW_GROUPS}"
+            f"{too_few_groups(data.subject_columns)}"
         )
     else:
         dealt = group_folds(groups, strata, folds, rng)
@@ -324,8 +326,12 @@ def _prune(data: Dataset, train: Ints, labels: Labels, rule: Prune, sampler: _Sa
     if rule.random is None:
         from nonsmooth.experiment.pruning import kept_rows
 
-        X = data.coded(train, data.coder_of(train))
-        return kept_rows(X, labels, **rule.plain(), classifier=sampler.classifier)
+        # A row of weight 0 is left out of the fit that ranks the others, and is not removed.
+        every = np.arange(len(train))
+        ranked = every[counted_rows(None if data.weights is None else data.weights[train])]
+        X = data.coded(train[ranked], data.coder_of(train[ranked]))
+        kept = kept_rows(X, labels[ranked], **rule.plain(), classifier=sampler.classifier)
+        return np.setdiff1d(every, np.delete(ranked, kept))
     if rule.random > len(train) - 2:
         raise InputError(f"prune.random: removes {rule.random} rows of {len(train)}. Remove fewer.")
     return np.sort(_random(labels, len(train) - rule.random, sampler))

@@ -19,7 +19,7 @@ from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.fits import DECISIONS, PROBABILITIES, Fit, FitRecord, Training
 from nonsmooth.experiment.model_specs import ModelSpec, Rival
-from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES
+from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES, counted_rows
 from nonsmooth.models.fitting import fit_classifier, fit_regressor, verdict
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
@@ -45,12 +45,13 @@ class TrainingRows:
         cls, data: Dataset, rows: Ints | slice, y: Labels, settings: Settings, *, weighted: bool
     ) -> Self:
         """`y` are the labels of these rows, after any label noise."""
-        coder = data.coder_of(rows)
+        weights = data.weights[rows] if weighted and data.weights is not None else None
+        counted = rows if weights is None else np.arange(len(data.y))[rows][counted_rows(weights)]
+        coder = data.coder_of(counted)
         if settings.bounds is not None or settings.constraints is not None:
             from nonsmooth.experiment.named_limits import limits_by_name
 
             coder, settings = limits_by_name(data, coder, settings)
-        weights = data.weights[rows] if weighted and data.weights is not None else None
         if weights is not None and np.isnan(weights).any():
             raise InputError(
                 "it would train on rows of the test file, which has no `weight` column. Add the "
@@ -76,12 +77,16 @@ def run_task(
     *,
     score: str | None = None,
     responses: Collection[str] = (),
+    warm_up: bool = False,
 ) -> Iterator[tuple[Fit, Model | None]]:
     """Each fit with its model, which is None for an imported estimator.
 
     A tuned model goes by `score`, by default the accuracy or the largest error. `responses` are
-    what the scores need of a classifier beside its labels.
+    what the scores need of a classifier beside its labels. `warm_up` makes the first fit twice, so
+    that its `seconds` hold no imports.
     """
+    if warm_up:
+        next(run_task(data, draws[:1], spec, seed, score=score, responses=responses))
     trainer = _Trainer(data, responses)
     for number, draw in enumerate(draws):
         for fit_seed in spec.seeds_for(seed, number, len(draws)):

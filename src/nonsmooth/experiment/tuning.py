@@ -17,7 +17,7 @@ from nonsmooth.errors import InputError, SolverError
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.fits import Fit
 from nonsmooth.experiment.model_specs import ModelSpec
-from nonsmooth.experiment.scores import MEDIAN, higher_is_better
+from nonsmooth.experiment.scores import ERROR_SCORES, MEDIAN, higher_is_better
 from nonsmooth.experiment.scoring import score_model, values_of
 from nonsmooth.experiment.splits import folds_of, groups_among
 
@@ -58,6 +58,8 @@ def tuned_settings(
     choices, folds = spec.choices, inner_draws(data, draw, seed)
     if not folds:
         return choices[0], 0
+    if spec.weighted and score in ERROR_SCORES:
+        score = f"weighted_{score}"  # Or the choice would undo the weights.
     if data.task == "classification":
         # The folds are scored against the labels that training has, wrong ones included.
         y = data.y.copy()
@@ -77,7 +79,9 @@ def tuned_settings(
         except InputError:
             scores = []
         if not (values := values_of(score, scores)):
-            return choices[0], 0  # These folds leave the score undefined, as r2 of single rows.
+            return choices[
+                0
+            ], 0  # These folds leave the score undefined, as one class does a ROC curve.
         merits[number] = np.mean(values) * (1 if higher_is_better(score) else -1)
     if failure and np.isinf(merits).all():
         raise failure

@@ -15,7 +15,7 @@ from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.experiment.records import Record
 from nonsmooth.experiment.scores import CLASS_SCORES, REGRESSION_SCORES
 from nonsmooth.experiment.splits import Split
-from nonsmooth.experiment.sweeps import DATASET, Axis, Sweep
+from nonsmooth.experiment.sweeps import DATASET, Axis, Sweep, spec_at
 from nonsmooth.models.settings import REGRESSION_SETTINGS
 from nonsmooth.paper.published import published_tables
 from nonsmooth.pipeline.scenarios import (
@@ -97,6 +97,27 @@ class Config(Record, frozen=True, kw_only=True):
         if not _shows_a_score(shared, classifier):
             return None
         return [name for name in shared if name in HEADINGS or suits(name, classifier)] or None
+
+    def score_of(self, scenario: str) -> str:
+        """The one that its models are compared on. By default it suits what they fit."""
+        if chosen := self.scenarios[scenario].score:
+            return chosen
+        if self.has_classes(scenario):
+            return "accuracy"
+        if self.quantiles_of(scenario):
+            return "pinball"
+        # A test file of its own may have no weights.
+        splits = self.sweep(scenario).splits(self.splits[scenario])
+        within = all(split.folds and not (split.pool or split.swap) for split in splits)
+        entries = (self.datasets[name] for name in self.datasets_of(scenario))
+        weighted = all("weight" in data and (within or "test" not in data) for data in entries)
+        return "weighted_max_error" if weighted else "max_error"
+
+    def quantiles_of(self, scenario: str) -> set[float]:
+        """Those that its models fit, beside the median."""
+        points, names = self.sweep(scenario).points, self.models_of(scenario)
+        specs = (spec_at(self.models[name], name, point) for name in names for point in points)
+        return {quantile for spec in specs if (quantile := spec.quantile)}
 
     def seed_of(self, scenario: str) -> int:
         own = self.scenarios[scenario].seed
@@ -227,6 +248,13 @@ def _check_distinct(section: str, names: Iterable[str]) -> None:
 def check_used_models(config: Config, scenario: str, names: list[str]) -> None:
     specs, sweep = {name: config.models[name] for name in names}, config.sweep(scenario)
     check_models(f"scenarios.{scenario}", sweep, specs, config.has_classes(scenario))
+    if config.swept_datasets(scenario) and config.score_of(scenario) == "pinball":
+        swept = any(key.endswith("quantile") for key in sweep.keys)
+        if swept or len(config.quantiles_of(scenario)) > 1:
+            raise InputError(
+                f"scenarios.{scenario}: would rank the pinball losses of different quantiles. "
+                "Give each quantile a scenario of its own."
+            )
     if config.has_classes(scenario):
         columns = [config.scenarios[scenario].score, *(config.columns_of(scenario) or ())]
         check_responses(f"scenarios.{scenario}", columns, specs)

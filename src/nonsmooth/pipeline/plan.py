@@ -11,9 +11,8 @@ from msgspec.structs import replace
 from nonsmooth.data.specs import check_spec, source_state
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.model_specs import ModelSpec
-from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES
 from nonsmooth.experiment.splits import Split
-from nonsmooth.experiment.sweeps import Sweep, spec_at
+from nonsmooth.experiment.sweeps import Sweep
 from nonsmooth.paper.published import paper_role, paper_title, published_for
 from nonsmooth.pipeline.config import check_used_models, checked, checked_extensions, checked_study
 from nonsmooth.pipeline.fingerprint import fingerprint_of_import
@@ -48,7 +47,7 @@ class Plan:
     def __init__(self, written: Mapping[str, Any]) -> None:
         self.written = written
         self.config = checked(written)
-        self._fits_a_quantile: dict[str, bool] = {}
+        self._scores: dict[str, str] = {}
 
     @cached_property
     def study(self) -> Study:
@@ -145,20 +144,14 @@ class Plan:
             "sweep": self.sweep(name),
             "score": self.score(name) if spec.tune else None,
             "responses": sorted(responses),
+            "warm_up": "seconds" in columns,
             "may_fail": part != name,
         }
 
     def score(self, scenario: str) -> str:
-        """The one that its models are compared on. By default it suits what they fit."""
-        if chosen := self.config.scenarios[scenario].score:
-            return chosen
-        if self.config.has_classes(scenario):
-            return CLASS_SCORES[0]
-        if scenario not in self._fits_a_quantile:
-            points, models = self.sweep(scenario).points, self.config.models_of(scenario)
-            specs = (spec_at(self.model(m), m, point) for m in models for point in points)
-            self._fits_a_quantile[scenario] = any(spec.quantile for spec in specs)
-        return "pinball" if self._fits_a_quantile[scenario] else ERROR_SCORES[0]
+        if scenario not in self._scores:
+            self._scores[scenario] = self.config.score_of(scenario)
+        return self._scores[scenario]
 
     def dataset(self, name: str) -> dict[str, Any]:
         spec = self.config.datasets.get(name, {"ucr": name})

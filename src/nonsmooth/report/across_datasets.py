@@ -19,6 +19,7 @@ from nonsmooth.report.columns import (
     heading,
     is_score,
     p_text,
+    pinball_note,
     score_text,
     score_words,
     value_text,
@@ -85,8 +86,11 @@ class AcrossDatasets:
         return next(title for title, rows in self.methods.items() if rows[0].model == model)
 
     def values(self, score: str) -> dict[str, list[float | None]]:
-        """Each method's score on each data set, or None where it failed."""
-        return {title: [row.mean(score) for row in rows] for title, rows in self.methods.items()}
+        """Each method's score on each data set, over its draws or seeds; None where it failed."""
+        return {
+            title: [row.mean(score, of_all_seeds=True) for row in rows]
+            for title, rows in self.methods.items()
+        }
 
     @cached_property
     def ranking(self) -> "Ranking":
@@ -110,10 +114,14 @@ class AcrossDatasets:
         return [grid for grid in (*grids, *map(self._by_dataset, further)) if grid.rows]
 
     def _by_dataset(self, column: str) -> TitledGrid:
-        cells = {
-            title: [_FAILED if r.failure else cell_of(r, column, self.scenario.score) for r in rows]
-            for title, rows in self.methods.items()
-        }
+        def text(row: Row) -> Cell:
+            if row.failure:
+                return _FAILED
+            if is_score(column):
+                return score_text(row.mean(column, of_all_seeds=True), column)
+            return cell_of(row, column, self.scenario.score)
+
+        cells = {title: list(map(text, rows)) for title, rows in self.methods.items()}
         shown = [
             title for title in cells if any(cell not in ("", _FAILED) for cell in cells[title])
         ]
@@ -159,7 +167,7 @@ class AcrossDatasets:
         return TitledGrid("pairs", "The other pairs.", ["Method", "Against", *_COMPARED], rows)
 
     def _compared(self, method: str, other: str) -> list[str]:
-        record = " / ".join(map(str, self.ranking.wins_ties_losses(method, other)))
+        record = "/".join(map(str, self.ranking.wins_ties_losses(method, other)))
         return [record, p_text(self.ranking.p_values.loc[method, other])]
 
     @property
@@ -187,7 +195,9 @@ class AcrossDatasets:
         if any(row.over_draws for row in rows):
             notes.append("A data set's score is the mean over its draws or folds.")
         if any(len(row.fits) > len(row.shown) for row in rows):
-            notes.append("A model with several seeds shows its median run.")
+            notes.append("A model with several seeds has their mean score.")
+        if self.scenario.score == "pinball":
+            notes.append(pinball_note(rows))
         holders: dict[str, list[str]] = {}
         for table in self.tables:
             for note in table.notes:
@@ -198,4 +208,4 @@ class AcrossDatasets:
         return notes + self.warnings
 
 
-_COMPARED = ("Wins / ties / losses", "p (Holm)")
+_COMPARED = ("Wins/ties/losses", "p (Holm)")

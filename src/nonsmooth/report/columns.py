@@ -82,6 +82,8 @@ def value_text(value: Any) -> str:
 def score_text(value: float | None, score: str, sign: str = "") -> str:
     if value is None or score in CLASS_SCORES:
         return number(value, f"{sign}z.1f")
+    if score not in HEADINGS and (not score.startswith("neg_") or "loss" in score):
+        return number(value, f"{sign}z.3f")  # A scorer without a unit.
     # Three digits, and 1230 in place of 1.23e+03.
     return number(float(f"{value:.3g}"), f"{sign}zg")
 
@@ -197,12 +199,12 @@ def table_notes(table: Table) -> list[str]:
     if "seconds" in columns:
         notes.append("Seconds are those of one fit, with any tuning, on one core.")
     if "pinball" in columns and not table.classes:
-        notes.append(_pinball_note(table))
+        notes.append(pinball_note(table.rows))
     return notes + _inference_notes(table, columns) + table.notes
 
 
-def _pinball_note(table: Table) -> str:
-    quantiles = {row.fits[0].get("pinball_quantile") for row in table.rows}
+def pinball_note(rows: list[Row]) -> str:
+    quantiles = {row.fits[0].get("pinball_quantile") for row in rows if not row.failure}
     if len(quantiles) == 1:
         return f"The pinball loss is that of the quantile {quantiles.pop()}."
     return (

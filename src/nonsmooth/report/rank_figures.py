@@ -1,5 +1,7 @@
 """Figures that compare models over many data sets."""
 
+from textwrap import fill
+
 import numpy as np
 from matplotlib.figure import Figure, FigureBase
 
@@ -40,7 +42,7 @@ def across_figure(across: AcrossDatasets) -> Figure:
         return ranking_figure(ranking)
     columns = 2 if len(others) in (1, 2, 4) else 3
     rows = -(-len(others) // columns)
-    heights = [_ranks_height(ranking), rows * _WIDTH / columns + 0.3]
+    heights = [_ranks_height(ranking), rows * (_WIDTH / columns + 0.15) + 0.3]
     figure = Figure(figsize=(_WIDTH, sum(heights)))
     top, bottom = figure.subfigures(2, squeeze=False, height_ratios=heights)[:, 0]
     _draw_ranks(top, ranking)
@@ -58,10 +60,10 @@ def _draw_scatter_plots(
     panels = figure.subplots(*shape, sharex=True, sharey=True, squeeze=False).ravel()
     for axes, method in zip(panels, others, strict=False):
         axes.plot(values[reference], values[method], "o", ms=4, alpha=0.75, mew=0)
-        record = "{} wins, {} ties, {} losses".format(
+        record = "Won {}, tied {}, lost {}".format(
             *across.ranking.wins_ties_losses(method, reference)
         )
-        axes.set(xlabel=f"{reference:.30}", ylabel=f"{method:.30}", box_aspect=1)
+        axes.set(xlabel=fill(f"{reference:.60}", 20), ylabel=fill(f"{method:.60}", 20))
         axes.set_title(record, fontsize="medium")
         # The errors of different data sets have different units.
         if not higher_is_better(score) and lowest > 0:

@@ -93,8 +93,9 @@ def _accuracies(tables: list[Table]) -> Grid:
     ]
 
 
-def _errors(tables: list[Table]) -> Grid:
-    names = dict.fromkeys([*ERROR_SCORES, *(table.scenario.score for table in tables)])
+def _scores(tables: list[Table], usual: Sequence[str]) -> Grid:
+    """A line for each model, with the `usual` scores and those that the scenarios choose."""
+    names = dict.fromkeys([*usual, *(table.scenario.score for table in tables)])
     return ["Scenario", "Model", *map(heading, names)], [
         [
             _at_point(table.title, row),
@@ -112,7 +113,10 @@ def overview_grids(results: Sequence[Table | AcrossDatasets]) -> dict[str, Grid]
     how = "the median over seeds, or the mean over draws or folds."
     grids = {
         f"Test accuracy (%): {how}": _accuracies([table for table in tables if table.classes]),
-        f"Test errors: {how}": _errors([table for table in tables if not table.classes]),
+        f"Test scores: {how}": _scores(
+            [t for t in tables if t.classes and t.scenario.score != "accuracy"], []
+        ),
+        f"Test errors: {how}": _scores([t for t in tables if not t.classes], ERROR_SCORES),
     }
     for across in (each for each in results if isinstance(each, AcrossDatasets)):
         _, caption, header, rows = across.ranks_grid()

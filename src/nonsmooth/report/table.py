@@ -46,9 +46,9 @@ class Row:
     def shown(self) -> list[Score]:
         return [self.fits[position] for position in shown_fits(self.fits)]
 
-    def mean(self, name: str) -> float | None:
+    def mean(self, name: str, *, of_all_seeds: bool = False) -> float | None:
         """Of a score, or of another number in the fits' records."""
-        values = values_of(name, self.shown)
+        values = values_of(name, self.fits if of_all_seeds else self.shown)
         return unit(name) * statistics.fmean(values) if values else None
 
     def interval(self, score: str) -> tuple[float, float] | None:

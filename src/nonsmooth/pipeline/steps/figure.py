@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from nonsmooth.data.dataset import Dataset
 from nonsmooth.experiment.draws import Draw, load_draws
 from nonsmooth.experiment.fits import Fit, load_fits
-from nonsmooth.experiment.scores import scored_rows
+from nonsmooth.experiment.scores import counted_rows
 from nonsmooth.experiment.scoring import shown_fits
 from nonsmooth.files import atomic_path
 from nonsmooth.pipeline.steps.tables import load_table
@@ -59,7 +59,7 @@ def report(
 def _errors(data: Dataset, draws: list[Draw], fits: list[Fit]) -> Errors:
     rows = np.concatenate([draws[fit.record["draw"]].test for fit in fits])
     predicted = np.concatenate([fit.predictions for fit in fits])
-    scored = scored_rows(None if data.weights is None else data.weights[rows])
+    scored = counted_rows(None if data.weights is None else data.weights[rows])
     rows, predicted = rows[scored], predicted[scored]
     if data.X.shape[1] > 1:
         return Errors("Prediction", predicted, predicted - data.y[rows])

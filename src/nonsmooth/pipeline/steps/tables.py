@@ -39,20 +39,10 @@ def table(
     design: Design | None,
 ) -> None:
     """`fits` are those of each model on the first data set, then on the next."""
-    files = iter(fits)
+    count = len(scenario.models)
     parts = [
-        evaluate(
-            Dataset.load(dataset),
-            load_draws(split),
-            {model.name: load_fits(next(files)) for model in scenario.models},
-            scenario.split,
-            scenario.sweep,
-            score=scenario.score,
-            scorers=list(filter(is_score, scenario.columns or ())),
-            reference=scenario.reference,
-            sort_test_labels=scenario.sort_test_labels,
-        )
-        for dataset, split in zip(datasets, splits, strict=True)
+        _evaluated(dataset, split, fits[number * count : (number + 1) * count], scenario)
+        for number, (dataset, split) in enumerate(zip(datasets, splits, strict=True))
     ]
     if scenario.datasets:
         across = _across(parts, scenario)
@@ -74,6 +64,26 @@ def table(
         in_papers_layout = {".md": laid_out.markdown(), ".tex": as_latex([laid_out])}
     for path in tables:
         write_text(path, in_papers_layout.get(Path(path).suffix) or formatted(built, path))
+
+
+def _evaluated(dataset: str, split: str, fits: list[str], scenario: Scenario) -> Scores:
+    try:
+        return evaluate(
+            Dataset.load(dataset),
+            load_draws(split),
+            {
+                model.name: load_fits(path)
+                for model, path in zip(scenario.models, fits, strict=True)
+            },
+            scenario.split,
+            scenario.sweep,
+            score=scenario.score,
+            scorers=list(filter(is_score, scenario.columns or ())),
+            reference=scenario.reference,
+            sort_test_labels=scenario.sort_test_labels,
+        )
+    except InputError as error:
+        raise InputError(f"on {Path(dataset).stem}, {error}") from error
 
 
 def _across(parts: list[Scores], scenario: Scenario) -> AcrossDatasets:

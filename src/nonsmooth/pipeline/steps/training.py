@@ -47,6 +47,7 @@ def train(
     sweep: Sweep,
     score: str | None,
     responses: list[str],
+    warm_up: bool,
     may_fail: bool,
 ) -> None:
     """Store the model `name`'s predictions in `fits`, and its weights in the folder `models`.
@@ -57,7 +58,8 @@ def train(
     data, draws = Dataset.load(dataset), load_draws(split)
 
     def fitted(spec: ModelSpec, draws: list[Draw], prefix: Path) -> Iterator[Fit]:
-        for fit, model in run_task(data, draws, spec, seed, score=score, responses=responses):
+        made = run_task(data, draws, spec, seed, score=score, responses=responses, warm_up=warm_up)
+        for fit, model in made:
             if model is not None:
                 save_model(model, f"{prefix}{fit.record['draw']}_seed{fit.record['seed']}.json")
             yield fit
