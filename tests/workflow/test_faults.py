@@ -139,7 +139,23 @@ def test_a_write_that_runs_out_of_room_leaves_nothing_trusted(own, own_copy):
     assert own_copy.text("report.html").endswith("</html>\n")
 
 
-def test_jobs_end_with_snakemake(own_copy):
+def test_jobs_do_without_a_job_server_that_fails_to_start(own, own_copy, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys, time\n"
+        "if 'nonsmooth.pipeline.job_server' in sys.orig_argv:\n"
+        "    open('server started', 'w')\n"
+        "    time.sleep(1)\n"
+        "    os._exit(1)\n"
+    )
+    paths = filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")])
+    own_copy.environment = {"PYTHONPATH": os.pathsep.join(paths)}
+    own_copy.run("--forceall", "results/summary.csv")
+    assert (own_copy.folder / "server started").exists()
+    assert own_copy.text("summary.csv") == own.text("summary.csv")
+
+
+@pytest.mark.parametrize("forked", [False, True])
+def test_jobs_end_with_snakemake(own_copy, forked):
     (own_copy.folder / "slow.py").write_text(
         "import os, pathlib, time\n"
         "pathlib.Path('pid.new').write_text(str(os.getpid()))\n"
@@ -148,10 +164,12 @@ def test_jobs_end_with_snakemake(own_copy):
     )
     slow = {"kind": "estimator", "import": "slow.Classifier"}
     own_copy.edit("config.yaml", lambda config: config["models"].update(mse=slow))
-    process = own_copy.start()
+    # Only a run of many jobs has a job server.
+    process = own_copy.start(*["--forceall"] * forked, "results/summary.csv")
     while process.poll() is None and not (own_copy.folder / "pid").exists():
         time.sleep(0.1)
     job = psutil.Process(int((own_copy.folder / "pid").read_text()))
+    assert ("nonsmooth.pipeline.job_server" in job.cmdline()) == forked
     process.kill()
     process.communicate(timeout=100)
     assert not psutil.wait_procs([job], timeout=5)[1] or job.status() == psutil.STATUS_ZOMBIE

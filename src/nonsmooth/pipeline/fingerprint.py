@@ -19,7 +19,7 @@ _NUMERIC_LIBRARIES = ("numpy", "scipy", "scikit-learn")
 _READING_LIBRARIES = ("pandas", "python-calamine", "sktime")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 """Where installed packages lie, whose files are too many to hash."""
-_RUNNER = ("arrays.py", "errors.py", "files.py", "pipeline/job.py")
+_RUNNER = ("arrays.py", "errors.py", "files.py", "pipeline/job.py", "pipeline/job_server.py")
 
 # Whole layers, so that no new or moved file is missed.
 READING = ("data", "core/classes.py", "core/definitions.py", *_RUNNER)

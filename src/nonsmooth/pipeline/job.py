@@ -31,9 +31,8 @@ def main(parent: str, step: str, untracked: str, *files: str) -> int:
     from nonsmooth.pipeline import job_server
 
     Thread(target=_end_with, args=[int(parent)], daemon=True).start()
-    if job_server.is_offered():
-        return job_server.submit([step, untracked, *files])
-    return run(step, untracked, *files)
+    status = job_server.submit([step, untracked, *files]) if job_server.is_offered() else None
+    return run(step, untracked, *files) if status is None else status
 
 
 def run(step: str, untracked: str, *files: str) -> int:

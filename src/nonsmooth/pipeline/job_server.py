@@ -67,10 +67,19 @@ def is_offered() -> bool:
     return ADDRESS in os.environ and os.environ.get(_THREAD_LIMITS[0]) == "1"
 
 
-def submit(arguments: list[str]) -> int:
-    """In a job: have a fork do the work, and return its exit status."""
+def submit(arguments: list[str]) -> int | None:
+    """In a job: have a fork do the work, and return its exit status.
+
+    None if the server is gone, as after one of its imports failed. The job must then do the work
+    itself, which also puts the true cause of any failure in its log.
+    """
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(os.environ[ADDRESS])
+        try:
+            connection.connect(os.environ[ADDRESS])
+            if not connection.recv(1):
+                return None
+        except OSError:
+            return None
         socket.send_fds(connection, [b"\0"], [0, 1, 2])
         connection.sendall(json.dumps([arguments, os.getcwd(), dict(os.environ)]).encode() + b"\n")  # noqa: PTH109
         # A fork that was killed, or that crashed in compiled code, sends nothing.
@@ -90,6 +99,7 @@ def _serve(listener: socket.socket, run: Callable[..., int]) -> None:
 
 
 def _work(connection: socket.socket, run: Callable[..., int]) -> None:
+    connection.sendall(b"\0")  # Tells the job that a fork has taken it on.
     for number, stream in enumerate(socket.recv_fds(connection, 1, 3)[1]):
         os.dup2(stream, number)
         os.close(stream)
