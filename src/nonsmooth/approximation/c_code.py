@@ -255,7 +255,8 @@ def _barycentric(
     """The formula of `rational`, for the nodes and factors of `p` and perhaps of `q`."""
     # Stands for a difference of zero: far below all others, yet far from underflow.
     floor = 2.0 ** int(0.7 * np.finfo(machine.dtype).minexp)
-    ratio, sums = machine.let("ratio", machine.constant(1.0)), {}
+    ratio = machine.let("ratio", machine.constant(1.0))
+    sums: dict[str, Any] = {}
     for index in range(max(map(len, terms))):
         for name, part in zip("pq", terms, strict=False):
             if index < len(part):

@@ -154,4 +154,4 @@ def _fit_to_ones(matrix: Floats) -> Floats | None:
         return None  # The search then ends with its bounds apart, and says so.
     solution = np.zeros(len(sizes))
     solution[order[:rank]] = solve_triangular(R[:rank, :rank], weights, check_finite=False)
-    return solution / sizes
+    return np.asarray(solution / sizes)
