@@ -18,6 +18,9 @@ from nonsmooth.core.problem import Problem
 
 REFERENCE_ROWS = 8000
 """Neighbours are sought among at most this many rows, so that the time is linear in the rest."""
+REFERENCE_ENTRIES, LEAST_REFERENCE_ROWS = 64_000, 256
+"""With many inputs there are fewer such rows, since a search tree then scans them all, and more
+rows hardly bring the neighbours nearer."""
 WITNESSES = 4
 """A target is borne out by two of this many neighbours; one alone may be an outlier too."""
 OUTLYING = 10.0
@@ -52,7 +55,7 @@ def between_rows(inputs: Floats, problem: Problem) -> Problem:
     Rows `i` and `j` are adjacent if no other row `m` lies in the ball of which they are a diameter
     (the Gabriel graph). With `v` the offsets from row `i`, `m` lies in it if `v_m·v_j > v_m·v_m`.
     """
-    rows = _reference(len(inputs))
+    rows = _reference(inputs)
     near = _nearest(inputs, rows, min(CANDIDATE_NEIGHBOURS, len(rows) - 1))
     offsets = inputs[near] - inputs[rows, None]
     products = offsets @ offsets.transpose(0, 2, 1)
@@ -70,16 +73,17 @@ def between_rows(inputs: Floats, problem: Problem) -> Problem:
     return replace(problem, X=interpolated(problem.X), y=interpolated(problem.y), loss=loss)
 
 
-def _reference(n_rows: int) -> Ints:
-    """At most `REFERENCE_ROWS` rows, the same each time. A stride might follow a grid."""
-    return np.sort(np.random.default_rng(0).permutation(n_rows)[:REFERENCE_ROWS])
+def _reference(inputs: Floats) -> Ints:
+    """The rows to seek neighbours among, the same each time. A stride might follow a grid."""
+    count = np.clip(REFERENCE_ENTRIES // inputs.shape[1], LEAST_REFERENCE_ROWS, REFERENCE_ROWS)
+    return np.sort(np.random.default_rng(0).permutation(len(inputs))[:count])
 
 
 def _nearest(inputs: Floats, rows: Ints, count: int) -> Ints:
     """For each of `rows`, the `count` nearest other reference rows."""
     from scipy.spatial import KDTree
 
-    reference = _reference(len(inputs))
+    reference = _reference(inputs)
     found = reference[KDTree(inputs[reference]).query(inputs[rows], np.arange(1, count + 2))[1]]
     # A row finds itself, but not always first if it has copies: move it to the end, and cut there.
     order = np.argsort(found == rows[:, None], axis=1, kind="stable")

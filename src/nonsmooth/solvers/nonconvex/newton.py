@@ -246,16 +246,11 @@ class Newton:
     def loss_value(self) -> float:
         return self.loss.value(self._point.terms, self._point.sizes, self._point.level)
 
-    def retarget(self, loss: SmoothLoss, decay: Floats | None, *, new_level: bool = False) -> None:
-        """Go on with another objective. With `new_level`, the level starts at its best value.
-
-        That value is for the residuals as they are now, which rounding the kinks has changed.
-        """
+    def retarget(self, loss: SmoothLoss, decay: Floats | None, level: float | None = None) -> None:
+        """Go on with another objective, and from another level if one is given."""
         self.loss, self.decay = loss, decay
-        parameters, level = self.evaluation.parameters, self._point.level
-        if new_level:
-            level = loss.first_level(self.residuals(parameters).residuals)
-        self._point = self._evaluate(parameters, level)
+        level = self._point.level if level is None else level
+        self._point = self._evaluate(self.evaluation.parameters, level)
 
     def advance(self, enough: float, *, exact: bool) -> bool:
         """Take one step, and say whether more than `enough` may still be gained.

@@ -71,8 +71,12 @@ class SmoothManhattan:
     def _errors(self, residuals: Floats) -> Floats:
         return np.abs(residuals) + self.tilt * residuals
 
-    def first_level(self, residuals: Floats) -> float:
-        """Where the level of a new descent begins."""
+    def rough_level(self, residuals: Floats) -> float:
+        """A level to begin from under wide smoothing."""
+        return 0.0
+
+    def best_level(self, residuals: Floats) -> float:
+        """The level at which the loss of these residuals is lowest."""
         return 0.0
 
     def total_slope(self, n_rows: int) -> float:
@@ -122,11 +126,16 @@ class SmoothUniform:
     def typical_error(self, residuals: Floats) -> float:
         return float(np.abs(residuals).max())
 
-    def first_level(self, residuals: Floats) -> float:
-        """The best `t` for these residuals: where the slopes of the rounded `(·)₊` sum to 1.
+    def rough_level(self, residuals: Floats) -> float:
+        # A term at −d has the slope μ² / 4d², so the slopes would sum to about 1 here if all rows
+        # had the largest error. Under wide smoothing that is near enough.
+        return float(np.abs(residuals).max() + self.width * np.sqrt(len(residuals)) / 2)
 
-        Above it the loss is nearly linear in `t`, so a Newton step from there overshoots, and the
-        damping that this calls for can stop the descent before the weights have moved.
+    def best_level(self, residuals: Floats) -> float:
+        """Where the slopes of the rounded `(·)₊` sum to 1.
+
+        Far from it the loss is nearly linear in `t`, so a Newton step from there overshoots, and
+        the damping that this calls for can stop the descent before the weights have moved.
         """
         # A term far above 0 has a slope near 1, and one at −d less than μ² / 4d²: a bracket.
         largest = float(np.abs(residuals).max())

@@ -226,7 +226,14 @@ class Training:
                 error = loss.typical_error(errors)
                 self.weight_decay = penalty.strength(error, self.parameters)
             self._round_corners(loss.width, stage.corner)
-            newton.retarget(loss, self._decay(slope * self.weight_decay), new_level=fresh)
+            level = None
+            if fresh and index == 0:
+                level = loss.rough_level(errors)
+            elif fresh:
+                # Narrow smoothing leaves no room for a rough level. The residuals are taken anew,
+                # since rounding the kinks has moved them by more than the width.
+                level = loss.best_level(newton.residuals(self.parameters).residuals)
+            newton.retarget(loss, self._decay(slope * self.weight_decay), level)
             self._run(newton, stage._replace(width=loss.width))
 
     def finish(self, loss: SmoothLoss) -> None:
