@@ -81,6 +81,7 @@ def summary_table(results):
     rows = [
         [name, *(f"{x:,.2f}" for x in np.quantile(list(map(ratio, results)), [0.5, 0, 1]))]
         for name, ratio in ratios.items()
+        if not np.isnan(ratio(results[0]))
     ]
     return markdown_table(["Ratio of largest errors", "Median", "Lowest", "Highest"], rows)
 
