@@ -233,6 +233,20 @@ def test_an_interrupt_between_calls_leaves_the_last_model():
     assert largest_error(fit.model, saddle) == pytest.approx(0.25)
 
 
+def test_a_pipeline_that_breaks_down_loses_no_call():
+    function = Recorded(saddle)
+
+    def unchanged(X):
+        if len(function.batches) > 5:
+            raise ArithmeticError
+        return X
+
+    model = make_pipeline(FunctionTransformer(unchanged), UniformRegressor())
+    with pytest.warns(StoppedEarlyWarning, match="there is no model"):
+        fit = fit_function(model, function, SQUARE, 200)
+    assert_array_equal(fit.X, function.rows)
+
+
 def test_known_calls_that_fill_the_budget_need_no_more():
     X = np.vstack([GRID[::401], GRID[[0, 200, -201, -1]]])
     fit = fit_function(UniformRegressor(), raising(OSError), SQUARE, len(X), known=(X, saddle(X)))

@@ -19,7 +19,7 @@ The shares and counts below were tuned on the twelve older functions of the deep
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from numbers import Integral
@@ -101,7 +101,7 @@ class FunctionFit:
     Attributes
     ----------
     model : UniformRegressor or sklearn.pipeline.Pipeline
-        A fitted copy of the model given. None if the search stopped before its first fit.
+        A fitted copy of the model given. None if the search stopped before it had a usable one.
     error : float
         The model's largest error over all calls, weighted if a weight was given. It is not
         proven: a larger one may lie where the function was not called.
@@ -223,7 +223,7 @@ def fit_function(
         stopped = failure
     fit = exchange.result(stopped)
     if stopped is not None:
-        kept = "no model was fitted" if fit.model is None else "so is the best model so far"
+        kept = "there is no model" if fit.model is None else "so is the best model so far"
         warning = StoppedEarlyWarning(
             f"fit_function stopped early, on {stopped!r}. Its {fit.n_calls:,} calls are in the "
             f"result, and {kept}. Pass known=(fit.X, fit.y) to go on."
@@ -273,6 +273,7 @@ class _Exchange:
         """The model of each round, and the calls that were its rows."""
 
     def run(self, report: Callable[[str], Any]) -> None:
+        """Spend the budget. `report` is given a few words for the progress bar."""
         calls = self._calls
         count = min(max(FIRST_ROWS, FIRST_ROWS_PER_WEIGHT * self._n_weights), calls.budget // 2)
         known = self._sampler.rng.permutation(len(calls))[:count]
@@ -290,10 +291,13 @@ class _Exchange:
         report(f"error {self.result(None).error:.3g}")
 
     def result(self, stopped: BaseException | None) -> FunctionFit:
+        """The model with the lowest error over all calls; of equals, the latest."""
         model, rows, error = None, np.zeros(0, dtype=int), np.inf
         for candidate, its_rows in self._fits:
-            if (found := float(self._calls.errors(candidate).max())) <= error:
-                model, rows, error = candidate, its_rows, found
+            # If a pipeline's failure stopped the search, it must not cost the calls here.
+            with suppress(Exception) if stopped else nullcontext():
+                if (found := float(self._calls.errors(candidate).max())) <= error:
+                    model, rows, error = candidate, its_rows, found
         return FunctionFit(model, error, self._calls.X.copy(), self._calls.y.copy(), rows, stopped)
 
     def _count_weights(self) -> int:
@@ -318,6 +322,7 @@ class _Exchange:
         return model
 
     def _more_rows(self, errors: Floats, new: Ints) -> Ints:
+        """The last rows, the `new` calls if they are few, and the highest peaks of `errors`."""
         model, rows = self._fits[-1]
         count = max(ADDED_ROWS, self._n_weights)
         if 0 < len(new) <= count:

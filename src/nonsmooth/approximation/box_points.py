@@ -68,7 +68,8 @@ class Calls:
         """Rows × outputs, weighted."""
         blocks = np.split(rows, range(BLOCK_ROWS, len(rows), BLOCK_ROWS))
         predicted = np.concatenate([model.predict(self.X[block]) for block in blocks])
-        return ((predicted - self.y[rows]) * self._weights[rows]).reshape(len(rows), -1)
+        weighted: Floats = (predicted - self.y[rows]) * self._weights[rows]
+        return weighted.reshape(len(rows), -1)
 
     def errors(self, model: Any, rows: Ints | None = None) -> Floats:
         """The largest over the outputs, at `rows` or at all calls."""

@@ -144,7 +144,7 @@ class SmoothUniform:
             terms = self.terms(residuals, level := (low + high) / 2)
             falling = self.gradient(terms / np.hypot(terms, self.width)).level < 0
             low, high = (level, high) if falling else (low, level)
-        return (low + high) / 2
+        return float(low + high) / 2
 
     def total_slope(self, n_rows: int) -> float:
         return 1.0
