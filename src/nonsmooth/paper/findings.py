@@ -16,13 +16,14 @@ CLAIM = (
     "or unbalanced."
 )
 CAUTION = (
-    "We chose the readings, and the rule that draws our uniform fits, after seeing the published "
-    "numbers, and we have not seen the authors' code. Consistent means only that a number could be "
-    "one of our runs."
+    "We chose the readings, and our way of sampling among the exact fits, after seeing the "
+    "published numbers, and we have not seen the authors' code. Consistent means only that a "
+    "number could be one of our runs."
 )
 INTERPOLATION = (
-    "Every uniform fit has no training error at all, and then least squares has the same optima. "
-    "So the tables compare exact fitting with early stopping, not one loss with another."
+    "The uniform fits have no training error at all, so they minimise the squared error too. The "
+    "baseline minimises that error, but stops early. So the tables compare exact fitting with "
+    "early stopping, not one loss with another."
 )
 """It holds in any run that gets this far: `require_optima` stops at a fit with an error."""
 FOREIGN_DATA = (
@@ -70,7 +71,7 @@ def _uniform_ahead(verdicts: list[Verdict], accuracy: Callable[[Comparison], flo
 def _answer(claimed: list[int], found: list[int]) -> str:
     """From the tables in which uniform approximation is ahead: in the paper, and in our runs."""
     confirmed = sorted(set(claimed) & set(found))
-    opening = "On the splits that the paper states, our runs confirm that lead"
+    opening = "On the splits that the paper states, our runs show that advantage"
     if not claimed:
         return "The paper does not rest that claim on the tables of this run."
     if confirmed == claimed:
@@ -91,8 +92,10 @@ def _counts(replication: Replication) -> str:
     readings = {each.case.reading for each in read} - {STATED}
     if not readings:
         return f"{sentence}."
-    which = "two other readings" if len(readings) > 1 else "another reading"
-    return f"{sentence}, and {counts[1]} under {which} of the paper."
+    several = len(readings) > 1
+    which = "two other readings" if several else "another reading"
+    together = ", taken together" if several else ""
+    return f"{sentence}, and {counts[1]} under {which} of what the paper did{together}."
 
 
 def _reversed_counts(replication: Replication) -> str:
@@ -101,20 +104,20 @@ def _reversed_counts(replication: Replication) -> str:
     tables = name_tables(sorted({each.number for each in verdicts}))
     ahead = name_tables(_uniform_ahead(verdicts, lambda each: each.accuracy))
     return (
-        f"One reading reverses the two class counts of {tables}. Of these, uniform approximation "
-        f"is then ahead in {ahead}."
+        f"One reading is that in {tables} the two classes' numbers of training rows were "
+        f"exchanged. Uniform approximation is then ahead in {ahead}."
     )
 
 
 def _labels_out_of_order(replication: Replication) -> str:
     if not (verdicts := replication.under(LABELS_OUT_OF_ORDER)):
         return ""
-    reading = "The other" if replication.under(REVERSED_COUNTS) else "That reading"
+    reading = "The other reading" if replication.under(REVERSED_COUNTS) else "That reading"
     tables = name_tables([each.number for each in verdicts])
     stated = [replication.of_table(each.number, "baseline")[0].ours for each in verdicts]
     return (
-        f"{reading} scores the baseline of {tables} "
-        f"against test labels that are out of order. It then gets "
+        f"{reading} is that the baseline of {tables} was scored against test labels that were "
+        "out of order. It then gets "
         f"{_span([each.ours.accuracy for each in verdicts])}, where the paper has "
         f"{_span([each.published.accuracy for each in stated])}. With the labels in order it gets "
         f"{_span([each.accuracy for each in stated])}."
@@ -129,11 +132,13 @@ def _span(percentages: list[float]) -> str:
 def _unexplained(replication: Replication) -> str:
     rejected = [each for each in replication.under_readings if not each.ours.consistent]
     borderline = [each for each in replication.verdicts if each.ours.borderline]
-    sentences = [
-        rejected and f"Left unexplained: {_numbers(rejected)}.",
-        borderline and f"Borderline, so another seed may change them: {_numbers(borderline)}.",
-    ]
-    return " ".join(sentence for sentence in sentences if sentence)
+    sentences = []
+    if rejected:
+        sentences.append(f"Left unexplained: {_numbers(rejected)}.")
+    if borderline:
+        caveat = "Borderline, so that a fresh set of runs may change the verdict"
+        sentences.append(f"{caveat}: {_numbers(borderline)}.")
+    return " ".join(sentences)
 
 
 def _numbers(verdicts: list[Verdict]) -> str:
