@@ -193,7 +193,12 @@ def main():
     parser.add_argument("--against", type=Path, help="the results of the old code")
     parser.add_argument("--every", type=int, default=1)
     parser.add_argument("--only", nargs="+", default=[""], help="starts of names")
+    parser.add_argument("--keep-sparse", action="store_true", help="even where X is small")
     options = parser.parse_args()
+    if options.keep_sparse:
+        from nonsmooth.solvers.exact import fit
+
+        fit.SMALL_WORK = 0
     names = [name for name in CORPUS if name.startswith(tuple(options.only))][:: options.every]
     results = {name: record(CORPUS[name]()) for name in names}
     options.results.write_text(json.dumps(results, indent=0))

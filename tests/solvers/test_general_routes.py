@@ -17,6 +17,8 @@ from nonsmooth.solvers.exact.programme import Programme
 from tests.solvers.mixed_problems import solve
 from tests.solvers.test_wider_cases import assert_optimal, limited, noisy
 
+pytestmark = pytest.mark.usefixtures("keep_sparse")
+
 
 @pytest.mark.parametrize(
     ("quantile", "expected"),

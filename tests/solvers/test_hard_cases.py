@@ -19,7 +19,7 @@ from tests.solvers.corpus import skewed_splines, spectra
 from tests.solvers.mixed_problems import highs_network, mixed_problem, solve, violation
 from tests.solvers.shapes import one_hot
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("keep_sparse")]
 
 
 def relative_log1p():

@@ -17,6 +17,8 @@ from tests.solvers.mixed_problems import (
     violation,
 )
 
+pytestmark = pytest.mark.usefixtures("keep_sparse")
+
 BATCH = 50
 
 

@@ -11,6 +11,8 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.optimality.conditions import check_network
 from nonsmooth.solvers.table import KINDS
 
+pytestmark = pytest.mark.usefixtures("keep_sparse")
+
 RNG = np.random.default_rng(0)
 WORDS = RNG.poisson(0.03, (40, 400)).astype(float)
 Y = RNG.normal(size=40)

@@ -18,6 +18,8 @@ from nonsmooth.errors import InfeasibleError, InputError
 from nonsmooth.solvers.exact.certificate import Fit
 from tests.solvers.mixed_problems import highs_network, one_hot, solve, sparse_inputs, violation
 
+pytestmark = pytest.mark.usefixtures("keep_sparse")
+
 BOTH = pytest.mark.parametrize("loss", [UNIFORM, ManhattanLoss(quantile=0.3)], ids=["max", "sum"])
 
 

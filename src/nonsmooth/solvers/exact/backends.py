@@ -22,18 +22,22 @@ from nonsmooth.core.losses import ManhattanLoss
 from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.exact import tolerances as tol
-from nonsmooth.solvers.exact.exchange import SIMPLEX_WIDTH, minimise_by_exchange
+from nonsmooth.solvers.exact.exchange import minimise_by_exchange
 from nonsmooth.solvers.exact.face_projection import minimise_by_path
 from nonsmooth.solvers.exact.interior_point import typical_residual
 from nonsmooth.solvers.exact.long_step import minimise_with_limits
 from nonsmooth.solvers.exact.programme import Face, Programme
 from nonsmooth.solvers.exact.screening import minimise_by_screening
-from nonsmooth.solvers.linalg.basis import UNEVEN_WEIGHTS, Basis, anchored_basis, weighted_basis
+from nonsmooth.solvers.linalg.basis import Basis, anchored_basis, weighted_basis
 from nonsmooth.solvers.linalg.dense import median_element, norm
 from nonsmooth.solvers.linalg.design import Design, LimitRows
 from nonsmooth.solvers.linalg.matrix import DenseMatrix, Matrix, Solve, StackedIdentity
 
+NARROW_WIDTH = 80
+"""Columns up to which a sparse matrix is quicker with pivots, and with dense tie-breaks."""
 _NONE = np.zeros(0)
+_UNEVEN_WEIGHTS = 1e3
+"""Times the median weight. In a heavier row, the rounding of the usual ones would matter."""
 _START_WEIGHT = 1e3
 """In the least-squares start of a design, no row weighs more than this many times the median."""
 _LIMIT_PULL = 1e-2
@@ -66,6 +70,8 @@ class Optimum:
     trace: Floats = field(default_factory=lambda: np.zeros((0, 2)))
     earlier: tuple[Floats, ...] = ()
     """Other points, to fall back on if the weights of `point` round badly."""
+    relaxed: "Callable[[], Optimum] | None" = None
+    """The same with all points that are within a part of the tolerance of being optimal."""
     constant: float = 0.0
     """Added to the predictions of `point`, so that a constant fit has weights of exactly zero."""
     norm_multipliers: Floats | None = None
@@ -103,7 +109,7 @@ class Backend(ABC):
         y, weights = problem.y, problem.loss.weights
         self.anchor: int | None = None
         """The heaviest row, if the weights are so uneven that it needs all its digits."""
-        if weights is not None and weights.max() > UNEVEN_WEIGHTS * weights.min():
+        if weights is not None and weights.max() > _UNEVEN_WEIGHTS * median_element(weights):
             self.anchor = int(weights.argmax())
         self.shift = 0.0
         """Taken off the targets, so that a large offset costs no digits."""
@@ -306,7 +312,7 @@ class DesignBackend(_LimitedBackend):
     def minimise(self, programme: Programme, budget: Budget, warm: Ints | None) -> Face:
         face, matrix = None, self.matrix
         if self._spread is None:
-            if programme.has_level and (matrix.is_dense or matrix.width < SIMPLEX_WIDTH):
+            if programme.has_level and (matrix.is_dense or matrix.width <= NARROW_WIDTH):
                 face = minimise_by_exchange(programme, budget, warm)
             elif not programme.has_level and programme.n_terms * matrix.width**2 <= _LONG_STEP_WORK:
                 face = minimise_with_limits(programme, typical_residual(programme), budget)

@@ -143,7 +143,7 @@ def _fit(
         resolved = resolved_loss(problem, network, residuals) + penalty
         n_terms = len(z) if isinstance(problem.loss, ManhattanLoss) else 1
         most = n_terms * tol.loss_tolerance(problem, tol.LARGEST_ROUNDING, None)
-        allowed += min(4 * uncertainty, most)
+        allowed += min(4 * uncertainty, most + tol.BOUND_MARGIN * loss)
     if lower == 0 and resolved <= allowed:  # A bound of zero needs no multipliers.
         multipliers = Multipliers(*(0 * each for each in multipliers))
 
@@ -279,7 +279,9 @@ class _Proof(NamedTuple):
             if rounding + drift <= negligible:
                 break
         value = float(terms.sum())
-        excused = rounding + min(drift, tol.BOUND_MARGIN * abs(distance))
+        # A constraint is met only nearly, which is worth its multiplier times as much in the loss.
+        blur = tol.CONSTRAINT_MET * (np.abs(mu) @ limits.term_sizes(theta)) if limits else 0.0
+        excused = rounding + min(drift + blur, tol.BOUND_MARGIN * distance)
         return value, float(rounding + drift + np.spacing(abs(value))), float(excused)
 
 

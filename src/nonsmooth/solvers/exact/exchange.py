@@ -24,23 +24,29 @@ from nonsmooth.solvers.exact.interior_point import approach
 from nonsmooth.solvers.exact.programme import Face, Programme, Terms
 from nonsmooth.solvers.exact.quadratic import SumOfSquares, by_least_distance
 from nonsmooth.solvers.exact.row_generation import WorkingSet, are_clustered, stratified_sample
-from nonsmooth.solvers.linalg.dense import jitter, smallest_in_order
+from nonsmooth.solvers.linalg.dense import jitter, smallest, smallest_in_order
 from nonsmooth.solvers.linalg.vertex import FREE, Vertex
 
-SIMPLEX_WIDTH = 64
+_SIMPLEX_WIDTH = 110
 """Unknowns up to which pivots from a cold start are quicker than interior-point steps."""
 _PIVOTS_PER_COLUMN = 100
 """Far more than a programme needs, unless its vertices are nearly singular."""
 _LEAST_BATCH, _MAX_ROUNDS = 500, 200
 """Of the working set. Fewer terms would not make a pivot any quicker."""
+_LAWSON_WIDTH, _STEEPEST_EDGE_WIDTH = 16, 56
+"""Unknowns from which Lawson's start, and the steepest edge, save more pivots than they cost."""
+_LAWSON_STEPS, _LEAST_LAWSON_WEIGHT = 2, 1e-4
+"""The second is a share of the largest, since a weight of zero would never grow again."""
+_EVEN_ERRORS = 3.0
+"""The largest error over the mean, below which least squares is as good a start as Lawson's."""
+_COLUMN_MAJOR_WIDTH = 32
+"""Narrower matrices multiply a vector faster when stored by columns."""
 _MAX_BREAKDOWNS = 20
 _MAX_ALTERNATIONS = 12
 _FAR_OUT = 30
 """In the programme's unit: a coordinate that is much larger than any residual calls for."""
 _LOOSE_VERTEX = 1e3
 """An entry of the inverse this large shows a direction that the vertex barely fixes."""
-_COLUMN_MAJOR_WIDTH = 32
-"""Narrower matrices multiply a vector faster when stored by columns."""
 
 
 class _Inequalities(NamedTuple):
@@ -59,9 +65,12 @@ def minimise_by_exchange(programme: Programme, budget: Budget, warm: Ints | None
     origin = programme.origin()
     size, face = len(origin), None
     patience = _PIVOTS_PER_COLUMN * (size + 10)
-    if size <= SIMPLEX_WIDTH:
-        vertex = _cold_vertex(programme) if warm is None else _vertex(programme, warm, origin)
-        face = _exchange(programme, vertex, origin, budget, patience)
+    if size <= _SIMPLEX_WIDTH:
+        point = origin if warm is not None or size < _LAWSON_WIDTH else _lawson_start(programme)
+        vertex = (
+            _cold_vertex(programme, point) if warm is None else _vertex(programme, warm, origin)
+        )
+        face = _exchange(programme, vertex, point, budget, patience)
     elif warm is not None:
         vertex = _vertex(programme, warm, origin)
         residuals = programme.residuals(programme.unit * vertex.point())
@@ -75,7 +84,7 @@ def minimise_by_exchange(programme: Programme, budget: Budget, warm: Ints | None
         if budget.exceeded:
             return Face(point, np.zeros(programme.matrix.n_rows), _no_rows(programme))
         vertex = _vertex(programme, smallest_in_order(-weights, 2 * size), point / programme.unit)
-        face = _exchange(programme, vertex, point, budget, patience)
+        face = _exchange(programme, vertex, point, budget, patience, near_optimum=True)
     return face and _drawn_in(programme, face, budget)
 
 
@@ -101,21 +110,25 @@ def _drawn_in(programme: Programme, face: Face, budget: Budget) -> Face:
 
 
 def _exchange(
-    programme: Programme, vertex: Vertex, point: Floats, budget: Budget, limit: int
+    programme: Programme,
+    vertex: Vertex,
+    point: Floats,
+    budget: Budget,
+    limit: int,
+    near_optimum: bool = False,
 ) -> Face | None:
     """Pivot among the terms that are tightest at `point`, and add violated ones.
 
     None if `limit` pivots are not enough, and the budget allows another way.
     """
-    size, unit, near_optimum = len(point), programme.unit, bool(point.any())
-    tight = 0
+    size, unit, tight = len(point), programme.unit, 0
     if near_optimum:  # When classes overlap, every row is tight, and a part of them misleads.
         tight = int(np.count_nonzero(np.abs(programme.residuals(point)) < tol.NEARLY_ACTIVE * unit))
     batch = max(4 * size, _LEAST_BATCH, min(tight, 12 * size))
     working = WorkingSet(programme, point, batch, _MAX_ROUNDS)
     if near_optimum and (FREE in vertex.members or np.abs(vertex.inverse).max() > _LOOSE_VERTEX):
         working.widen(2 * batch)
-    point, breakdowns = point / unit, 0
+    point, breakdowns, level = point / unit, 0, -np.inf
     with budget.at_most(limit) as trial:
         while True:
             try:
@@ -131,7 +144,10 @@ def _exchange(
                 working.widen(len(working.terms) + batch)
                 continue
             tolerance = unit * _feasibility_tolerance(point)
-            if trial.exceeded or not working.grow(unit * point, tolerance):
+            # A level that no longer rises leaves only the search for a point that attains it.
+            has_risen, level = point[-1] > level + tol.CROSSOVER_GAP, point[-1]
+            working.batch = batch if has_risen else 2 * batch
+            if trial.exceeded or not working.grow(unit * point, tolerance, prune=has_risen):
                 break
     if trial.exceeded and (budget.spend() or programme.has_limits):
         return None
@@ -192,11 +208,42 @@ def _vertex(programme: Programme, candidates: Ints, anchor: Floats) -> Vertex:
     return Vertex.from_candidates(*_inequalities(programme, members), anchor)
 
 
-def _cold_vertex(programme: Programme) -> Vertex:
+def _lawson_start(programme: Programme) -> Floats:
+    """A few steps of Lawson's algorithm: least squares, with each row's weight times its error.
+
+    It converges slowly, but its first steps already bring out the rows that matter, and halve
+    the number of pivots.
+    """
+    point, matrix, terms = programme.origin(), programme.matrix, programme.terms
+    if programme.has_limits or not matrix.is_dense or terms.targets.max() == np.inf:
+        return point
+    n_rows, (upper, lower) = matrix.n_rows, terms.targets[:-1].reshape(2, -1)
+    wanted, scales = (upper - lower) / (2 * programme.unit), 1 / terms.rates[:n_rows]
+    weights = np.abs(wanted) * scales
+    if weights.max() < _EVEN_ERRORS * weights.mean():
+        return point
+    if 2 * (count := 4 * len(point) + 200) < n_rows:
+        # The worst rows, and a sample that stands for the others.
+        shares = np.zeros(n_rows)
+        shares[:: n_rows // count], shares[smallest(-weights, count)] = n_rows // count, 1.0
+        rows = shares.nonzero()[0]
+        matrix, wanted, scales = matrix.on_rows(rows), wanted[rows], scales[rows]
+        weights = weights[rows] * shares[rows]
+    for _ in range(_LAWSON_STEPS):
+        weights += _LEAST_LAWSON_WEIGHT * weights.max()
+        squares = weights * scales * scales
+        solve = matrix.factorise_roughly(squares, None, 0.0)
+        move = solve(matrix.transpose_times(squares * wanted))
+        weights *= np.abs(wanted - matrix.times(move)) * scales
+    point[:-1] = move * programme.unit
+    return point
+
+
+def _cold_vertex(programme: Programme, point: Floats) -> Vertex:
     """The worst rows that are independent, each on the edge that makes its multiplier positive."""
-    origin, n_edges = programme.origin(), _floor(programme.terms)
+    origin, n_edges = point / programme.unit, _floor(programme.terms)
     size, n_rows, terms = len(origin), n_edges // 2, programme.terms
-    room = terms.targets[:n_edges] / terms.rates[:n_edges]
+    room = ((-programme.residuals(point) if point.any() else terms.targets) / terms.rates)[:n_edges]
     worst = smallest_in_order(room, 2 * size)
     # In a band that fits one batch, a poor start costs less than the test for it.
     if n_edges > _LEAST_BATCH and are_clustered(programme, room, worst):
@@ -262,19 +309,23 @@ def _dual_pivots(
     perturbation: float,
     budget: Budget,
 ) -> None:
-    """Bring in the most violated constraint, until there is none."""
+    """Bring in a violated inequality, until there is none.
+
+    That is the most violated one, or in a wide programme that of the steepest edge: the violation
+    counts over the length `√(1 + ‖α_j‖²)` of the step that the multipliers would take.
+    """
     members, rows, bounds = inequalities
-    rows = np.asfortranarray(rows) if rows.shape[1] < _COLUMN_MAJOR_WIDTH else rows
-    size = len(multipliers)
-    least = perturbation * jitter(size)
+    size, least = len(multipliers), perturbation * jitter(len(multipliers))
+    rows = np.asfortranarray(rows) if size < _COLUMN_MAJOR_WIDTH else rows
     multipliers = np.maximum(multipliers, least)
     free = (vertex.members == FREE).nonzero()[0].tolist()
-    point = vertex.point()
-    tolerance = _feasibility_tolerance(point)
+    point, squares = vertex.point(), None
+    excess, tolerance = rows.dot(point) - bounds, _feasibility_tolerance(point)
+    if size > _STEEPEST_EDGE_WIDTH and excess.max() > tolerance:
+        tableau = rows @ vertex.inverse
+        squares = 1 + np.einsum("ij,ij->i", tableau, tableau)
     for _ in range(_max_pivots(vertex)):
-        excess = rows.dot(point)
-        excess -= bounds
-        worst = int(excess.argmax())
+        worst = (excess if squares is None else (excess - tolerance) / np.sqrt(squares)).argmax()
         violation = excess.item(worst)
         if violation <= tolerance or not budget.spend():
             return
@@ -286,24 +337,32 @@ def _dual_pivots(
             rates = alpha.copy()
             rates[free], multipliers[free] = np.abs(alpha[free]), least[free]
         slot = int((rates / multipliers).argmax())
-        pivot = rates.item(slot)
-        if not pivot >= tol.SMALL_DUAL_PIVOT:
+        if not (pivot := rates.item(slot)) >= tol.SMALL_DUAL_PIVOT:
             safe = rates > tol.SMALL_DUAL_PIVOT * rates.max()
             slot = int(np.where(safe, rates / multipliers, 0.0).argmax())
-            pivot = rates.item(slot)
-            if not pivot > 0:
+            if not (pivot := rates.item(slot)) > 0:
                 raise np.linalg.LinAlgError("No pivot.")
         step = multipliers.item(slot) / pivot
         multipliers = daxpy(alpha, multipliers, size, -step)
         multipliers[slot] = step
         np.maximum(multipliers, least, out=multipliers)
+        if squares is not None:
+            # With c_j = α_j[slot] / α[slot], each becomes itself − 2 c_j α_j·α + c_j² (1 + ‖α‖²).
+            column = rows.dot(vertex.inverse[:, slot] / alpha.item(slot))
+            products = rows.dot(vertex.inverse.dot(alpha + alpha))
+            squares -= column * daxpy(column, products, len(rows), -1 - alpha.dot(alpha))
+            np.maximum(squares, 1.0, out=squares)
         vertex.exchange(slot, members[worst], row, bounds[worst], alpha)
         if slot in free:
             free.remove(slot)
-        point = vertex.inverse.dot(vertex.values)
-        if violation < tol.NEAR_ROUNDING:
+        if violation < tol.NEAR_ROUNDING or not vertex.updates:
             point = vertex.point()
-            tolerance = _feasibility_tolerance(point)
+            excess, tolerance = rows.dot(point) - bounds, _feasibility_tolerance(point)
+        elif squares is not None:
+            excess = daxpy(column, excess, len(rows), -violation)
+        else:
+            excess = rows.dot(vertex.inverse.dot(vertex.values))
+            excess -= bounds
 
 
 def _primal_pivots(

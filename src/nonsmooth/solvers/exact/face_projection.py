@@ -22,7 +22,7 @@ from nonsmooth.solvers.exact import tolerances as tol
 from nonsmooth.solvers.exact.interior_point import FAR, NormalEquations, Path, typical_residual
 from nonsmooth.solvers.exact.programme import Face, Programme
 from nonsmooth.solvers.exact.row_generation import WorkingSet
-from nonsmooth.solvers.linalg.dense import EPS, median_element, smallest
+from nonsmooth.solvers.linalg.dense import EPS, median_element
 
 _MAX_STEPS, _MAX_SCREENED_STEPS = 250, 20
 """A screened path is near its end, unless a sign was fixed wrongly."""
@@ -40,7 +40,7 @@ _DIVERGED = 1e30
 # Row generation pays from this many terms a column and in all, unless a factorisation costs more
 # than this many operations a term.
 _TERMS_PER_COLUMN, _LEAST_TERMS, _OPERATIONS_PER_TERM = 8, 1000, 10_000
-_MAX_ROUNDS = 6
+_MAX_ROUNDS = 10
 # Screening pays from this many terms a column and in all, once at most this share is undecided.
 _SCREENED_PER_COLUMN, _LEAST_SCREENED, _UNDECIDED_SHARE = 10, 1500, 0.2
 DECIDED = 10.0
@@ -50,27 +50,34 @@ DECIDED = 10.0
 def minimise_by_path(programme: Programme, budget: Budget, spread: float = 1.0) -> Face:
     """`spread` is that of `Path.start`. The budget takes effect only once the limits are met."""
     working = path_working_set(programme, programme.origin())
+    path, terms = None, working.terms
     while True:
         part, rows = programme.on_terms(working.terms)
         part = replace(part, unit=typical_residual(part))
-        whole = None if working.is_complete else programme
-        face = _follow(Path.start(part, part.unit, spread), budget, whole)
-        if budget.exceeded or not working.grow(face.point, programme.rounding):
+        is_warm = path is not None
+        if path is None:
+            path = Path.start(part, part.unit, spread)
+        else:
+            path = path.extended(part, working.terms.searchsorted(terms))
+        terms = working.terms
+        face = _follow(path, budget, None if working.is_complete else programme)
+        if not budget.exceeded and working.grow(face.point, programme.rounding):
+            continue
+        if budget.exceeded or face.error <= _LEVEL_ERROR or not is_warm:
             return face.among(programme.matrix.n_rows, rows)
+        path = None  # A warm start can be too far from the centre to recover.
 
 
 def path_working_set(programme: Programme, point: Floats) -> WorkingSet:
-    """One that holds all terms where rounds would not pay, as each starts its path afresh."""
+    """One that holds all terms where rounds would not pay."""
     matrix: Any = programme.matrix
-    n_sparse, leading = (0, 0) if matrix.is_dense else (matrix.n_sparse, matrix.layout.leading)
+    leading = 0 if matrix.is_dense else matrix.layout.leading
     whole = programme.n_sloped > 0
     whole |= programme.n_terms < max(_TERMS_PER_COLUMN * matrix.width, _LEAST_TERMS)
     whole |= (matrix.width - leading) ** 3 > _OPERATIONS_PER_TERM * programme.n_terms
-    if not whole and n_sparse and matrix.layout.bandwidth:
-        # Where splines fit a curve on a grid, the error's peaks move in every round.
-        tightest = np.sort(smallest(-programme.residuals(point), 4 * matrix.width))
-        whole = bool(np.mean(np.diff(tightest) == 1) > 0.5)
-    batch = programme.n_terms if whole else 4 * matrix.width - 2 * n_sparse + 100
+    # Where sparse columns fetch their own tightest terms, the batch needs fewer for them.
+    n_fetching = 0 if matrix.is_dense or matrix.layout.bandwidth else matrix.n_sparse
+    batch = programme.n_terms if whole else 4 * matrix.width - 2 * n_fetching + 100
     return WorkingSet(programme, point, batch, _MAX_ROUNDS)
 
 
@@ -107,10 +114,9 @@ def _follow(path: Path, budget: Budget, whole: Programme | None, screen: bool = 
             del history[0]
         if history[-1][0] >= 3 * gap:
             history.append((gap, path.ratios))
-        if whole and gap < _ROUGH * abs(path.point[-1]) and meets_limits(0.0):
-            excess = whole.residuals(path.point) - gap * whole.terms.rates
-            if abandoned := excess.max() > rounding:
-                break
+        has_shape = whole and gap < _ROUGH * abs(path.point[-1]) and meets_limits(0.0)
+        if whole and has_shape and (abandoned := path.overshoots(whole)):
+            break
         faces = []
         if gap <= threshold and history[0][1].any():
             objective = _objective(programme, path.point, path.residuals, path.multipliers)

@@ -41,13 +41,14 @@ _LIMIT_WEIGHT, _LIGHT_LIMIT_WEIGHT = 0.1, 1e-8
 """Of `Design`. A limit that is not reached can keep a weak direction from being whitened."""
 _SPREADS = (1.0, 1e4, 1e7)
 """Of `Path.start`. Limits may leave only weights that are far from the data's."""
-_CELLS_PER_ENTRY, _FEW_CELLS = 4, 2000
-"""Up to these, a dense array is no larger than the copies that a sparse fit makes."""
-_QUICK_WHEN_DENSE, _SLOW_WHEN_DENSE = 2e9, 2e7
-"""Rows × columns²: about a second, and a hundredth of one."""
-_MANY_INDICATORS, _INDICATOR_SHARE, _SAMPLED_ROWS = 64, 0.1, 32
-"""An array counts as one-hot from this many columns, if in these rows at most this share of the
-entries is nonzero, and of the columns is no indicator."""
+_CELLS_PER_ENTRY = 4
+"""Up to this, a dense array is no larger than the copies that a sparse fit makes."""
+SMALL_WORK = 1e7
+"""Rows × columns² of a dense fit that takes no longer than setting up a sparse one."""
+_SLOW_WHEN_DENSE, _QUICK_WHEN_DENSE = 2e7, 2e9
+"""The same of one that takes a hundredth of a second, and about a second."""
+_MANY_COLUMNS, _SPARSE_SHARE, _SAMPLED_ROWS = 64, 0.1, 32
+"""An array is sparse from this many columns, if at most this share of these rows is not 0."""
 _CLEAR_RCOND = 1e-5
 """Far above any rounding of the data, which only the dense basis can tell from a weak direction."""
 _TABLEAU_ROWS_PER_COLUMN, _TABLEAU_WORK = 4, 4e6
@@ -172,7 +173,10 @@ def _attempts(problem: Problem, request: Request) -> Iterator[Fit | None]:
     is_limited = bool(problem.alpha or problem.bounds or problem.constraints)
     work = n_rows * n_features**2
     if problem.is_sparse:
-        if n_rows * n_features > _CELLS_PER_ENTRY * X.size + _FEW_CELLS:
+        if (
+            work > SMALL_WORK / (4 if is_limited else 1)
+            and n_rows * n_features > _CELLS_PER_ENTRY * X.size
+        ):
             if request.min_norm and is_wide(problem):
                 yield _fit_in_row_span(problem, request)
             yield from _design_attempts(problem, request)
@@ -180,7 +184,7 @@ def _attempts(problem: Problem, request: Request) -> Iterator[Fit | None]:
                 return
         # Only dense columns are made orthogonal, which nearly dependent ones need.
         problem = replace(problem, X=X.toarray())
-    elif (is_limited or request.min_norm) and (thin := _one_hot_as_sparse(problem)) is not None:
+    elif (is_limited or request.min_norm) and (thin := _as_sparse(problem)) is not None:
         clear = thin if is_limited else replace(thin, rcond=_CLEAR_RCOND)
         fit = next(_design_attempts(clear, request))
         yield None if fit and fit.solution.n_dropped else fit
@@ -190,7 +194,11 @@ def _attempts(problem: Problem, request: Request) -> Iterator[Fit | None]:
             yield fit_near_rows(problem, request)
         else:
             yield fit_worst_rows(problem, request, _fit_on)
-        yield _fit_on(BasisBackend(problem, build_basis(problem, request.tie_break)), request)
+        basis = build_basis(problem, request.tie_break)
+        yield _fit_on(BasisBackend(problem, basis), request)
+        if problem.loss.weights is not None and request.min_norm and not basis.n_dropped:
+            # Light rows let a vertex lie so far out that heavy ones round. A path stays near.
+            yield _fit_on(DesignBackend(problem, LimitRows(problem), _LIMIT_WEIGHT, 1.0), request)
         return
     is_short = n_rows <= _TABLEAU_ROWS_PER_COLUMN * n_features or work <= _TABLEAU_WORK
     if problem.alpha and is_short and problem.constraints is None and problem.rcond is None:
@@ -277,17 +285,19 @@ def _fit_in_row_span(problem: Problem, request: Request) -> Fit | None:
     return replace(fit, solution=found, resolved_loss=loss)
 
 
-def _one_hot_as_sparse(problem: Problem) -> Problem | None:
-    """The same problem, if its many columns are nearly all zeros and ones."""
+def _as_sparse(problem: Problem) -> Problem | None:
+    """The same problem, if its many columns are nearly all zeros, as with factors and splines."""
     X, (n_rows, n_features) = problem.X, problem.X.shape
-    if not _MANY_INDICATORS <= n_features < n_rows or problem.rcond is not None:
+    if not _MANY_COLUMNS <= n_features < n_rows or problem.rcond is not None:
         return None
     if n_rows * n_features**2 < _SLOW_WHEN_DENSE:
         return None
     sample = X[:: n_rows // _SAMPLED_ROWS]
-    indicators = ((sample == 0) | (sample == 1)).all(axis=0)
-    share = np.count_nonzero(sample) / sample.size
-    if share > _INDICATOR_SHARE or indicators.mean() < 1 - _INDICATOR_SHARE:
+    if np.count_nonzero(sample) > _SPARSE_SHARE * sample.size:
+        return None
+    # Only the dense basis leaves out the rounding of the data, of which indicators have none.
+    is_exact = problem.precision.epsilons is None and not problem.precision.printed
+    if not is_exact and ((sample == 0) | (sample == 1)).all(axis=0).mean() < 1 - _SPARSE_SHARE:
         return None
     from scipy import sparse
 

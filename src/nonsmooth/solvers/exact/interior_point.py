@@ -14,7 +14,7 @@ from typing import Literal
 
 import numpy as np
 
-from nonsmooth.arrays import Floats
+from nonsmooth.arrays import Floats, Ints
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.exact import tolerances as tol
 from nonsmooth.solvers.exact.programme import Programme
@@ -35,6 +35,12 @@ _CAUTIOUS = 0.8
 """Of the way to the boundary. Neighbours on a grid block a path that runs close to them."""
 _SAFE_CENTRING = 0.3
 """Of the gap: the aim of a plain Newton step, taken after the gap has risen."""
+_ROUGH = 0.05
+"""Of the level: a gap at which `approach` starts to look at the terms outside its working set."""
+_OVERSHOOT = 0.25
+"""Of the active terms' slack: a violation for which more terms are fetched at once."""
+_LEAST_PRODUCT = 0.2
+"""Of the mean product `s z`: what each has at least when a path goes on with more terms."""
 _MAX_REFINEMENTS = 6
 _WORSE = 1e3
 """The growth of the residual at which conjugate gradients are given up."""
@@ -156,11 +162,14 @@ class Path:
         self._dual_size, self._primal_size, self._gap_rose = dual_size, primal_size, False
 
     @classmethod
-    def start(cls, programme: Programme, unit: float, spread: float = 1.0) -> "Path":
+    def start(
+        cls, programme: Programme, unit: float, spread: float = 1.0, is_near: bool = False
+    ) -> "Path":
         """At `x = 0`, with products `s z` that are alike, and the least slacks about `unit`.
 
         Limits may leave only points far from the start. Then a large `spread` multiplies the
-        slacks and the limits' multipliers, so that the path can get there.
+        slacks and the limits' multipliers, so that the path can get there. If the start `is_near`
+        the optimum, the multipliers start near their terms' slopes.
         """
         terms, sloped, paired = programme.terms, programme.n_sloped, programme.n_paired
         point, residuals, soft = programme.origin(), -terms.targets, programme.is_soft
@@ -181,9 +190,48 @@ class Path:
         slack += unit / 2 * np.concatenate([margins, ones, margins])
         # With u = 0, the sloped terms balance from the start.
         below = np.where(terms.low[:sloped] < 0, -terms.low[:sloped], widths / 2)
+        if is_near:
+            below = widths * slack[paired:] / (slack[:sloped] + slack[paired:])
         limits = spread * usual * unit / slack[sloped:paired]
         dual = np.concatenate([below, limits, widths - below])
         return cls(programme, point, slack, dual, max(usual, float(expected.max())), size)
+
+    def overshoots(self, whole: Programme) -> bool:
+        """Whether the point violates a term of `whole` by more than the rest of the path can mend.
+
+        The gap over the sum of the multipliers is how far the active terms are from their edges.
+        """
+        residuals, allowed = whole.residuals(self.point), self.programme.violation(self.residuals)
+        if whole.has_level:
+            residuals -= _OVERSHOOT * self.gap * whole.terms.rates
+        else:
+            allowed += _OVERSHOOT * self.gap / self.dual.sum()
+        return bool(residuals.max() > allowed + whole.rounding)
+
+    def extended(self, larger: Programme, places: Ints) -> "Path":
+        """A start near this iterate, for more inequalities. Its own are at `places` among them.
+
+        All slacks grow by the worst violation, and the multipliers rise to keep the products alike.
+        """
+        paired, point, rates = larger.n_paired, self.point.copy(), larger.terms.rates
+        old = places[: self.programme.n_paired]
+        slack = -larger.residuals(point)[:paired]
+        slack[old] = self.slack
+        least = self.gap / self.dual.sum()
+        if larger.has_level:
+            soft = rates[:paired] > 0
+            rise = 1.1 * max(-(slack[soft] / rates[:paired][soft]).min(), 0.0) + least
+            point[-1] += rise
+            slack = np.maximum(slack + rise * rates[:paired], least * ~soft)
+        else:
+            slack += 1.1 * max(-slack.min(), 0.0) + least
+        dual = np.zeros(paired)
+        dual[old] = self.dual
+        dual = np.maximum(dual, _LEAST_PRODUCT * (slack @ dual) / paired / slack)
+        path = Path(larger, point, slack, dual, self._dual_size, self._primal_size)
+        path.multipliers[paired:] = self.multipliers[len(old) :]
+        path.accuracy = self.accuracy
+        return path
 
     def step(self, heaviest: float = np.inf) -> bool:
         """False if it breaks down, which leaves the point and its multipliers as they were."""
@@ -275,16 +323,22 @@ def approach(
     if programme.n_sloped or programme.n_terms <= 4 * batch + 1:
         batch = programme.n_terms
     working = WorkingSet(programme, point, batch, _MAX_ROUNDS)
+    terms = working.with_both_edges()
+    path = Path.start(programme.on_terms(terms)[0], programme.unit, is_near=True)
+    path.accuracy = accuracy
     while True:
-        part = programme.on_terms(working.terms)[0]
-        path = Path.start(part, programme.unit)
-        path.accuracy = accuracy
         for _ in range(MAX_STEPS):
             if path.gap <= gap * programme.unit or not (budget.spend() and path.step()):
                 break
             if programme.linear is not None and not np.abs(path.point).max() < FAR * programme.unit:
                 break  # Slopes that were fixed wrongly have made the programme unbounded.
-        if budget.exceeded or not working.grow(path.point, 0.0, ignore):
+            has_shape = not working.is_complete and path.gap < _ROUGH * abs(path.point[-1])
+            if has_shape and path.overshoots(programme):
+                break
+        arrived = path.gap <= gap * programme.unit
+        if budget.exceeded or not working.grow(path.point, 0.0, ignore * arrived):
             weights = np.zeros(programme.n_terms)
-            weights[working.terms] = path.weights
+            weights[terms] = path.weights
             return path.point, weights
+        before, terms = terms, working.with_both_edges()
+        path = path.extended(programme.on_terms(terms)[0], terms.searchsorted(before))

@@ -15,6 +15,9 @@ from nonsmooth.solvers.exact.backends import Backend, Optimum
 from nonsmooth.solvers.exact.programme import Programme, Terms
 from nonsmooth.solvers.linalg.dense import median_element
 
+_NO_EDGE = np.array([-np.inf, 0.0])
+"""Looked up by whether there is an edge, which on random signs is far quicker than `np.where`."""
+
 
 def minimise_absolute(
     backend: Backend, budget: Budget, linear: Floats | None = None
@@ -56,9 +59,9 @@ def minimise_absolute(
         return None
     point, pinned = point + backend.unweighted(face.point[:-1]), face.pinned
 
-    above = face.multipliers[: len(targets)] > (low + high) / 2
-    bottom = np.where(above | pinned[: len(targets)], targets, -np.inf)
-    top = np.where(above & ~pinned[: len(targets)], np.inf, targets)
+    above, is_pinned = face.multipliers[: len(targets)] > (low + high) / 2, pinned[: len(targets)]
+    bottom = targets + _NO_EDGE.take(above | is_pinned)
+    top = targets - _NO_EDGE.take(~above | is_pinned)
     if len(backend.low):
         # A limit's row that is pinned lies on whichever of its kinks is nearest.
         kinks = np.array([backend.low, backend.high, np.full(len(backend.low), np.inf)])

@@ -14,6 +14,7 @@ activations usually two to five.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -21,9 +22,8 @@ from nonsmooth.arrays import Bools, Floats, Ints
 from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.exact import tolerances as tol
-from nonsmooth.solvers.exact.backends import Backend, Optimum
+from nonsmooth.solvers.exact.backends import NARROW_WIDTH, Backend, Optimum
 from nonsmooth.solvers.exact.certificate import last_refuted_level
-from nonsmooth.solvers.exact.minimum_norm import NARROW_WIDTH
 from nonsmooth.solvers.exact.programme import Programme, Terms
 from nonsmooth.solvers.linalg.dense import EPS, median_element, norm
 
@@ -144,11 +144,8 @@ class _Search:
         """The lowest level that is worth a test, and `Optimum.floor`."""
         self.vertex: Ints | None = None
         self.has_started, self._from_vertex, self._tested = False, False, np.nan
-        self._weight_of_level, self._rates = 1.0, np.ones(2 * len(y))
-        """With the identity, the level is `t` times the first, and the edges have these rates."""
-        if self.weights is not None and backend.row_scales is None:
-            self._weight_of_level = median_element(self.weights)
-            self._rates = np.tile(self._weight_of_level / self.weights, 2)
+        self._weight_of_level = 1.0
+        """With the identity, the level is this times the programme's `t`."""
 
     def edges(self, level: float) -> tuple[Floats, Floats]:
         error = level if self.weights is None else level / self.weights
@@ -195,7 +192,7 @@ class _Search:
 
     def test(self, level: float) -> None:
         """Minimise `t` subject to `low_i − q_i t ≤ z_i ≤ high_i + p_i t`, for rates `p` and `q`."""
-        backend, room, rates = self.backend, self._room(level), self._rates
+        backend, room, rates = self.backend, self._room(level), self._rates()
         finite = np.isfinite(room)
         n_finite = np.count_nonzero(finite)
         if room.min() == -np.inf or not (n_finite or self.has_limits):
@@ -247,9 +244,9 @@ class _Search:
             imbalance = norm(by_row[rows] @ backend.weighted.dense_rows(rows))
         else:
             imbalance = norm(backend.weighted.transpose_times(by_row))
-        imbalance /= total * self._weight_of_level
-        if not imbalance <= tol.LARGEST_IMBALANCE:
+        if not imbalance <= tol.LARGEST_IMBALANCE * np.abs(by_row[rows]).sum():
             return
+        imbalance /= total * self._weight_of_level
         u, y, z, slack = u / total, self.y[support], self.predictions[support], 0.0
         if self.has_limits:
             at = rows[len(support) :]
@@ -274,17 +271,18 @@ class _Search:
             self.multipliers[support] = u
             self.support, self.pinned, self._from_vertex = support, pinned, self.vertex is not None
 
-    def optimum(self, trace: Floats) -> Optimum:
+    def optimum(self, trace: Floats, slack: float = 0.0) -> Optimum:
+        """With a `slack` in the level, its set is wider than that of the optima."""
         backend, n_data, support = self.backend, len(self.y), self.support
         on_floor = self.loss <= self.floor + self.margin and self.next_level > self.floor
         level = max(self.loss, self.next_level) if on_floor else self.loss
-        low, high = self.edges(level + self.resolution)
+        low, high = self.edges(level + self.resolution + slack)
         size = float(np.abs(self.predictions[:n_data]).max())
         # Complementary slackness: where the multipliers leave no gap, their rows are on their
         # edges at every optimum.
         u = self.multipliers[support]
         gap = u @ (np.where(u > 0, high[support], low[support]) - self.predictions[support])
-        pinned = self.pinned & (gap <= tol.ZERO_GAP * self.heaviest * size)
+        pinned = self.pinned & (not slack and gap <= tol.ZERO_GAP * self.heaviest * size)
         if not self._from_vertex and len(self.point) <= NARROW_WIDTH:
             # A path also pins rows whose multipliers merely fade slowly. This tie-break needs none.
             pinned &= np.abs(self.multipliers) > tol.PINNING_MULTIPLIER * self._weight_of_level
@@ -305,6 +303,7 @@ class _Search:
             self.floor,
             trace,
             tuple(self.earlier),
+            None if slack else partial(self.optimum, trace, self.margin / 2),
         )
 
     def _room(self, level: float) -> Floats:
@@ -313,6 +312,14 @@ class _Search:
         if (scales := self.backend.row_scales) is None:
             return np.concatenate([high - z, z - low])
         return np.concatenate([scales * (high - z), scales * (z - low)])
+
+    def _rates(self) -> Floats:
+        """Of the edges, with the identity. `t` is in units of the rows that decide the loss."""
+        if self.weights is None or self.backend.row_scales is not None:
+            return np.ones(2 * len(self.y))
+        errors = np.abs(self.activation.value(self.predictions[: len(self.y)]) - self.y)
+        self._weight_of_level = max(median_element(self.weights), self.loss / (errors.max() or 1.0))
+        return np.tile(self._weight_of_level / self.weights, 2)
 
     def _rounding(self) -> float:
         """Of a typical row of the programme."""

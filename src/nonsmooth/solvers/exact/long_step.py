@@ -184,7 +184,7 @@ def minimise_by_long_steps(
     else:
         vertex = _Inverse(programme, kinks.rows, targets, start)
     members, real = vertex.members, vertex.members != FREE
-    usual = median_element(widths[: programme.n_sloped]) / 2
+    usual = median_element((programme.terms.high - programme.terms.low)[: len(shifts)]) / 2
     scales = np.minimum(widths / 2, usual)  # The size of each term's multiplier.
     margins = np.maximum(tol.OPTIMAL_SLOPE * scales, tol.SUM_ROUNDING * usual)
     # The limits of the members' multipliers. A coordinate that is merely held has none to spare.

@@ -15,15 +15,20 @@ from nonsmooth.arrays import Bools, Floats, Ints
 from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.exact import tolerances as tol
-from nonsmooth.solvers.exact.backends import Backend, DesignBackend, Optimum
+from nonsmooth.solvers.exact.backends import NARROW_WIDTH, Backend, DesignBackend, Optimum
 from nonsmooth.solvers.exact.interior_point import approach
 from nonsmooth.solvers.exact.programme import Programme, Terms
 from nonsmooth.solvers.exact.quadratic import SumOfSquares, by_least_distance, by_path, signed_rows
-from nonsmooth.solvers.linalg.dense import Cholesky, jitter, median_element, norm, null_space
+from nonsmooth.solvers.linalg.dense import (
+    SAFE_CONDITION,
+    Cholesky,
+    jitter,
+    median_element,
+    norm,
+    null_space,
+)
 from nonsmooth.solvers.linalg.matrix import Curvature, DenseMatrix
 
-NARROW_WIDTH = 80
-"""Columns up to which a sparse matrix is quicker with its pinned rows eliminated."""
 _ACTIVE_SET_WIDTH = 150
 """Unknowns up to which the active-set method is quicker than the path."""
 _MAX_RESCALINGS = 4
@@ -60,11 +65,15 @@ def minimum_norm(backend: Backend, optimum: Optimum, budget: Budget) -> Optimum:
             # Tolerances follow the size of the start, so a much smaller answer is solved for again.
             if budget.exceeded or 10 * np.abs(point).max() >= np.abs(start).max():
                 break
+            point = _back_inside(backend, optimum, point)
         if active is not None and not budget.exceeded:
             duals = _norm_multipliers(backend, optimum, point, active)
     if duals is None and not matrix.is_dense:
         assert isinstance(backend, DesignBackend)
         point, duals = _with_equations(backend, optimum, budget)
+    if duals is None and optimum.relaxed is not None and not budget.exceeded:
+        # The optima can form a sliver that rounding blurs. A slightly higher level has room.
+        return minimum_norm(backend, optimum.relaxed(), budget)
     return replace(
         optimum,
         point=point,
@@ -162,6 +171,17 @@ def _by_elimination(
     if result[1] is None and not is_narrow:
         result = judged(*by_least_distance(programme, objective, budget))
     return result
+
+
+def _back_inside(backend: Backend, optimum: Optimum, point: Floats) -> Floats:
+    """Undo what the rounding of a long move has added to the rows on their edges."""
+    predictions = backend.matrix.times(point)
+    missed = predictions.clip(optimum.low, optimum.high) - predictions
+    rows = np.flatnonzero(optimum.pinned | (missed != 0))
+    if not missed.any() or np.abs(missed).max() > tol.ON_EDGE * np.abs(optimum.point).max():
+        return point
+    block = backend.matrix.dense_rows(rows)
+    return point + np.linalg.lstsq(block, missed[rows], rcond=1 / SAFE_CONDITION)[0]
 
 
 def _heaviness(problem: Problem) -> float:

@@ -145,10 +145,12 @@ class Programme:
         """The programme of those terms alone, in rising order, and the rows that it keeps."""
         if len(which) == self.n_terms:
             return self, np.arange(self.matrix.n_rows)
-        part, used = self.terms.chosen(which), np.zeros(self.matrix.n_rows, dtype=bool)
-        used[part.rows] = True
-        rows = np.flatnonzero(used)
-        part = part._replace(rows=rows.searchsorted(part.rows))
+        part = self.terms.chosen(which)
+        rows, places = part.rows, np.arange(len(which))
+        # A row for each term makes them runs. That is the quicker unless most rows have two.
+        if self.matrix.is_dense and self.has_level:
+            rows, places = np.unique(rows, return_inverse=True)
+        part = part._replace(rows=places)
         return replace(self, matrix=self.matrix.on_rows(rows), terms=part), rows
 
     def fixing(self, slopes: Floats, kept: Ints) -> tuple["Programme", Ints]:
@@ -235,5 +237,5 @@ class Face:
     def among(self, n_rows: int, rows: Ints) -> "Face":
         """The same in a larger matrix, of which it has those `rows`."""
         pinned = np.zeros(n_rows, dtype=bool)
-        pinned[rows] = self.pinned
+        pinned[rows[self.pinned]] = True
         return replace(self, multipliers=scatter(self.multipliers, rows, n_rows), pinned=pinned)

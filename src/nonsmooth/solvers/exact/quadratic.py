@@ -33,6 +33,8 @@ _LEAST_ROOM = 1e-3
 """Of the usual room: the first slack of a term that starts on its edge."""
 _SLOPE_SHARE = 1e-3
 """An imbalance moves the point in proportion, but a gap may by its square root."""
+_ROUGH = 0.01
+"""Of the sum of squares: a gap at which the terms outside the working set are looked at."""
 _VANISHED = 1e-12
 """Of the first sum of squares: the least that gaps are compared with."""
 
@@ -126,32 +128,47 @@ def by_path(programme: Programme, start: Floats, budget: Budget) -> tuple[Floats
     """
     start = np.append(start, 0.0)
     working = path_working_set(programme, start)
+    path, terms, first = None, working.terms, _sum_of_squares(programme, start)
     while True:
         part, rows = programme.on_terms(working.terms)
-        point, multipliers = _follow(part, start, budget)
-        if multipliers is None:
-            return point[:-1], None
-        if not working.grow(point, tol.INSIDE_OPTIMA * programme.size / 100):
+        is_warm = path is not None
+        if path is None:
+            room, size = -part.residuals(start)[: part.n_paired], programme.size
+            slack = np.maximum(room, _LEAST_ROOM * (min(median_element(room), size) or size))
+            path = Path(part, start, slack, first / len(slack) / slack, first / size, size)
+        else:
+            path = path.extended(part, working.terms.searchsorted(terms))
+        whole, terms = None if working.is_complete else programme, working.terms
+        point, multipliers = _follow(path, first, whole, budget)
+        if not budget.exceeded and working.grow(point, tol.INSIDE_OPTIMA * programme.size / 100):
+            continue
+        if multipliers is not None:
             return point[:-1], scatter(multipliers, rows, programme.matrix.n_rows)
+        if budget.exceeded or not is_warm:
+            return point[:-1], None
+        path = None  # A warm start can be too far from the centre to recover.
 
 
-def _follow(programme: Programme, start: Floats, budget: Budget) -> tuple[Floats, Floats | None]:
-    def sum_of_squares(point: Floats) -> float:
-        slope = programme.gradient(point) + programme.gradient(0 * point)
-        return programme.constant + float(slope @ point)
+def _sum_of_squares(programme: Programme, point: Floats) -> float:
+    linear = 0.0 if programme.linear is None else programme.linear @ point[:-1]
+    return float(programme.constant + linear + programme.gradient(point) @ point)
 
-    size, first = programme.size, sum_of_squares(start)
-    room = -programme.residuals(start)[: programme.n_paired]
-    slack = np.maximum(room, _LEAST_ROOM * (min(median_element(room), size) or size))
-    path = Path(programme, start, slack, first / len(slack) / slack, first / size, size)
+
+def _follow(
+    path: Path, first: float, whole: Programme | None, budget: Budget
+) -> tuple[Floats, Floats | None]:
+    """A part of a `whole` is given up as soon as its optimum is seen to violate the rest."""
+    programme, size = path.programme, path.programme.size
     layout = getattr(programme.matrix, "layout", None)
     heaviest = _HEAVIEST_FOR_LU if layout and layout.bandwidth is None else _HEAVIEST
-    best, least, value = (start, np.zeros(0)), np.inf, first
+    best, least, value = (path.point, np.zeros(0)), np.inf, first
     for _ in range(MAX_STEPS):
         curvature = value / max(float(path.point @ path.point), _VANISHED * size**2)
         if not (budget.spend() and path.step(heaviest * curvature)):
             break
-        value = max(sum_of_squares(path.point), _VANISHED * first)
+        value = max(_sum_of_squares(programme, path.point), _VANISHED * first)
+        if whole and path.gap < _ROUGH * value and path.overshoots(whole):
+            return path.point, None
         if not path.gap <= tol.CONFIRMED_NORM_GAP * value:
             continue
         imbalance = np.abs(programme.imbalance(path.point, path.multipliers)).max()

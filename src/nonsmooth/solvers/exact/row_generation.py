@@ -32,36 +32,46 @@ class WorkingSet:
     """
 
     def __init__(self, programme: Programme, point: Floats, batch: int, rounds: int) -> None:
-        self.programme, self._batch, self._rounds = programme, batch, rounds
+        self.programme, self.batch, self._rounds = programme, batch, rounds
         terms = programme.terms
-        self._present = self._chosen = terms.targets < np.inf
+        self._present = self._chosen = self._required = terms.targets < np.inf
         if batch < programme.n_terms:
-            self._chosen = (terms.low < 0) | (terms.signs == 0)
-            limits = ~programme.is_soft
-            if programme.has_limits and np.count_nonzero(limits) <= batch:
-                self._chosen |= limits
+            self._required = terms.signs == 0
+            if programme.has_limits:
+                limits = ~programme.is_soft
+                self._required |= limits if np.count_nonzero(limits) <= batch else terms.low < 0
+            elif programme.n_paired < programme.n_terms:
+                self._required[programme.n_paired :] = True
+            self._chosen = self._required.copy()
             if not programme.matrix.is_dense:  # Ties the columns together from the start.
-                self._chosen[:: 4 * programme.n_terms // batch + 1] = True
-            moved = bool(point.any())
-            self._add(self._slack(point if moved else None), violated_only=moved)
+                self._chosen[:: programme.n_terms // (batch // 4) + 1] = True
+            self._add(self._slack(point), violated_only=bool(point[-1]))
         self.terms: Ints = self._chosen.nonzero()[0]
 
     @property
     def is_complete(self) -> bool:
         return self._chosen is self._present
 
-    def grow(self, point: Floats, tolerance: float, ignore: int = 0) -> bool:
-        """Add a batch, unless at most `ignore` other terms are violated beyond `tolerance`."""
+    def grow(self, point: Floats, tolerance: float, ignore: int = 0, prune: bool = False) -> bool:
+        """Add a batch, unless at most `ignore` other terms are violated beyond `tolerance`.
+
+        `prune` keeps only a batch of the tightest old terms. That cannot cycle while the objective
+        rises.
+        """
         if self.is_complete:
             return False
         slack = self._slack(point)
+        own, slack[self.terms] = slack[self.terms], np.inf
         if np.count_nonzero(slack < -tolerance) <= ignore:
             return False
         self._rounds -= 1
-        if self._rounds > 0:
-            self._add(slack, violated_only=True)
-        else:
+        if self._rounds <= 0:
             self._chosen = self._present
+        else:
+            if prune:
+                self._chosen = self._required.copy()
+                self._chosen[self.terms[smallest(own, 3 * self.batch // 4)]] = True
+            self._add(slack, violated_only=True)
         self.terms = self._chosen.nonzero()[0]
         return True
 
@@ -71,27 +81,37 @@ class WorkingSet:
         self._chosen[stratified_sample(self.programme, targets, pool, count)] = True
         self.terms = self._chosen.nonzero()[0]
 
-    def _slack(self, point: Floats | None) -> Floats:
-        """In units of the level, and infinite for the terms that are already there."""
+    def with_both_edges(self) -> Ints:
+        """`terms`, and all others of their rows. They cost normal equations nothing more."""
+        rows, used = self.programme.terms.rows, np.zeros(self.programme.matrix.n_rows, dtype=bool)
+        used[rows[self.terms]] = True
+        return np.flatnonzero(used[rows] & self._present)
+
+    def _slack(self, point: Floats) -> Floats:
+        """In units of the level."""
         programme, rates = self.programme, self.programme.terms.rates
-        slack = programme.terms.targets.copy() if point is None else -programme.residuals(point)
+        slack = -programme.residuals(point) if point.any() else programme.terms.targets.copy()
         if programme.has_level:
             slack /= np.where(rates > 0, rates, 1.0) if programme.has_limits else rates
-        slack[self._chosen] = np.inf
         return slack
 
     def _add(self, slack: Floats, violated_only: bool) -> None:
-        programme, count = self.programme, self._batch
+        programme, count = self.programme, self.batch
         fresh = smallest(slack, count)
-        if not programme.matrix.is_dense:
+        matrix: Any = programme.matrix
+        least = 0.0 if violated_only else np.inf
+        if matrix.is_dense:
+            # The first test is far cheaper, but a few repeated rows are enough to meet it.
+            clustered = are_clustered(programme, slack, fresh)
+            if clustered and _nearly_dependent(_rows(programme, fresh).T):
+                pool = np.flatnonzero(slack < least)
+                if len(pool) > count:
+                    fresh = stratified_sample(programme, slack, pool, count)
+        elif matrix.layout.bandwidth:  # Splines, each held by its own stretch of the grid.
+            pool = np.flatnonzero(slack < least)
+            fresh = np.append(fresh, stratified_sample(programme, slack, pool, 2 * count))
+        else:
             self._add_column_peaks(slack)
-        # The first test is far cheaper, but a few repeated rows are enough to meet it.
-        elif are_clustered(programme, slack, fresh) and _nearly_dependent(
-            _rows(programme, fresh).T
-        ):
-            pool = np.flatnonzero(slack < (0.0 if violated_only else np.inf))
-            if len(pool) > count:
-                fresh = stratified_sample(programme, slack, pool, count)
         self._chosen[fresh] = True
         self._chosen &= self._present
 
@@ -137,8 +157,11 @@ def stratified_sample(programme: Programme, slack: Floats, pool: Ints, count: in
         return pool
     leverage = programme.matrix.leverages[programme.terms.rows[pool]].cumsum()
     marks = np.linspace(0, leverage[-1], count // 2, endpoint=False)
-    starts = np.unique(leverage.searchsorted(marks))
+    starts = leverage.searchsorted(marks)
+    starts = starts[np.diff(starts, prepend=-1) > 0]
     values = slack[pool]
     least = np.repeat(np.minimum.reduceat(values, starts), np.diff(starts, append=len(pool)))
     peaks = np.flatnonzero(values == least)
-    return pool[np.union1d(starts, peaks[peaks.searchsorted(starts)])]
+    chosen = np.zeros(len(pool), dtype=bool)
+    chosen[starts] = chosen[peaks[peaks.searchsorted(starts)]] = True
+    return pool[chosen]

@@ -36,17 +36,17 @@ def minimise_by_screening(programme: Programme, budget: Budget) -> Face | None:
 
     This is iterative refinement: each round fits what the last one left of the targets.
     """
-    matrix, low, high = programme.matrix, programme.terms.low, programme.terms.high
+    matrix, low = programme.matrix, programme.terms.low
     point, residuals, linear = programme.origin(), -programme.terms.targets, programme.linear
     multipliers, error, vertex = np.zeros(len(low)) if linear is None else None, 0.0, None
-    terms = programme.slopes(residuals) * residuals
+    terms = _slopes(programme, residuals) * residuals
     for perturbation in tol.TARGET_PERTURBATIONS:
         sizes = np.abs(residuals)
         unit = median_element(sizes[sizes > tol.SUM_ROUNDING * median_element(sizes)])
         face = _screen(programme.with_targets(residuals / -unit), perturbation, budget)
         move = unit * face.point
         moved = residuals + matrix.times(move[:-1])
-        moved_terms = programme.slopes(moved) * moved
+        moved_terms = _slopes(programme, moved) * moved
         rise = 0.0 if linear is None else linear @ move[:-1]
         if improved := moved_terms.sum() + rise <= terms.sum() * (1 + tol.SUM_ROUNDING):
             point, residuals, terms, vertex = point + move, moved, moved_terms, None
@@ -65,8 +65,14 @@ def minimise_by_screening(programme: Programme, budget: Budget) -> Face | None:
             break
     if multipliers is None:
         return None
-    pinned = np.minimum(multipliers - low, high - multipliers) > tol.PINNING_MULTIPLIER
+    pinned = np.abs(multipliers - (low[0] + 1)) < 1 - tol.PINNING_MULTIPLIER
     return Face(point, multipliers, pinned, vertex=vertex)
+
+
+def _slopes(programme: Programme, residuals: Floats) -> Floats:
+    slopes = np.copysign(1.0, residuals)
+    slopes += programme.terms.low[0] + 1
+    return slopes
 
 
 def _imbalance(programme: Programme, multipliers: Floats) -> Floats:
@@ -107,9 +113,11 @@ def _screen(programme: Programme, perturbation: float, budget: Budget) -> Face:
     near, far_from_optimum = np.zeros(n_rows, dtype=bool), width > _SIMPLEX_WIDTH
     while not budget.exceeded:
         near[smallest(distances, count)] = True
-        rows, slopes = near.nonzero()[0], programme.slopes(residuals)
+        rows, slopes = near.nonzero()[0], _slopes(programme, residuals)
         slopes[rows] = 0.0
-        part = programme.fixing(slopes, rows)[0] if len(rows) < n_rows else programme
+        part = programme
+        if len(rows) < n_rows:
+            part = replace(programme.on_terms(rows)[0], linear=_imbalance(programme, slopes))
         start = _interior_start(part, point, budget) if far_from_optimum else point
         if budget.exceeded and start is not None:
             point = start
@@ -129,7 +137,7 @@ def _screen(programme: Programme, perturbation: float, budget: Budget) -> Face:
         if count >= n_rows:
             break
         count, far_from_optimum = 3 * count, width > _SIMPLEX_WIDTH
-    return Face(np.append(point, 0.0), programme.slopes(matrix.times(point) - targets), ~near)
+    return Face(np.append(point, 0.0), _slopes(programme, matrix.times(point) - targets), ~near)
 
 
 def _interior_start(programme: Programme, start: Floats, budget: Budget) -> Floats | None:
@@ -154,7 +162,8 @@ def _smoothed_newton(
     """
     matrix, width = programme.matrix, programme.matrix.width
     # Each term is |r| plus its mean slope times r.
-    linear = _imbalance(programme, programme.terms.low + 1)
+    is_tilted = programme.terms.low[0] != -1 or programme.linear is not None
+    linear = _imbalance(programme, programme.terms.low + 1) if is_tilted else np.zeros(width)
     point, residuals, count = np.zeros(width), -targets, len(targets) // 2
     for _ in range(_MAX_NEWTON_STEPS):
         sizes = np.abs(residuals)

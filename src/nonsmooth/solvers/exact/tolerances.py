@@ -23,7 +23,7 @@ TARGET_STORAGE = 48 * EPS
 LARGEST_ROUNDING = 1e-5
 """Of the targets' range. Predictions that round by more than this deserve a warning."""
 BOUND_MARGIN = 2e-8
-"""Of the distance to better predictions: what the multipliers' imbalance may add to the gap."""
+"""Of the distance to better predictions: the most that imbalance and limits add to a gap."""
 NEGLIGIBLE_BOUND_ERROR = 1e-11
 """Of the loss. A smaller error in the bound is not worth extended precision."""
 NEGLIGIBLE_WEIGHT = 1e-14

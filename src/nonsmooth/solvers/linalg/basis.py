@@ -23,12 +23,12 @@ from nonsmooth.solvers.linalg.rank import Cutoff, reveal_rank
 
 MAX_ROWS = 10_000
 """Of `row_span`. A square matrix of this size takes 800 MB."""
-UNEVEN_WEIGHTS = 1e3
-"""A ratio of weights. Beyond it, the rounding of a light row would matter in a heavy one."""
 _GRAM_CONDITION = 1e7
 """A Gram matrix squares this condition number, and must keep a few digits."""
-_ONE_PASS_CONDITION = 2e3
-"""Up to this condition number, one Cholesky QR is orthogonal to nine digits."""
+_ONE_PASS_CONDITION = 5e4
+"""Up to this bound on the condition number, one Cholesky QR is orthogonal to seven digits."""
+_UNREFINED_CONDITION = 2e3
+"""Up to this one, the weights lose too few digits to need iterative refinement."""
 _SAFE_SCALE = 1e100
 """Squares of larger or smaller numbers come close to overflow."""
 _SAMPLE_RCOND, _SAMPLE_MARGIN = 1e-6, 10.0
@@ -207,7 +207,8 @@ def _tall_by_gram(padded: Floats, mean: Floats, cutoff: Cutoff) -> Basis | None:
     whitener = whitener / scale[:, None]
     magnitude = np.hypot(mean, deviation[1:])
     columns = multiply_in_place(padded, whitener)
-    basis = Basis(columns, (whitener[1:],), whitener[0], mean, magnitude)
+    refinements = 0 if condition < _UNREFINED_CONDITION else 2
+    basis = Basis(columns, (whitener[1:],), whitener[0], mean, magnitude, refinements)
     return basis if condition < _ONE_PASS_CONDITION else _orthonormal(basis)
 
 
@@ -366,11 +367,12 @@ def weighted_basis(basis: Basis, weights: Floats | None) -> Basis:
     largest = weights.max()
     shares = (weights / largest)[:, None]
     columns, change = basis.columns * shares, np.eye(basis.width)
-    if shares.min() * UNEVEN_WEIGHTS < 1:
+    whitener, condition = _whitener(columns.T @ columns / len(columns))
+    if not condition < _UNREFINED_CONDITION:
         change = np.linalg.inv(np.linalg.qr(columns, mode="r"))
         columns = basis.columns @ change
         columns *= shares
-    whitener = inverse_cholesky(columns.T @ columns / len(columns)).T
+        whitener = inverse_cholesky(columns.T @ columns / len(columns)).T
     change = change @ whitener / largest
     return replace(
         basis,

@@ -23,6 +23,8 @@ _DENSE_SHARE = 0.5
 """Of a column's entries. A fuller one loses nothing by centring, and may have a large offset."""
 _FEW_COLUMNS = 500
 """Whitening this many takes a few hundredths of a second."""
+_FEW_CELLS = 50_000
+"""Of constraints that are quicker as an array than through SciPy's sparse operations."""
 _SAMPLED_ROWS = 256
 """Enough to tell a column's order of magnitude."""
 
@@ -41,6 +43,11 @@ class LimitRows:
         self.constraints: Any = np.zeros((0, n_features + 1))
         if problem.constraints is not None:
             self.constraints, limits = problem.constraints.matrix, problem.constraints.limits
+            if (
+                not isinstance(self.constraints, np.ndarray)
+                and np.prod(self.constraints.shape) <= _FEW_CELLS
+            ):
+                self.constraints = self.constraints.toarray()
             self.low, self.high = np.append(self.low, limits.low), np.append(self.high, limits.high)
 
     def __len__(self) -> int:
@@ -145,11 +152,13 @@ class Design:
             inputs = inputs - self._means
         rows = sparse.csr_array(inputs, copy=not len(limits))
         peaks = np.zeros(len(self._sparse))
-        np.maximum.at(peaks, rows.indices, np.abs(rows.data))
+        np.maximum.at(
+            peaks, rows.indices.astype(np.intp), np.abs(rows.data, out=np.empty(rows.nnz))
+        )
         scales = 1 / np.where(peaks > 0, peaks, 1.0)
         if len(limits):
             rows = sparse.vstack([rows, limits.sparse_columns(self._sparse)], format="csr")
-        rows.data *= scales[rows.indices]
+        rows.data *= scales.take(rows.indices)
         rows.sum_duplicates()
         layout = Layout.of(rows, len(problem.y))
         order = layout.order

@@ -100,7 +100,7 @@ class SparseMatrix(Matrix):
         self.sparse_part, self.dense, self.layout = sparse_part, np.asfortranarray(dense), layout
         self.n_sparse = sparse_part.shape[1]
         self.n_rows, self.width = len(dense), self.n_sparse + dense.shape[1]
-        self._transposed = sparse_part.T.tocsr() if self.n_sparse else sparse_part
+        self._transposed = sparse_part.T
         leading = layout.leading if self.n_sparse else 0
         # One vector stores the band of P, column by column, and then the last columns.
         self._band_size = leading * ((layout.bandwidth or 0) + 1)
@@ -165,9 +165,15 @@ class SparseMatrix(Matrix):
         block[:, self.n_sparse :] = self.dense[rows]
         return block
 
+    @cached_property
+    def _by_column(self) -> tuple[Ints, Ints]:
+        """The rows of the entries, column by column, and where each column's end."""
+        columns = self.sparse_part.tocsc()
+        return columns.indices.astype(np.intp), _nonempty_starts(columns.indptr)
+
     def peak_rows(self, values: Floats) -> Ints:
         """For each sparse column, the first of its rows with the largest value."""
-        rows, ends = self._transposed.indices, _nonempty_starts(self._transposed.indptr)
+        rows, ends = self._by_column
         entries = values[rows]
         peaks = np.flatnonzero(
             entries == np.maximum.reduceat(entries, ends[:-1]).repeat(np.diff(ends))
@@ -175,7 +181,8 @@ class SparseMatrix(Matrix):
         return np.asarray(rows[peaks[peaks.searchsorted(ends[:-1])]])
 
     def _row_squares(self) -> Floats:
-        return np.asarray(self.sparse_part.power(2).sum(axis=1) + (self.dense**2).sum(axis=1))
+        squares = np.append(0.0, np.cumsum(self.sparse_part.data**2))[self.sparse_part.indptr]
+        return np.asarray(np.diff(squares) + np.einsum("ij,ij->i", self.dense, self.dense))
 
     def _column_squares(self) -> Floats:
         squares = np.bincount(self.sparse_part.indices, self.sparse_part.data**2, self.n_sparse)
