@@ -132,3 +132,20 @@ def test_limits_that_force_weights_far_from_the_start():
     assert solution.status == "converged"
     assert solution.loss == pytest.approx(problem.loss_of(highs_network(problem)), rel=1e-7)
     assert violation(problem, solution.network) <= 1e-9
+
+
+def test_a_row_of_zeros_that_decides_the_loss_holds_no_weight():
+    x = np.linspace(-1, 1, 41)
+    X, y = x[:, None] ** [1, 2, 3], np.where(x == 0, 2.0, 2.5 * x)
+    free, bounded = (
+        UniformRegressor(fit_intercept=False, bounds=each).fit(X, y) for each in (None, (-9, 9))
+    )
+    # Only the ends bind: w₁ + w₃ = 0.5.
+    assert free.coef_ == pytest.approx([0.25, 0, 0.25], abs=1e-9)
+    assert bounded.coef_ == pytest.approx(free.coef_, abs=1e-9)
+
+
+def test_far_bounds_do_not_draw_repeated_columns_apart():
+    X = np.random.default_rng(0).normal(size=(12, 4))[:, [0, 1, 2, 3, 0, 1]]
+    model = ManhattanRegressor(bounds=(-1e6, 1e6), tie_break="basic").fit(X, np.arange(12.0))
+    assert np.abs(model.coef_).max() < 100

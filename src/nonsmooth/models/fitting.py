@@ -152,6 +152,8 @@ def _fit_outputs(
     )
     if solver.batched:
         return solver.many(problems, **arguments)
+    if solver.shares_basis:
+        arguments["shared"] = {}
     start, solutions = time.monotonic(), []
     for done, problem in enumerate(problems):
         if settings.time_limit is not None and "time_limit" in arguments:

@@ -29,6 +29,8 @@ class Solver:
     """It fits one network with all outputs, so `Problem.y` is rows × outputs."""
     batched: bool = False
     """Its module has `solve_many(problems, **settings)`, which is quicker for many outputs."""
+    shares_basis: bool = False
+    """Its `solve` takes `shared`, a dictionary in which outputs leave their work for each other."""
     local: bool = False
     """It finds a local minimum, which the optimality check then confirms."""
     own_class_targets: bool = False
@@ -105,6 +107,7 @@ _BISECTION = Solver(
     reads=_LINEAR,
     tie_breaks=("min_norm", "basic"),
     any_activation=True,
+    shares_basis=True,
 )
 _LITERAL = Solver(
     "the paper's literal procedure",
@@ -128,6 +131,7 @@ _SIMPLEX = Solver(
     _EXACT,
     reads=(*_LINEAR, "quantile", "alpha"),
     tie_breaks=("min_norm", "basic"),
+    shares_basis=True,
 )
 _MULTISTART = Solver(
     "a fit from random starts",

@@ -342,9 +342,10 @@ class DesignBackend(_LimitedBackend):
         def dual_norm(gradient: Floats) -> float:
             imbalance = self.design.pull_back(gradient)
             direction = solve(imbalance)
-            kappa = np.sqrt(abs(imbalance @ direction))
+            kappa = abs(float(imbalance @ direction)) ** 0.5
             if kappa > tol.DEPENDENCY_NORM * usual:  # More than rounding: the ridge may hide none.
-                kappa = max(kappa, kappa**2 / np.float64(norm(scales * matrix.times(direction))))
+                moves = norm(scales * matrix.times(direction))
+                kappa = max(kappa, float(kappa / np.float64(moves) * kappa))
             return float(max(kappa, _hidden(matrix, solve, scales, imbalance, largest)) / usual)
 
         return dual_norm

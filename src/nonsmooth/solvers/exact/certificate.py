@@ -44,6 +44,8 @@ class Request(NamedTuple):
     tie_break: str
     tolerance: float
     budget: Budget
+    shared: dict[str, Any]
+    """What the fit of one output leaves for the next, which may have the same inputs."""
 
     @property
     def min_norm(self) -> bool:
@@ -114,7 +116,7 @@ def certify(problem: Problem, backend: Backend, optimum: Optimum, request: Reque
         return linear_network(problem.activation, parameters[:-1], parameters[-1])
 
     network = admissible(optimum.point, optimum.constant)
-    fit = network and _fit(problem, backend, optimum, network, request)
+    fit = _fit(problem, backend, optimum, network, request) if network else None
     if fit and fit.is_closed:
         return fit
     # Huge weights can lose more to rounding than they gained on an earlier point.
@@ -180,7 +182,8 @@ def row_rounding(problem: Problem, network: Network) -> Floats:
     if (weights := problem.loss.weights) is None:
         return np.full(len(y), own.max())
     # The solve spreads the rounding of usual rows over all. A heavy row's is its own affair.
-    return np.maximum(own, own.max() * np.minimum(median_element(weights) / weights, 1.0))
+    shared = own.max() * np.minimum(median_element(weights) / weights, 1.0)
+    return np.asarray(np.maximum(own, shared))
 
 
 def resolved_loss(problem: Problem, network: Network, residuals: Floats) -> float:

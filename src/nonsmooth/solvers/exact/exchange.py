@@ -165,7 +165,7 @@ def _face(programme: Programme, vertex: Vertex, point: Floats, multipliers: Floa
         signed = np.where(members == chosen, multipliers, -multipliers)
         pinned = terms.low < 0
         pinned[chosen[pinning]] = True
-        by_term = np.bincount(chosen, signed, programme.n_terms)
+        by_term = np.bincount(chosen, signed, programme.n_terms).astype(float)
         face = checked_face(programme, point, by_term, pinned)
         return replace(face, vertex=fixing) if face.error <= 1 else None
     rows, signs, pinned_rows = terms.rows[chosen], terms.signs[chosen], _no_rows(programme)

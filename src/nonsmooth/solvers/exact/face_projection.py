@@ -183,7 +183,7 @@ def checked_face(programme: Programme, point: Floats, multipliers: Floats, pinne
         soft = programme.is_soft
         error = max(error, ((residuals - rounding)[soft] / terms.rates[soft]).max() / allowed)
     rows = programme.by_row(pinned.astype(float), signed=False) > 0
-    return Face(point, programme.by_row(multipliers), rows, error if error >= 0 else np.inf)
+    return Face(point, programme.by_row(multipliers), rows, float(error) if error >= 0 else np.inf)
 
 
 def _decided_slopes(path: Path) -> Floats | None:

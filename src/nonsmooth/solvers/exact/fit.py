@@ -34,7 +34,7 @@ from nonsmooth.solvers.exact.level_search import minimise_level
 from nonsmooth.solvers.exact.minimum_norm import minimum_norm
 from nonsmooth.solvers.exact.sampling import fit_near_rows, fit_worst_rows
 from nonsmooth.solvers.exact.tolerances import loss_tolerance
-from nonsmooth.solvers.linalg.basis import MAX_ROWS, build_basis, linear_network, row_span
+from nonsmooth.solvers.linalg.basis import MAX_ROWS, Basis, build_basis, linear_network, row_span
 from nonsmooth.solvers.linalg.design import LimitRows
 
 _LIMIT_WEIGHT, _LIGHT_LIMIT_WEIGHT = 0.1, 1e-8
@@ -63,10 +63,13 @@ def solve(
     atol: float | None = None,
     max_iter: int = DEFAULT_MAX_ITER,
     time_limit: float | None = None,
+    shared: dict[str, Any] | None = None,
 ) -> Solution:
     """Minimise the loss until its bounds are within `atol`, or else `tol` of the targets' range.
 
     `max_iter` counts pivots and Newton steps; with `tie_break="solver"`, calls of `linprog`.
+    Problems that differ only in their targets and row weights may be given the same `shared`
+    dictionary, at first empty, and then share their basis.
     """
     is_summed = isinstance(problem.loss, ManhattanLoss)
     known = ("min_norm", "basic") if is_summed else ("min_norm", "basic", "solver")
@@ -85,7 +88,7 @@ def solve(
         return fit_literally(problem, proof, tolerance, budget)
 
     is_rising = problem.activation.increasing
-    request = Request(tie_break, tolerance, budget)
+    request = Request(tie_break, tolerance, budget, {} if shared is None else shared)
     # Activations overflow harmlessly, infinite edges meet in sums, and a path diverges if its
     # limits cannot be met. Every result is checked in the end.
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
@@ -194,7 +197,7 @@ def _attempts(problem: Problem, request: Request) -> Iterator[Fit | None]:
             yield fit_near_rows(problem, request)
         else:
             yield fit_worst_rows(problem, request, _fit_on)
-        basis = build_basis(problem, request.tie_break)
+        basis = _shared_basis(problem, request)
         yield _fit_on(BasisBackend(problem, basis), request)
         if problem.loss.weights is not None and request.min_norm and not basis.n_dropped:
             # Light rows let a vertex lie so far out that heavy ones round. A path stays near.
@@ -206,6 +209,15 @@ def _attempts(problem: Problem, request: Request) -> Iterator[Fit | None]:
     yield from _design_attempts(problem, request)
     if is_limited and not problem.alpha and work <= _QUICK_WHEN_DENSE:
         yield _fit_without_limits(problem, request)
+
+
+def _shared_basis(problem: Problem, request: Request) -> Basis:
+    shared = request.shared
+    if shared.get("X") is not problem.X or shared["basis"].heeds_targets:
+        shared.clear()  # Before the next is built, so that memory holds only one.
+        shared.update(basis=build_basis(problem, request.tie_break), X=problem.X)
+    basis: Basis = shared["basis"]
+    return basis
 
 
 def _design_attempts(problem: Problem, request: Request) -> Iterator[Fit | None]:
@@ -237,7 +249,8 @@ def _fit_on(backend: Backend, request: Request) -> Fit | None:
 
 def _fit_without_limits(problem: Problem, request: Request) -> Fit | None:
     """If the best of all weights meet the limits, they are the best that do."""
-    fit = _best_fit(replace(problem, bounds=None, constraints=None, precision=EXACT), request)
+    unlimited = replace(problem, bounds=None, constraints=None, precision=EXACT)
+    fit = _best_fit(unlimited, request)
     limits, found = LimitRows(problem), fit.solution
     if not meets_limits(limits, found.network.parameters):
         return None

@@ -171,7 +171,10 @@ class _Search:
             row = forced.argmax()
             self.next_level = self.floor = float(forced[row])
             if self.floor > 0:
-                self.bracket.lower, self.support = min(self.floor, self.bracket.upper), row[None]
+                self.bracket.lower, self.support = (
+                    min(self.floor, self.bracket.upper),
+                    np.array([row]),
+                )
                 self.multipliers[row] = self._weigh(np.sign(bottom - y))[row]
             low, high = self.edges(self.floor)
             if low.max() == np.inf or high.min() == -np.inf:  # The infimum is not attained.

@@ -65,7 +65,10 @@ class _Inverse:
     def __init__(self, programme: Programme, rows: Ints, targets: Floats, start: Floats) -> None:
         self._rows, self._targets = programme.matrix.dense_rows(rows), targets
         self._linear = programme.gradient(programme.origin())[:-1]
-        nearest = smallest_in_order(np.abs(self._rows @ start - targets), 3 * len(start))
+        distances = np.abs(self._rows @ start - targets)
+        nearest = smallest_in_order(distances, 3 * len(start))
+        if programme.has_limits:  # A far limit would pull a direction that the data leave free.
+            nearest = nearest[distances[nearest] <= distances[: programme.n_sloped].max()]
         self._vertex = Vertex.from_candidates(nearest, self._rows[nearest], targets[nearest], start)
         self.members = self._vertex.members
 

@@ -119,6 +119,8 @@ def _by_elimination(
     matrix, weights = backend.matrix, backend.to_weights(start)
     rows, coordinates = matrix.eliminated(pinned.nonzero()[0])
     block = matrix.dense_rows(rows)[:, coordinates]
+    # Without an intercept, a row of zeros can decide the loss. What is left of it holds nothing.
+    block = block[np.abs(block).max(axis=1, initial=0.0) > tol.NO_MOVE / _HEAVIEST]
     least_move = tol.NO_MOVE / _heaviness(backend.problem)
     directions = null_space(block, least_move) if block.size else np.eye(block.shape[1])
     if not directions.size or not weights.any():
@@ -181,7 +183,7 @@ def _back_inside(backend: Backend, optimum: Optimum, point: Floats) -> Floats:
     if not missed.any() or np.abs(missed).max() > tol.ON_EDGE * np.abs(optimum.point).max():
         return point
     block = backend.matrix.dense_rows(rows)
-    return point + np.linalg.lstsq(block, missed[rows], rcond=1 / SAFE_CONDITION)[0]
+    return np.asarray(point + np.linalg.lstsq(block, missed[rows], rcond=1 / SAFE_CONDITION)[0])
 
 
 def _heaviness(problem: Problem) -> float:

@@ -79,7 +79,7 @@ class Terms(NamedTuple):
         )
 
     def joined(self, other: "Terms") -> "Terms":
-        return Terms(*map(np.concatenate, zip(self, other, strict=True)))
+        return Terms(*map(np.concatenate, zip(self, other, strict=True)))  # type: ignore[arg-type]
 
     def chosen(self, which: Ints) -> "Terms":
         return Terms(*(values[which] for values in self))  # type: ignore[arg-type]

@@ -28,7 +28,7 @@ _SAME_LOSS = 1e-12
 
 def _backend(part: Problem) -> BasisBackend | None:
     basis = sample_basis(part)
-    return basis and BasisBackend(part, basis)
+    return BasisBackend(part, basis) if basis else None
 
 
 def fit_worst_rows(
@@ -49,7 +49,7 @@ def fit_worst_rows(
     best, trace = None, [(0.0, Bracket.first(problem).upper)]
     for round_number in range(_MAX_ROUNDS):
         backend = _backend(problem.on_rows(rows))
-        fit = backend and fit_on(backend, request)
+        fit = fit_on(backend, request) if backend else None
         if fit is None or not (fit.has_converged or budget.exceeded):
             return None
         network, own_loss = fit.solution.network, fit.solution.loss

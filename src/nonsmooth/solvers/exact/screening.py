@@ -132,7 +132,7 @@ def _screen(programme: Programme, perturbation: float, budget: Budget) -> Face:
             if np.count_nonzero(wrong) <= count // 4:
                 near |= wrong
                 point = perturbed
-                far_from_optimum &= np.count_nonzero(wrong) > width // 8
+                far_from_optimum &= bool(np.count_nonzero(wrong) > width // 8)
                 continue
         if count >= n_rows:
             break

@@ -59,6 +59,8 @@ class Basis:
     """Independent columns of X, when some were dropped."""
     n_dropped: int = 0
     """Weak directions that were left out, not counting exact dependencies."""
+    heeds_targets: bool = False
+    """Whether they had a say in the rank, so that other targets need a basis of their own."""
     has_intercept: bool = True
     is_anchored: bool = False
     """Whether the first column is the constant, to which the others are not orthogonal."""
@@ -258,7 +260,7 @@ def _by_pivoted_qr(mean: Floats, cutoff: Cutoff, share: bool) -> Basis:
     scaled *= peak / scale / root
     found = reveal_rank(scaled, scale, deviation, mean, cutoff)
     r, order, scale, singular, rank = found.r, found.order, found.scale, found.singular, found.rank
-    n_dropped = found.n_dropped
+    n_dropped, heeds_targets = found.n_dropped, found.heeds_targets
 
     columns = np.ones((n_rows, rank + 1))
     np.multiply(found.q[:, :rank], root, out=columns[:, 1:])
@@ -270,7 +272,9 @@ def _by_pivoted_qr(mean: Floats, cutoff: Cutoff, share: bool) -> Basis:
     level = np.eye(1, rank + 1)[0]
     # The QR's columns are orthogonal to the ones only as far as they are well conditioned.
     basis = _orthonormal(
-        Basis(columns, (weights,), level, mean, magnitude, 2, order[:rank], n_dropped)
+        Basis(
+            columns, (weights,), level, mean, magnitude, 2, order[:rank], n_dropped, heeds_targets
+        )
     )
     if not share or rank in (0, np.count_nonzero(varies)):
         return basis

@@ -105,6 +105,8 @@ class PivotedQR:
     singular: Floats
     rank: int = 0
     n_dropped: int = 0
+    heeds_targets: bool = False
+    """Whether they had a say in the rank."""
 
     def in_units(self, units: Floats) -> Floats:
         """`r`, with each column measured in its `units`."""
@@ -156,7 +158,7 @@ def reveal_rank(
             break
         factors = factors.promoted(position)
     real = count_real(factors.in_units(levels.exact), full)
-    return replace(factors, n_dropped=max(real - factors.rank, 0))
+    return replace(factors, n_dropped=max(real - factors.rank, 0), heeds_targets=cutoff.automatic)
 
 
 def count_real(triangle: Floats, most: int) -> int:
