@@ -316,6 +316,41 @@ def test_a_steep_function_is_no_jump(f):
     assert approximate(f, UNIT, 3).converged
 
 
+@pytest.mark.parametrize(
+    ("f", "domain", "degree", "weight"),
+    [
+        (lambda x: 1 / x, (1e-300, 1), 3, None),
+        (np.log, (1e-100, 1), (4, 4), None),
+        (np.log, (0.5, 1e30), (3, 3), "relative"),
+        (lambda x: np.exp(40 * (x - 1.7e9)), (1.7e9, 1.7e9 + 0.2), 9, None),
+        (lambda x: np.exp(-((1000 * (x - 1.7e9 - 0.5)) ** 2)), (1.7e9, 1.7e9 + 1), 2, None),
+    ],
+)
+def test_a_vast_or_distant_domain_makes_no_jump_or_pole(f, domain, degree, weight):
+    assert_best(approximate(f, domain, degree, weight=weight), f, weight)
+
+
+def test_a_vast_domain_is_searched_near_zero_too():
+    r = approximate(lambda x: x * np.exp(-x), (0, 1e20), 3)
+    assert r.converged and r.error == pytest.approx(0.5 / np.e)
+
+
+@pytest.mark.parametrize(("place", "domain"), [(1, (0, 1e20)), (1e9 + 1, (1e9, 1e9 + 3))])
+def test_a_jump_in_a_vast_or_distant_domain_is_placed(place, domain):
+    with pytest.warns(ConvergenceWarning, match=f"f jumps at x = {place:.0f},"):
+        approximate(lambda x: x > place, domain, 2)
+
+
+@pytest.mark.parametrize("zeros", [(0.3, 0.30001), (0.3, 0.3000001, 0.30001)])
+def test_zeros_closer_than_the_grid_are_all_found(zeros):
+    def f(x):
+        return np.exp(x) * np.prod([x - zero for zero in zeros], axis=0)
+
+    r = approximate(f, UNIT, 4 + len(zeros), weight="relative")
+    assert r.error == pytest.approx(approximate(np.exp, UNIT, 4, weight="relative").error)
+    assert r.converged and not r(zeros).any()
+
+
 def test_a_failing_solver_leaves_the_bounds_apart_and_true(monkeypatch):
     best = approximate(np.cos, (-6, 6), (3, 6))
 
@@ -339,6 +374,13 @@ def test_a_failing_solver_leaves_the_bounds_apart_and_true(monkeypatch):
         ({"f": lambda x: 1 / (x - 0.3)}, "not finite on the domain"),
         ({"f": lambda x: 1j * x}, "one real number"),
         ({"f": lambda x: [x, x]}, "one real number"),
+        ({"f": np.ma.sqrt}, r"it is nan at x = -1\.0"),
+        ({"f": lambda x: 10**400}, "one real number"),
+        ({"f": lambda x: x[:, None]}, r"With an array it gave the shape \(\d+, 1\)"),
+        ({"f": lambda x, y: x}, "must take an array or a number"),
+        ({"f": lambda x: 1e200 * x, "weight": lambda x: 1e200}, "too large for doubles"),
+        ({"f": lambda x: 1e160 * x, "domain": (-1e90, 1e90), "parity": "odd"}, "too large"),
+        ({"parity": np.ones(2)}, "Give 'even'"),
         ({"f": "exp(x)"}, "Give a function"),
         ({"domain": (1, -1)}, r"\(1\.0, -1\.0\) is reversed"),
         ({"domain": (1, 1)}, "too narrow"),

@@ -111,11 +111,37 @@ def test_types_have_their_c_and_numpy_names():
 
 
 @pytest.mark.parametrize(
-    "name", ["", "2x", "fast exp", "f(void); int g", "é", "f\n", "int", "_Bool", 3]
+    "name",
+    ["", "2x", "fast exp", "f(void); int g", "é", "f\n", "int", "_Bool", 3, "exp", "sqrtf", "abs"],
 )
 def test_a_name_must_be_one_that_c_allows(name):
     with pytest.raises(InputError, match="name is"):
         approximate(np.exp, UNIT, 2).to_c(name)
+
+
+@pytest.mark.parametrize(("size", "dtype"), [(1e15, "float32"), (1e150, "float64")])
+def test_large_values_do_not_overflow_in_the_barycentric_formula(size, dtype, tmp_path):
+    def f(x):
+        return size * kink(x)
+
+    r = approximate(f, UNIT, (17, 15))
+    code = r.to_c("f", dtype)
+    x = np.r_[r.points, np.linspace(-1, 1, 1001)].astype(dtype).astype(float)
+    found = largest_error(compiled(code, dtype, tmp_path, "-ffp-contract=off"), f, x)
+    assert code.form == BARYCENTRIC and found <= code.error * (1 + 1e-3) < 1.25 * r.error
+
+
+def test_the_comment_claims_no_more_than_was_measured():
+    offset = approximate(np.sin, (1e9 + 0.25, 1e9 + 1.75), 3)
+    assert "[1000000000.25, 1000000001.75]" in offset.to_c()
+    decay = approximate(np.exp, (-75, -70), 6, **RELATIVE)
+    assert "leave out results below 1e-31" in decay.to_c("f", "float32")
+    assert "leave out" not in decay.to_c("f", "float64")
+
+
+def test_a_domain_past_the_range_of_float_is_refused():
+    with pytest.raises(InputError, match="does not fit in C's float"):
+        approximate(lambda x: np.cos(x / 1e40), (0, 1e40), 6).to_c("f", "float32")
 
 
 def test_values_past_the_range_of_float_are_refused():

@@ -199,7 +199,9 @@ def test_a_constant_function():
     assert fit_function(network(), lambda X: np.full(len(X), 3), SQUARE, 64).error < 1e-9
 
 
-@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError("The licence has expired")])
+@pytest.mark.parametrize(
+    "failure", [KeyboardInterrupt(), OSError("The licence has expired"), SystemExit(1)]
+)
 @pytest.mark.parametrize("batch", [2, 16], ids=["before the first fit", "after it"])
 def test_a_failure_loses_no_call_and_the_search_can_go_on(failure, batch):
     function = Recorded(saddle, batch, raising(failure))
@@ -261,11 +263,51 @@ def test_the_finite_values_of_a_faulty_batch_are_kept_even_if_warnings_are_error
     assert_array_equal(caught.value.fit.y, saddle(caught.value.fit.X))
 
 
+@pytest.mark.parametrize("missing", [np.nan, None])
+def test_the_good_values_of_a_faulty_first_batch_are_on_the_error(missing):
+    def function(X):
+        return [a * b if a + b else missing for a, b in X]
+
+    with pytest.raises(InputError, match="`fit` has the 9 good calls") as caught:
+        fit_function(UniformRegressor(), function, SQUARE, 200, batch_size=10)
+    assert_array_equal(caught.value.fit.y, saddle(caught.value.fit.X))
+
+
+def test_a_weight_that_fails_costs_no_call():
+    function, weight = Recorded(saddle), Recorded(lambda X: 2, 3, raising(OSError))
+    with pytest.warns(StoppedEarlyWarning):
+        fit = fit_function(UniformRegressor(), function, SQUARE, 200, weight=weight, batch_size=10)
+    assert_array_equal(fit.X, function.rows)
+
+
+def test_repeated_interrupts_lose_no_call():
+    function = Recorded(saddle)
+
+    def unchanged(X):
+        if len(function.batches) > 5:
+            raise KeyboardInterrupt
+        return X
+
+    model = make_pipeline(FunctionTransformer(unchanged), UniformRegressor())
+    with pytest.warns(StoppedEarlyWarning, match="KeyboardInterrupt"):
+        fit = fit_function(model, function, SQUARE, 200)
+    assert_array_equal(fit.X, function.rows)
+
+
+def test_too_few_calls_for_the_model_get_a_warning_before_any_is_made():
+    function, model = Recorded(smooth), make_pipeline(PolynomialFeatures(8), UniformRegressor())
+    with pytest.raises(UserWarning, match=r"far below the true one\. Give at least 184"):
+        fit_function(model, function, SQUARE, 32)
+    assert not function.batches
+
+
 @pytest.mark.parametrize(
     ("function", "weight", "message"),
     [
         (lambda X: np.where(X[:, 0] > 0, 1, np.inf), None, r"gave inf at \[0.0, 0.0\]"),
         (lambda X: X[0], None, r"shape \(2,\) for \d+ rows"),
+        (lambda X: np.ma.sqrt(X[:, 0] - 0.5), None, r"gave nan at \[0.0, 0.0\]"),
+        (lambda X: [[1] * size for size in range(len(X))], None, "equally many"),
         (lambda X: 1.0, None, "of one point"),
         (lambda X: 1j * X[:, 0], None, "complex128"),
         (saddle, "relative", "has a zero in the box"),
@@ -287,6 +329,9 @@ def test_a_fault_in_the_first_batch_is_raised(function, weight, message):
         ({"box": [(0, 0, 0), (1, 1, 1)]}, "a pair"),
         ({"max_calls": 10}, "from 32 to"),
         ({"max_calls": 10**9}, "10,000,000"),
+        ({"random_state": np.random.RandomState(0)}, "random_state"),
+        ({"weight": lambda X: X[:, 0] - 0.5}, r"gave -0.5 at \[0.0, 0.0\]"),
+        ({"model": UniformRegressor}, "is a class"),
         ({"batch_size": 0}, "batch_size"),
         ({"weight": "absolute"}, "weight is 'absolute'"),
         ({"known": ([[0.5, 2]], [1])}, "Row 0 of known lies outside"),

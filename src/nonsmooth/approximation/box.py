@@ -44,6 +44,9 @@ MOST_CALLS, MOST_INPUTS = 10_000_000, 1000
 LEAST_CALLS_PER_INPUT = 16
 """Fewer leave too few first rows to interpolate."""
 
+ENOUGH_CALLS_PER_WEIGHT = 4
+"""With fewer, the model can follow nearly every call, and the error found says little."""
+
 FIRST_ROWS, FIRST_ROWS_PER_WEIGHT = 1024, 5
 """The first fit has the larger of these counts, but at most half of the calls."""
 SHORT, LONG = 60, 400
@@ -188,7 +191,10 @@ def fit_function(
     -----
     StoppedEarlyWarning
         If the function raises or returns a value that is not finite, or on Ctrl-C. The result
-        then has the calls and the best model so far. A fault in the first batch is raised.
+        then has the calls and the best model so far. A fault in the first batch is raised;
+        if some of its values were good, the error's attribute `fit` has them.
+    UserWarning
+        Before any call, if there are fewer than four calls for each of the model's weights.
 
     See Also
     --------
@@ -208,29 +214,42 @@ def fit_function(
     limits = _checked_box(box)
     _check_count("max_calls", max_calls, LEAST_CALLS_PER_INPUT * len(limits), MOST_CALLS)
     _check_count("batch_size", batch_size, 1, MOST_CALLS)
+    if random_state is not None:
+        _check_count("random_state", random_state, 0, 2**32 - 1)
     calls = Calls(function, weight, len(limits), max_calls, batch_size)
     if known is not None:
         calls.add_known(known, limits)
     exchange = _Exchange(model, calls, Sampler(limits, random_state))
-    stopped, hidden = None, None if verbose is None else not verbose
+    if max_calls < (enough := ENOUGH_CALLS_PER_WEIGHT * exchange.n_weights):
+        warnings.warn(
+            f"max_calls is {max_calls:,}, and the model has {exchange.n_weights:,} weights. It can "
+            "follow nearly every call, so the error found may be far below the true one. Give at "
+            f"least {enough:,} calls, or a smaller model.",
+            stacklevel=2,
+        )
+    hidden = None if verbose is None else not verbose
     try:
         with tqdm(desc="Calls", total=max_calls, initial=len(calls), disable=hidden) as bar:
             calls.on_batch = bar.update
-            exchange.run(bar.set_postfix_str)
-    except (Exception, KeyboardInterrupt) as failure:
-        if not calls.has_new:
+            return exchange.run(bar.set_postfix_str)
+    # A simulator that was written as a script fails by `sys.exit`.
+    except (Exception, KeyboardInterrupt, SystemExit) as failure:
+        fit = exchange.result(failure)
+        if not calls.has_worked:
+            if isinstance(failure, InputError) and fit.n_calls:
+                vars(failure)["fit"] = fit
+                failure.add_note(
+                    f"This error's attribute `fit` has the {fit.n_calls:,} good calls."
+                )
             raise
-        stopped = failure
-    fit = exchange.result(stopped)
-    if stopped is not None:
-        kept = "there is no model" if fit.model is None else "so is the best model so far"
-        warning = StoppedEarlyWarning(
-            f"fit_function stopped early, on {stopped!r}. Its {fit.n_calls:,} calls are in the "
-            f"result, and {kept}. Pass known=(fit.X, fit.y) to go on."
-        )
-        # For callers who turn warnings into errors, and so never get the result.
-        warning.fit = fit
-        warnings.warn(warning, stacklevel=2)
+    kept = "there is no model" if fit.model is None else "so is the best model so far"
+    warning = StoppedEarlyWarning(
+        f"fit_function stopped early, on {fit.stopped!r}. Its {fit.n_calls:,} calls are in the "
+        f"result, and {kept}. Pass known=(fit.X, fit.y) to go on."
+    )
+    # For callers who turn warnings into errors, and so never get the result.
+    warning.fit = fit
+    warnings.warn(warning, stacklevel=2)
     return fit
 
 
@@ -262,20 +281,21 @@ class _Exchange:
     """The rounds of searching and refitting."""
 
     def __init__(self, model: Any, calls: Calls, sampler: Sampler) -> None:
-        if not isinstance(_regressor(model), UniformRegressor):
+        if not isinstance(last := _regressor(model), UniformRegressor):
+            found = "a class" if isinstance(last, type) else f"a {type(last).__name__}"
             raise InputError(
-                f"The model is a {type(_regressor(model)).__name__}. Give a UniformRegressor, or a "
-                "Pipeline that ends in one."
+                f"The model {'ends in' if isinstance(model, Pipeline) else 'is'} {found}. Give a "
+                "UniformRegressor(...), or a Pipeline whose last step is one."
             )
         self._unfitted, self._calls, self._sampler = clone(model), calls, sampler
-        self._n_weights = self._count_weights()
+        self.n_weights = self._count_weights()
         self._fits: list[tuple[Any, Ints]] = []
         """The model of each round, and the calls that were its rows."""
 
-    def run(self, report: Callable[[str], Any]) -> None:
+    def run(self, report: Callable[[str], Any]) -> FunctionFit:
         """Spend the budget. `report` is given a few words for the progress bar."""
         calls = self._calls
-        count = min(max(FIRST_ROWS, FIRST_ROWS_PER_WEIGHT * self._n_weights), calls.budget // 2)
+        count = min(max(FIRST_ROWS, FIRST_ROWS_PER_WEIGHT * self.n_weights), calls.budget // 2)
         known = self._sampler.rng.permutation(len(calls))[:count]
         rows = np.union1d(known, calls.at(self._sampler.first_design(count)))
         report("first fit")
@@ -288,14 +308,16 @@ class _Exchange:
             report(f"round {done + 1} of {ROUNDS}, error {errors.max():.3g}")
             self._refit(self._more_rows(errors, np.arange(before, len(calls))), steps)
         self._search(calls.budget - len(calls))
-        report(f"error {self.result(None).error:.3g}")
+        fit = self.result(None)
+        report(f"error {fit.error:.3g}")
+        return fit
 
     def result(self, stopped: BaseException | None) -> FunctionFit:
         """The model with the lowest error over all calls; of equals, the latest."""
         model, rows, error = None, np.zeros(0, dtype=int), np.inf
         for candidate, its_rows in self._fits:
-            # If a pipeline's failure stopped the search, it must not cost the calls here.
-            with suppress(Exception) if stopped else nullcontext():
+            # Neither a pipeline's failure nor a second Ctrl-C must cost the calls here.
+            with suppress(Exception, KeyboardInterrupt) if stopped else nullcontext():
                 if (found := float(self._calls.errors(candidate).max())) <= error:
                     model, rows, error = candidate, its_rows, found
         return FunctionFit(model, error, self._calls.X.copy(), self._calls.y.copy(), rows, stopped)
@@ -324,7 +346,7 @@ class _Exchange:
     def _more_rows(self, errors: Floats, new: Ints) -> Ints:
         """The last rows, the `new` calls if they are few, and the highest peaks of `errors`."""
         model, rows = self._fits[-1]
-        count = max(ADDED_ROWS, self._n_weights)
+        count = max(ADDED_ROWS, self.n_weights)
         if 0 < len(new) <= count:
             rows = np.union1d(rows, new)
         large = np.setdiff1d(np.flatnonzero(errors > NEAR_LOSS * _regressor(model).loss_), rows)

@@ -43,14 +43,12 @@ class Calls:
         self._X = np.empty((budget, n_inputs))
         self._y = self._weights = np.empty(0)
         self._row_of: dict[bytes, int] = {}
-        self._count = self._n_known = 0
+        self._count = 0
+        self.has_worked = False
+        """Whether the function has got through a batch without a fault."""
 
     def __len__(self) -> int:
         return self._count
-
-    @property
-    def has_new(self) -> bool:
-        return self._count > self._n_known
 
     @property
     def X(self) -> Floats:
@@ -87,8 +85,11 @@ class Calls:
         new = self.unseen(X)[: self.budget - len(self)]
         for start in range(0, len(new), self._batch_size):
             batch = new[start : start + self._batch_size]
+            # The weight goes first, so that a fault in it costs no call.
+            weights = self._given_weights(batch)
             # A copy, in case the function works in place.
-            self._add(batch, self._function(batch.copy()), "function")
+            self._add(batch, self._function(batch.copy()), weights, "function")
+            self.has_worked = True
             self.on_batch(len(batch))
         found = (self._row_of.get(row.tobytes()) for row in X)
         return np.array([row for row in found if row is not None], dtype=int)
@@ -106,10 +107,9 @@ class Calls:
         if not (inside := ((limits[:, 0] <= X) & (limits[:, 1] >= X)).all(axis=1)).all():
             raise InputError(f"Row {inside.argmin()} of known lies outside the box. Leave it out.")
         if len(X):
-            self._add(X, y, "known")
-        self._n_known = len(self)
+            self._add(X, y, self._given_weights(X), "known")
 
-    def _add(self, X: Floats, values: Any, source: str) -> None:
+    def _add(self, X: Floats, values: Any, given: Floats | None, source: str) -> None:
         y = _numbers(values, source, X)
         if not len(self):
             self._y, self._weights = np.empty((2, self.budget, *y.shape[1:]))
@@ -118,18 +118,13 @@ class Calls:
                 f"{source} gave values of shape {y.shape}, but earlier ones have the shape "
                 f"{self.y.shape}. Give the same outputs each time."
             )
-        weights = self._weights_at(X, y)
+        weights = self._weights_for(y, given)
         usable = (np.isfinite(y) & np.isfinite(weights)).reshape(len(X), -1).all(axis=1)
-        # The usable rows of a faulty batch are kept, unless it is the first: that one just raises.
-        if usable.all() or self.has_new:
-            rows = slice(len(self), len(self) + int(usable.sum()))
-            self._X[rows], self._y[rows], self._weights[rows] = (
-                X[usable],
-                y[usable],
-                weights[usable],
-            )
-            self._row_of.update((x.tobytes(), row) for row, x in enumerate(X[usable], rows.start))
-            self._count = rows.stop
+        # The usable rows of a faulty batch are kept too.
+        rows = slice(len(self), len(self) + int(usable.sum()))
+        self._X[rows], self._y[rows], self._weights[rows] = X[usable], y[usable], weights[usable]
+        self._row_of.update((x.tobytes(), row) for row, x in enumerate(X[usable], rows.start))
+        self._count = rows.stop
         if not usable.all():
             where, value = X[usable.argmin()].tolist(), y[usable.argmin()]
             if not np.isfinite(value).all():
@@ -141,35 +136,53 @@ class Calls:
                 "error is finite. Give a smaller box, or a function as the weight."
             )
 
-    def _weights_at(self, X: Floats, y: Floats) -> Floats:
+    def _given_weights(self, X: Floats) -> Floats | None:
+        """The values of the weight, if that is a function."""
+        if not callable(self._weight):
+            return None
+        given = self._weight(X.copy())
+        weights = _numbers(np.full(len(X), given) if np.isscalar(given) else given, "weight", X)
+        if not (valid := (np.isfinite(weights) & (weights >= 0)).reshape(len(X), -1)).all():
+            row = valid.all(axis=1).argmin()
+            raise InputError(
+                f"weight must give a finite number, 0 or more, but gave {weights[row]} at "
+                f"{X[row].tolist()}."
+            )
+        return weights
+
+    def _weights_for(self, y: Floats, given: Floats | None) -> Floats:
         """Shaped like `y`. A relative one is NaN at a zero, or past a change of sign."""
         if self._weight is None:
             return np.ones(y.shape)
-        if not callable(self._weight):
+        if given is None:
             sizes = y * np.sign(self.y[0] if len(self) else np.nan_to_num(y[0], nan=1.0))
             return 1 / np.where(sizes > 0, sizes, np.nan)
-        weights = _numbers(self._weight(X.copy()), "weight", X)
-        if (
-            weights.shape[1:] not in ((), y.shape[1:])
-            or not (np.isfinite(weights) & (weights >= 0)).all()
-        ):
+        if given.shape[1:] not in ((), y.shape[1:]):
             raise InputError(
-                "weight must give a finite number, 0 or more, for each row or for each of the "
-                "function's values."
+                f"weight must give a number for each row or for each of the function's values, "
+                f"whose shape is {y.shape}. It gave the shape {given.shape}."
             )
-        return np.broadcast_to(weights.T, y.T.shape).T
+        return np.broadcast_to(given.T, y.T.shape).T
 
 
 def _numbers(values: Any, source: str, X: Floats) -> Floats:
     """`values` as a real number, or a row of them, for each row of `X`."""
-    array = np.asarray(values)
+    try:
+        array = np.asanyarray(values)
+        if array.dtype == object:
+            array = array.astype(float)  # None, for a run that failed, becomes NaN.
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(
+            f"{source} must give a real number for each row, or equally many for each."
+        ) from None
     if array.dtype.kind not in "biuf" or array.ndim > 2 or array.shape[:1] != (len(X),):
         raise InputError(
             f"{source} gave {array.dtype} values of shape {array.shape} for {len(X)} rows, and "
             "must give a real number or a row of them for each. For a function f of one point, "
             "pass lambda X: [f(*x) for x in X]."
         )
-    return array.astype(float)
+    # A masked value, as from `np.ma.log`, hides a number that means nothing.
+    return np.asarray(np.ma.filled(array.astype(float), np.nan))
 
 
 class Sampler:

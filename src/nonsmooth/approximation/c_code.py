@@ -32,6 +32,14 @@ _RESERVED = re.compile(
     "|short|signed|sizeof|static|static_assert|struct|switch|thread_local|true|typedef|typeof"
     "|typeof_unqual|union|unsigned|void|volatile|while|_[_A-Z].*"
 )
+_LIBRARY = re.compile(
+    "(a?(cos|sin|tan)h?|atan2|cbrt|ceil|copysign|erfc?|exp(2|10|m1)?|f(abs|dim|ma|max|min|mod)|floor"
+    "|frexp|[lt]?gamma|hypot|i?logb|[jy][01n]|ldexp|log(2|10|1p)?|l{0,2}(rint|round)|modf|nan"
+    "|nearbyint|next(after|toward)|pow|remainder|remquo|scalbl?n|sincos|sqrt|trunc)[fl]?"
+    "|l{0,2}(abs|div)|is(finite|inf|nan|normal)|signbit|INFINITY|NAN|NULL"
+)
+"""Names from C's mathematics. A compiler may put its own function for a call to one of these, and
+a linker ours for every other call in the program."""
 _AS_GOOD = 1.25
 """The cheapest form is written whose error is within this factor of the smallest."""
 _INPUTS = 2**17
@@ -250,9 +258,14 @@ def _series(
 
 
 def _barycentric(
-    terms: list[list[tuple[float, float]]], scale: float, squared: bool, machine: _Evaluator, x: Any
+    terms: list[list[tuple[float, float]]],
+    scale: float,
+    size: float,
+    squared: bool,
+    machine: _Evaluator,
+    x: Any,
 ) -> Any:
-    """The formula of `rational`, for the nodes and factors of `p` and perhaps of `q`."""
+    """`size` times the formula of `rational`, for the nodes and factors of `p` and perhaps `q`."""
     # Stands for a difference of zero: far below all others, yet far from underflow.
     floor = 2.0 ** int(0.7 * np.finfo(machine.dtype).minexp)
     ratio = machine.let("ratio", machine.constant(1.0))
@@ -266,7 +279,9 @@ def _barycentric(
                 d = machine.let("d", machine.at_least(d, floor))
                 sums[name] = machine.let(name, sums[name] + factor / d if index else factor / d)
                 ratio = machine.let("ratio", ratio * d if name == "p" else ratio / d)
-    return ratio * sums["p"] / sums["q"] if "q" in sums else ratio * sums["p"]
+    result = ratio * sums["p"] / sums["q"] if "q" in sums else ratio * sums["p"]
+    # The size comes last: in the factors, it would overflow at a node, where d is the floor.
+    return result if size == 1 else result * machine.constant(size)
 
 
 def _forms(
@@ -293,10 +308,10 @@ def _forms(
             products = [np.prod(np.delete(node - u, index)) for index, node in enumerate(u)]
             factors.append(rational.precisely(nodes[-1])[which] / products)
     with localcontext(PRECISE):
-        a, b = normalised(factors[0], factors[1], size)
+        a, b = normalised(factors[0], factors[1], 1.0)
     terms = [list(zip(s.tolist(), c, strict=True)) for s, c in zip(nodes, (a, b), strict=True)]
     terms = terms if len(b) > 1 else terms[:1]
-    yield "the barycentric formula", partial(_barycentric, terms, scale, squared)
+    yield "the barycentric formula", partial(_barycentric, terms, scale, size, squared)
 
 
 def _whole(form: _Form, target: Target, machine: _Evaluator, x: Any) -> Any:
@@ -318,6 +333,12 @@ def _whole(form: _Form, target: Target, machine: _Evaluator, x: Any) -> Any:
 # Measuring and writing
 
 
+def _least_result(dtype: type[np.floating]) -> float:
+    """No code has a small relative error below this, where its last digits underflow."""
+    limits = np.finfo(dtype)
+    return float(limits.tiny / limits.eps)
+
+
 def _samples(target: Target, x: Floats, dtype: type[np.floating]) -> tuple[Floats, Floats, Floats]:
     """The numbers of the C type that are nearest to `x` in the domain, with `f` and the weights."""
     rounded = x.astype(dtype)
@@ -325,9 +346,7 @@ def _samples(target: Target, x: Floats, dtype: type[np.floating]) -> tuple[Float
     x = np.where(target.domain.contains(rounded.astype(float)), rounded, inward).astype(float)
     x = target.domain.select(x)
     x, values, weights = target.sample(x[target.off_zeros(x) == x])
-    # No code has a small relative error where its result underflows.
-    limits = np.finfo(dtype)
-    usable = (np.abs(values) > float(limits.tiny / limits.eps)) | (target.weight != "relative")
+    usable = (np.abs(values) > _least_result(dtype)) | (target.weight != "relative")
     return x[usable], values[usable], weights[usable]
 
 
@@ -353,12 +372,23 @@ def write_c(
         raise InputError(f"name is {name!r}. Give a C name: ASCII letters, digits and underscores.")
     if _RESERVED.fullmatch(name):
         raise InputError(f"name is {name!r}, which C reserves. Give another.")
+    if _LIBRARY.fullmatch(name):
+        raise InputError(f"name is {name!r}, which C's library has. Give one like 'fast_{name}'.")
     try:
         # NumPy reads "float" as a double, but here it can only mean C's type.
         c_type, number = _C_TYPES["float32" if dtype in ["float"] else np.dtype(dtype).name]
     except (KeyError, TypeError):
         raise InputError(f"dtype is {dtype!r}. Give 'float32' or 'float64'.") from None
 
+    domain = target.domain
+    remedy = "Use dtype='float64', or scale" if c_type == "float" else "Scale"
+    no_fit = InputError(f"This approximation does not fit in C's {c_type}. {remedy} x and f.")
+    if not np.isfinite(domain.landmarks.astype(number)).all():
+        raise no_fit
+
+    # The barycentric formula is nearest to overflow at its nodes.
+    nodes = np.concatenate([rational.basis.p_nodes, rational.basis.q_nodes])
+    grid = domain.select(grid, nodes, -nodes) if target.parity else domain.select(grid, nodes)
     few, tried = _samples(target, grid, number), []
     for title, form in _forms(rational, target, number):
         tried.append((_largest_error(form, target, number, few), title, form))
@@ -367,14 +397,12 @@ def write_c(
     least = min(each[0] for each in tried)
     _, title, form = next(each for each in tried if each[0] <= _AS_GOOD * least)
 
-    domain = target.domain
     even = np.linspace(domain.low, domain.high, _INPUTS // len(domain)).ravel()
     near = domain.subdivided(grid, _INPUTS // len(grid) + 1)
     many = _samples(target, np.concatenate([even, near]), number)
     found = _largest_error(form, target, number, many)
     if found == np.inf:
-        remedy = "Use dtype='float64', or scale" if c_type == "float" else "Scale"
-        raise InputError(f"This approximation does not fit in C's {c_type}. {remedy} x and f.")
+        raise no_fit
     x, _, weights = few
     function, tracer, worst_case = partial(_whole, form, target), _Tracer(number), found
     for start in range(0, len(x), _TRACED):
@@ -387,12 +415,17 @@ def write_c(
     statements = [*printer.statements, f"return {result.text};"]
     if not any(re.search(r"\bx\b", statement) for statement in statements):
         statements.insert(0, "(void)x;")
+    caveats = target.caveats()
+    if target.weight == "relative" and np.abs(target.f(grid)).min() <= _least_result(number):
+        caveats.append(
+            f"The figures leave out results below {_least_result(number):.0e}, near underflow."
+        )
     comment = [
         f"Valid for x in {str(domain).replace('∪', 'and')}. Evaluated by {title}.",
         f"Largest {target.measure} error found, in {c_type} at {len(many[0]):,} inputs: "
         f"{_rounded_up(found)}.",
         f"If every rounding went the worst way: {_rounded_up(worst_case)}.",
-        *target.caveats(),
+        *caveats,
         "Options that reorder arithmetic, such as -ffast-math, void these figures.",
     ]
     lines = [line for sentence in comment for line in textwrap.wrap(sentence, 90)]

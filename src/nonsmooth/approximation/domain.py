@@ -19,6 +19,8 @@ Function = Callable[[Floats], Floats]
 MAX_INTERVALS = 100
 _LARGEST = 1e100
 """The limit on an end, and on one over a width. The squares of both must be far from overflow."""
+_FINEST = 1e-6
+"""A grid comes at least this close to a landmark, as a share of its size, or of 1 if it is zero."""
 _ZOOM = np.linspace(-1, 1, 33)
 """The samples of one round, from a peak's left neighbour to its right one: a 16-fold zoom."""
 MAX_ZOOMS = 20
@@ -70,7 +72,9 @@ class Domain:
         return len(self.low)
 
     def __str__(self) -> str:
-        return " ∪ ".join(f"[{low:.10g}, {high:.10g}]" for low, high in self.intervals)
+        # All digits: a rounded end would claim the error on another interval.
+        ends = [[repr(end).removesuffix(".0") for end in pair] for pair in self.intervals]
+        return " ∪ ".join(f"[{low}, {high}]" for low, high in ends)
 
     @property
     def intervals(self) -> list[tuple[float, float]]:
@@ -111,10 +115,18 @@ class Domain:
         """`count` Chebyshev points in each interval, and points that close in on each landmark."""
         shares = np.sin(np.linspace(0, np.pi / 2, count)[1:-1]) ** 2
         chebyshev = self.low[:, None] + (self.high - self.low)[:, None] * shares
-        marks = self.landmarks
-        steps = self.width * np.logspace(-15, -2, 14 + count // 16)
+        marks, n_steps = self.landmarks, 14 + count // 16
+        steps = self.width * np.logspace(-15, -2, n_steps)
         near = marks[:, None] + np.concatenate([-steps, steps])
-        return self.select(marks, chebyshev.ravel(), near.ravel())
+        points = [marks, chebyshev.ravel(), near.ravel()]
+        # On a domain of many orders of magnitude, such as [1e-300, 1] or [0, 1e20], all that f does
+        # may happen within the smallest of those steps. So they go on, as many in each decade.
+        mark = marks[np.abs(marks).argmin()]
+        finest = max(_FINEST * (abs(mark) or 1.0), np.finfo(float).smallest_subnormal)
+        if (decades := np.log10(steps[0]) - np.log10(finest)) > 0:
+            finer = np.geomspace(finest, steps[0], int(decades * n_steps / 13) + 2)
+            points += [mark - finer, mark + finer]
+        return self.select(*points)
 
     def subdivided(self, points: Floats, parts: int) -> Floats:
         """The points and the ends, with each step between them cut into `parts`."""

@@ -29,6 +29,8 @@ _ASYMMETRY = 1e-9
 """A function lacks a parity if it departs from it by this share of its largest value."""
 _JUMP = 1e-6
 """The smallest jump that is reported, as a share of the largest `|f|`."""
+_CLOSE_ZEROS = 4
+"""How many times the surroundings of new zeros are searched for more."""
 _NOISY = 1e-10
 """Near a zero, values with a larger relative error than this are taken for rounding noise."""
 
@@ -39,29 +41,38 @@ class CheckedFunction:
     def __init__(self, function: Any, name: str) -> None:
         if not callable(function):
             raise InputError(f"{name} is {function!r}. Give a function of x.")
-        self.function, self.name, self.takes_arrays = function, name, True
+        self.function, self.name = function, name
         self.remedy = f"Leave that point out of the domain, or define {name} there."
+        self.with_array = ""
+        """Why it is taken for a function of numbers."""
 
     def _at_number(self, x: float) -> Any:
         try:
             return self.function(x)
         except (ArithmeticError, ValueError) as error:  # As `math` reports what NumPy calls NaN.
             raise InputError(f"{self.name} fails at x = {x!r}: {error}. {self.remedy}") from error
+        except (TypeError, AttributeError, IndexError) as error:
+            raise InputError(
+                f"{self.name} must take an array or a number, and return one real number for each "
+                f"x. With an array it {self.with_array}, and with x = {x!r} it raised {error!r}."
+            ) from error
 
     def __call__(self, x: Floats) -> Floats:
-        if self.takes_arrays:
+        if not self.with_array:
             try:
-                values = np.asarray(self.function(x.copy()))
-                self.takes_arrays = values.shape == x.shape
-            except (TypeError, ValueError, AttributeError):
-                self.takes_arrays = False
-        if not self.takes_arrays:
-            values = np.array([self._at_number(each) for each in x.tolist()])
+                values = np.asanyarray(self.function(x.copy()))
+                if values.shape != x.shape:
+                    self.with_array = f"gave the shape {values.shape} for {x.shape}"
+            except (TypeError, ValueError, AttributeError) as error:
+                self.with_array = f"raised {error!r}"
+        numbers = [self._at_number(each) for each in x.tolist()] if self.with_array else None
         try:
+            values = values if numbers is None else np.array(numbers)
             if values.shape != x.shape or values.dtype.kind not in "biufO":
                 raise TypeError
-            values = values.astype(float, copy=False)
-        except (TypeError, ValueError):
+            # A masked value, as from `np.ma.log`, hides a number that means nothing.
+            values = np.ma.filled(values.astype(float, copy=False), np.nan)
+        except (TypeError, ValueError, OverflowError):
             raise InputError(f"{self.name} must return one real number for each x.") from None
         if not (finite := np.isfinite(values)).all():
             at = finite.argmin()
@@ -115,7 +126,7 @@ class Target:
     @classmethod
     def of(cls, f: Any, domain: Domain, weight: Any, parity: Any) -> Self:
         """From the arguments of `approximate`."""
-        if parity not in (None, "even", "odd"):
+        if not (parity is None or (isinstance(parity, str) and parity in ("even", "odd"))):
             raise InputError(f"parity is {parity!r}. Give 'even', 'odd' or None.")
         f, grid = CheckedFunction(f, "f"), domain.grid(SCAN)
         largest = size = _largest_value(f, "f", domain, grid)
@@ -149,6 +160,11 @@ class Target:
                 raise InputError("f is not zero at 0, so it is not odd. Leave out parity.")
             roots.append(Root(0.0, 1))
         factor = Factor(2.0 ** (int(np.frexp(largest)[1]) - 1), tuple(roots))
+        if not (np.isfinite(size) and np.isfinite(factor(grid)).all()):
+            raise InputError(
+                "f times the weight, or times the factors for its zeros, is too large for doubles. "
+                "Scale x, f and the weight, so that they are nearer to 1."
+            )
         return cls(f, domain, weight, factor, parity, size)
 
     @property
@@ -192,7 +208,14 @@ class Target:
             rows, part = rows[stays], part[stays]
             low, high = points[rows, part], points[rows, part + 1]
             rises = np.maximum(changes[rows, part], earlier[rows])
-        return 0.0 if abs(low[0]) < EPS * self.domain.width else float(low[0])
+        for at, step in zip(
+            low.tolist(), np.maximum(high - low, np.spacing(abs(low))), strict=True
+        ):
+            # Far from zero, f changes by steps from each double to the next. A jump stands out.
+            changes = np.abs(np.diff(self.f(self.domain.select(at + step * np.arange(-8, 9)))))
+            if changes.max() > 4 * np.median(changes):
+                return 0.0 if abs(at) < EPS * min(self.domain.width, 1.0) else at
+        return None
 
     def halved(self) -> Self:
         """With a parity, the same problem on `x ≥ 0`."""
@@ -317,9 +340,13 @@ def _largest_value(function: Function, name: str, domain: Domain, grid: Floats) 
     beside[inside] = np.abs(function(aside[inside]))
     largest = float(np.abs(values).max(initial=0.0))
     pole = (np.abs(values) > 100 * beside.max(axis=0)) & (beside.max(axis=0) > EPS * largest)
-    if (pole := pole & (np.abs(values) == largest)).any():
+    # Far from zero, a smooth peak can be as narrow. But it is flat on top, and a pole is not.
+    for x in at[pole & (np.abs(values) == largest)]:
+        top = np.abs(function(domain.select(x + np.spacing(x) * np.arange(-4, 5))))
+        if top.min() > 0.9 * largest:
+            continue
         raise InputError(
-            f"{name} is not finite on the domain: it has a pole at x = {at[pole][0]:.15g}. Leave "
+            f"{name} is not finite on the domain: it has a pole at x = {x:.15g}. Leave "
             "a gap around that point, with a list of intervals."
         )
     return largest
@@ -339,17 +366,25 @@ def _zeros(f: Function, domain: Domain) -> list[Root]:
         values = f(x)
         return np.copysign(1 / np.maximum(np.abs(values), 1e-300), values)
 
-    at, heights = domain.peaks(reciprocal, domain.grid(SCAN), rtol=0.01)
-    marks = domain.landmarks
+    grid, marks = domain.grid(SCAN), domain.landmarks
     marks = marks[f(marks) == 0]
     roots: list[Root] = []
-    # Rounding can spread a zero over many doubles. A landmark among them is the true one.
-    for x in [*marks.tolist(), *at[np.argsort(-np.abs(heights))].tolist()]:
-        if any(abs(x - root.at) <= max(root.radius, 4 * np.spacing(abs(x))) for root in roots):
-            continue
-        values = f(domain.select(np.nextafter(x, [-np.inf, x, np.inf])))
-        if np.abs(values).min() <= np.ptp(values) and (root := _root(f, domain, x)):
-            roots.append(root)
+    for _ in range(_CLOSE_ZEROS):
+        at, heights = domain.peaks(reciprocal, grid, rtol=0.01)
+        known = len(roots)
+        # Rounding can spread a zero over many doubles. A landmark among them is the true one.
+        for x in [*marks.tolist(), *at[np.argsort(-np.abs(heights))].tolist()]:
+            if any(abs(x - root.at) <= max(root.radius, 4 * np.spacing(abs(x))) for root in roots):
+                continue
+            values = f(beside := domain.select(np.nextafter(x, [-np.inf, x, np.inf])))
+            x = x if x in marks else float(beside[np.abs(values).argmin()])
+            if np.abs(values).min() <= np.ptp(values) and (root := _root(f, domain, x)):
+                roots.append(root)
+        if len(roots) == known:
+            break
+        # Zeros within a step of the grid make one peak. Points that close in on one show the rest.
+        steps = domain.width * np.outer([-1, 1], np.logspace(-12, -2, 81)).ravel()
+        grid = domain.select(grid, *(root.at + steps for root in roots[known:]))
     return roots
 
 
@@ -358,7 +393,7 @@ def _root(f: Function, domain: Domain, x: float) -> Root | None:
     low, high = domain.intervals[int(domain.interval_of(np.array([x]))[0])]
     side, room = (1.0, high - x) if high - x >= x - low else (-1.0, x - low)
     unit, value = float(np.spacing(abs(x))), f(np.array([x]))[0]
-    nearest = max(64 * unit, 1e-30 * room)
+    nearest = max(64 * unit, 1e-30 * min(room, 1.0))
     distances = nearest * 10.0 ** np.arange(int(np.log10(room / nearest)))
 
     # The order is the slope of log |f| against log |x − zero|, where that is first steady.
@@ -386,7 +421,10 @@ def _root(f: Function, domain: Domain, x: float) -> Root | None:
         return f(points.ravel()).reshape(points.shape) / (points - x - correction) ** power
 
     # f / z is smooth, so its fifth differences over short steps are its rounding errors.
-    samples = quotient(x + side * distances[:, None] * np.linspace(1, 2, 12))
+    # The steps are whole numbers of doubles: uneven ones would make its slope look like noise.
+    units = np.spacing(abs(x) + 2 * distances[:, None])
+    starts, steps = (x + side * distances[:, None]) // units, distances[:, None] / 11 // units
+    samples = quotient((starts + side * steps * np.arange(12)) * units)
     noise = np.abs(np.diff(samples, 5)).max(axis=1) / np.abs(samples).min(axis=1) / 16
     noise = np.nan_to_num(noise, nan=np.inf)
     # Very near the zero, a rounded term can stand still and so look smooth. The distances that

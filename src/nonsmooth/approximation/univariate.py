@@ -161,7 +161,7 @@ class Approximation:
         Parameters
         ----------
         name : str
-            Of the function.
+            Of the function. Keywords and the math library's names, such as `exp`, are refused.
         dtype : {"float64", "float32"}
             For C's `double` or `float`.
 
