@@ -28,8 +28,8 @@ class Expansion(NamedTuple):
 
     def times_x(self, coefficients: Decimals) -> Decimals:
         """The coefficients of `x` times the series."""
-        padded = np.append(coefficients, Decimal(0))
-        times_t = np.append(Decimal(0), coefficients)
+        padded = np.append(coefficients, decimals([0.0]))
+        times_t = np.append(decimals([0.0]), coefficients)
         if self.chebyshev:
             # t T₀ = T₁, and t T_k = (T_{k+1} + T_{k−1}) / 2.
             times_t[2:] /= 2

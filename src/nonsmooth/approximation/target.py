@@ -126,7 +126,7 @@ class Target:
     @classmethod
     def of(cls, f: Any, domain: Domain, weight: Any, parity: Any) -> Self:
         """From the arguments of `approximate`."""
-        if not (parity is None or (isinstance(parity, str) and parity in ("even", "odd"))):
+        if np.ndim(parity) or parity not in (None, "even", "odd"):
             raise InputError(f"parity is {parity!r}. Give 'even', 'odd' or None.")
         f, grid = CheckedFunction(f, "f"), domain.grid(SCAN)
         largest = size = _largest_value(f, "f", domain, grid)
@@ -418,7 +418,8 @@ def _root(f: Function, domain: Domain, x: float) -> Root | None:
         correction = correction if abs(correction) <= 2 * unit else 0.0
 
     def quotient(points: Floats) -> Floats:
-        return f(points.ravel()).reshape(points.shape) / (points - x - correction) ** power
+        factors: Floats = (points - x - correction) ** power
+        return f(points.ravel()).reshape(points.shape) / factors
 
     # f / z is smooth, so its fifth differences over short steps are its rounding errors.
     # The steps are whole numbers of doubles: uneven ones would make its slope look like noise.
