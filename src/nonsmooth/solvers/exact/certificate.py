@@ -225,7 +225,7 @@ class _Proof(NamedTuple):
             self.multipliers.data[rows],
             error - value,
             (optimum.floor, loss + resolution),
-            resolution,
+            max(resolution, tol.NEGLIGIBLE_BOUND_ERROR * loss),
             optimum.claimed,
         )
         return refuted - resolution, uncertainty * float(

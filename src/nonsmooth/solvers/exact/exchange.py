@@ -35,7 +35,7 @@ _LEAST_BATCH, _MAX_ROUNDS = 500, 200
 """Of the working set. Fewer terms would not make a pivot any quicker."""
 _LAWSON_WIDTH, _STEEPEST_EDGE_WIDTH = 16, 56
 """Unknowns from which Lawson's start, and the steepest edge, save more pivots than they cost."""
-_LAWSON_STEPS, _LEAST_LAWSON_WEIGHT = 2, 1e-4
+_LAWSON_STEPS, _LEAST_LAWSON_WEIGHT = 3, 1e-4
 """The second is a share of the largest, since a weight of zero would never grow again."""
 _EVEN_ERRORS = 3.0
 """The largest error over the mean, below which least squares is as good a start as Lawson's."""
@@ -217,9 +217,11 @@ def _lawson_start(programme: Programme) -> Floats:
     point, matrix, terms = programme.origin(), programme.matrix, programme.terms
     if programme.has_limits or not matrix.is_dense or terms.targets.max() == np.inf:
         return point
+    if np.ptp(terms.rates):  # Through an activation, it saves no pivots.
+        return point
     n_rows, (upper, lower) = matrix.n_rows, terms.targets[:-1].reshape(2, -1)
-    wanted, scales = (upper - lower) / (2 * programme.unit), 1 / terms.rates[:n_rows]
-    weights = np.abs(wanted) * scales
+    wanted = (upper - lower) / (2 * programme.unit)
+    weights = np.abs(wanted)
     if weights.max() < _EVEN_ERRORS * weights.mean():
         return point
     if 2 * (count := 4 * len(point) + 200) < n_rows:
@@ -227,14 +229,13 @@ def _lawson_start(programme: Programme) -> Floats:
         shares = np.zeros(n_rows)
         shares[:: n_rows // count], shares[smallest(-weights, count)] = n_rows // count, 1.0
         rows = shares.nonzero()[0]
-        matrix, wanted, scales = matrix.on_rows(rows), wanted[rows], scales[rows]
-        weights = weights[rows] * shares[rows]
+        matrix, wanted, weights = matrix.on_rows(rows), wanted[rows], weights[rows] * shares[rows]
     for _ in range(_LAWSON_STEPS):
         weights += _LEAST_LAWSON_WEIGHT * weights.max()
-        squares = weights * scales * scales
-        solve = matrix.factorise_roughly(squares, None, 0.0)
-        move = solve(matrix.transpose_times(squares * wanted))
-        weights *= np.abs(wanted - matrix.times(move)) * scales
+        move = matrix.factorise_roughly(weights, None, 0.0)(
+            matrix.transpose_times(weights * wanted)
+        )
+        weights *= np.abs(wanted - matrix.times(move))
     point[:-1] = move * programme.unit
     return point
 
@@ -257,6 +258,8 @@ def _cold_vertex(programme: Programme, point: Floats) -> Vertex:
     opposite = (vertex.members + n_rows) % n_edges
     flip = (vertex.inverse[-1] > 0) & (vertex.members != FREE) & (vertex.members < n_edges)
     flip &= room[opposite] < np.inf
+    if not flip.any():
+        return vertex
     flipped = _inequalities(programme, opposite[flip])
     vertex.members[flip], vertex.rows[flip], vertex.values[flip] = flipped
     return vertex if vertex.is_regular() else _vertex(programme, vertex.members, origin)

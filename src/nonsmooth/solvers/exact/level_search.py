@@ -14,7 +14,7 @@ activations usually two to five.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -223,7 +223,7 @@ class _Search:
             constant=level * t_per_level,
             unit=unit,
             size=size,
-            rounding=self._rounding(),
+            rounding=self._rounding,
         )
         if (face := backend.minimise(programme, self.budget, self.vertex)) is not None:
             self.vertex = face.vertex
@@ -324,8 +324,9 @@ class _Search:
         self._weight_of_level = max(median_element(self.weights), self.loss / (errors.max() or 1.0))
         return np.tile(self._weight_of_level / self.weights, 2)
 
+    @cached_property
     def _rounding(self) -> float:
-        """Of a typical row of the programme."""
+        """The rounding of a typical row of the programmes."""
         sizes = np.abs(self.y if self.is_linear else self.predictions[: len(self.y)])
         sizes = sizes if self.backend.row_scales is None else self._weigh(sizes)
         return tol.TARGET_ROUNDING * (median_element(sizes) or float(sizes.max()) or 1.0)
