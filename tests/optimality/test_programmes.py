@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression, QuantileRegressor
 
 from nonsmooth import ManhattanRegressor, UniformRegressor, check_optimality
 from nonsmooth.errors import InputError
-from nonsmooth.optimality.duality import Programme
+from nonsmooth.optimality.duality import DualityCheck
 
 X = np.linspace(0, 1, 41)[:, None]
 Y = np.exp(X[:, 0])
@@ -94,7 +94,7 @@ def test_even_a_perfect_fit_must_meet_the_limits(limits, reason):
 @pytest.mark.parametrize("fault", ["gap", "residual", "none found"])
 def test_a_solver_is_not_taken_on_trust(loss, fault, monkeypatch):
     """It claims that poor weights are optimal, with multipliers that fail one condition."""
-    solved = Programme.solved
+    solved = DualityCheck.solved
 
     def lying(self):
         found, deviations = solved(self), self.deviations
@@ -106,7 +106,7 @@ def test_a_solver_is_not_taken_on_trust(loss, fault, monkeypatch):
         claimed = {"loss": deviations.loss, "lower_bound": deviations.loss}
         return replace(found, network=deviations.network, multipliers=multipliers, **claimed)
 
-    monkeypatch.setattr(Programme, "solved", lying)
+    monkeypatch.setattr(DualityCheck, "solved", lying)
     assert check_optimality(([1], 1), X, Y, loss=loss, bounds=(0, 9)).proves == "inconclusive"
 
 

@@ -18,7 +18,7 @@ class Limits:
 
     @classmethod
     def of(cls, bounds: Any, count: int, name: str = "bounds") -> Self:
-        """From SciPy's `Bounds`, or a pair of which each is a number, an array or None."""
+        """Read SciPy's `Bounds`, or a pair of which each is a number, an array or None."""
         try:
             pair = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds
             low, high = (
@@ -50,7 +50,7 @@ class Constraints:
 
     @classmethod
     def of(cls, constraints: Any, n_features: int, fit_intercept: bool) -> Self | None:
-        """From SciPy's `LinearConstraint`, or a list of them. None if there are no rows."""
+        """Read SciPy's `LinearConstraint`, or a list of them. None if there are no rows."""
         from scipy import sparse
 
         listed = constraints if isinstance(constraints, list | tuple) else [constraints]

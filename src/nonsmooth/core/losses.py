@@ -57,7 +57,7 @@ class ManhattanLoss(Loss):
         return 1 - 2 * self.quantile
 
     def slopes(self, n_rows: int) -> tuple[Floats, Floats]:
-        """Of each term, for negative and for positive `r_i`: the limits of its multiplier."""
+        """Each term's slopes for negative and for positive `r_i`: the limits of its multiplier."""
         twice = self.weighted(np.full(n_rows, 2.0))
         return -self.quantile * twice, (1 - self.quantile) * twice
 

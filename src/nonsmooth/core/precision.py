@@ -27,7 +27,7 @@ class Precision:
 
     @classmethod
     def of(cls, X: Any) -> Self:
-        """From an array or a data frame as the user gave it."""
+        """Read the types of an array or a data frame as the user gave it."""
         if isinstance(X, np.ndarray) and X.dtype == np.float64:
             return cls()
         dtypes = getattr(X, "dtypes", None)

@@ -18,11 +18,13 @@ class Problem:
     """Minimise `loss(f(X) − y) + penalty` over the weights of a network `f` with one output."""
 
     X: Floats
-    """Or a SciPy `csr_array` of doubles, for the solvers that take `sparse` input."""
+    """The inputs: an array, or a `csr_array` of doubles for the solvers that take `sparse`
+    input.
+    """
     y: Floats
     loss: Loss
     activation: Activation = IDENTITY
-    """Of the hidden units, or of the output if there are none."""
+    """The activation of the hidden units, or of the output if there are none."""
     rcond: float | None = None
     """Directions of the centred, scaled columns that are weaker than this are left out.
 
@@ -36,7 +38,7 @@ class Problem:
     alpha: float = 0.0
     """The strength of the Manhattan loss's penalty `2 alpha (Σ_i w_i) ‖coef‖₁`."""
     bounds: Limits | None = None
-    """On each weight of a network without hidden layers."""
+    """The limits on each weight of a network without hidden layers."""
     constraints: Constraints | None = None
     stopping_gap: float = 0.0
     """For the check: how far above its lower bound an exact solver converged."""
@@ -58,6 +60,6 @@ class Problem:
         return network.predict(self.X) - self.y
 
     def loss_of(self, network: Network) -> float:
-        """With the penalty of `alpha`, but not that of `weight_decay`."""
+        """The loss with the penalty of `alpha`, but not that of `weight_decay`."""
         loss = self.loss(self.residuals(network))
         return loss + self.l1_penalty * float(np.abs(network.weights).sum()) if self.alpha else loss

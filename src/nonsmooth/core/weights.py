@@ -8,8 +8,8 @@ from nonsmooth.arrays import Floats
 from nonsmooth.errors import InputError
 
 WEIGHT_NAMES = {"uniform": "error_weight", "manhattan": "sample_weight"}
-"""By loss. scikit-learn's tools expect a `sample_weight` of 2 to act like a repeated row, which
-under the uniform loss changes nothing."""
+"""Each loss's name for them. scikit-learn expects a `sample_weight` of 2 to act like a repeated
+row, which under the uniform loss changes nothing."""
 
 
 def checked_weights(given: Any, name: str, n_rows: int, n_outputs: int = 1) -> Floats:

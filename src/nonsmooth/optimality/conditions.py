@@ -4,9 +4,13 @@ With `r_i` the deviation and `J_i` the gradient of the prediction at row `i`, a 
 multipliers with `Σ u_i J_i = 0`; a penalty adds its gradient. The conditions are those of
 "KKT-based optimality conditions for neural network approximation" (Peiris, Sukhorukova and Ugon),
 extended to any depth and to kinks.
+
+The check looks for such multipliers (`multipliers`, or `duality` for a linear programme). Where
+there are none, the mixture that comes nearest gives a direction, and a line search along it must
+find weights that are really better before the verdict says "not optimal".
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,16 +20,19 @@ from nonsmooth.core.activations import IDENTITY
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.errors import InputError
-from nonsmooth.optimality import quasiconvex
 from nonsmooth.optimality.criteria import CRITERIA
-from nonsmooth.optimality.descent import Descent, line_search
-from nonsmooth.optimality.deviations import SOLVE_ROUNDING, THRESHOLD, Deviations
-from nonsmooth.optimality.duality import Programme, is_programme, programme_features
+from nonsmooth.optimality.deviations import (
+    SOLVE_ROUNDING,
+    THRESHOLD,
+    Deviations,
+    band_edges,
+)
+from nonsmooth.optimality.duality import DualityCheck, is_programme, programme_features
 from nonsmooth.optimality.kinks import find_places
 from nonsmooth.optimality.verdict import MEANINGS, Proof, Verdict
 
 if TYPE_CHECKING:
-    from nonsmooth.optimality.certificates import Certificate, CertificateSearch
+    from nonsmooth.optimality.multipliers import Certificate, CertificateSearch
 
 _IN_UNITS_OF_LOSS = (
     "loss",
@@ -35,6 +42,57 @@ _IN_UNITS_OF_LOSS = (
     "bound_multipliers",
     "constraint_multipliers",
 )
+_HALVINGS = 200
+_FIRST_STEP = 8.0
+"""The first step of the line search, as a multiple of a layer's own size."""
+
+
+@dataclass(frozen=True, eq=False)
+class Descent:
+    step: Floats
+    loss: float
+    gain: float
+    """How much the objective falls: the loss plus any penalty."""
+
+
+def line_search(deviations: Deviations, direction: Floats) -> Descent:
+    """The best of a halving sequence of steps; a zero step if none lowers the objective.
+
+    The first is long enough to undo any saturation, since on a flat tail short steps change
+    nothing that a double can show.
+    """
+    best = Descent(np.zeros_like(direction), deviations.loss, 0.0)
+    length = _relative_length(deviations, direction)
+    if not 0 < length < np.inf:
+        return best
+    start, step = deviations.network.parameters, _FIRST_STEP * direction / length
+    for _ in range(_HALVINGS):
+        moved = deviations.network.with_parameters(start + step)
+        with np.errstate(over="ignore", invalid="ignore"):
+            loss = deviations.problem.loss_of(moved)
+            gain = deviations.objective - loss - deviations.penalty(moved)
+        if gain > best.gain:
+            best = Descent(step, loss, gain)
+        elif best.gain > deviations.loss_tol:
+            break
+        if np.array_equal(start + step, start):
+            break
+        step = step / 2
+    return best
+
+
+def _relative_length(deviations: Deviations, direction: Floats) -> float:
+    """The largest change that `direction` makes to a layer, over that layer's own size."""
+    network = deviations.network
+    change = network.with_parameters(direction)
+    changes = [np.abs(change.preactivations(deviations.problem.X)).max()]
+    changes += [np.abs(layer.table).max() for layer in change.layers[1:]]
+    sizes = [max(1.0, np.abs(deviations.z).max())]
+    sizes += [max(1.0, np.abs(layer.weights).max()) for layer in network.layers[1:]]
+    # The last layer has the targets' units, so 1 means nothing there.
+    last = np.abs(network.layers[-1].weights).max() if network.hidden_units else sizes[0]
+    sizes[-1] = max(last, np.abs(deviations.values).max(), np.finfo(float).tiny)
+    return float(np.max(np.divide(changes, sizes)))
 
 
 def check_network(
@@ -72,13 +130,13 @@ def _check(deviations: Deviations, unbiased: tuple[int, ...]) -> Verdict:
     network, problem = deviations.network, deviations.problem
     if not np.isfinite(deviations.objective):
         raise InputError("The network's predictions are not finite. Check its weights and X.")
-    programme = Programme(deviations) if is_programme(network, problem) else None
-    if programme is None and (features := programme_features(problem)):
+    duality = DualityCheck(deviations) if is_programme(network, problem) else None
+    if duality is None and (features := programme_features(problem)):
         raise InputError(
             f"The check cannot combine {features[0]} with a hidden layer, with weight_decay, or "
             "with an activation under the Manhattan loss."
         )
-    if programme is not None and (reason := programme.violation(network)):
+    if duality is not None and (reason := duality.violation(network)):
         return _verdict(deviations, "infeasible", reason, np.inf, np.zeros(len(problem.y)))
     objective = deviations.resolved_loss + deviations.penalty(network)
     if objective <= deviations.unavoidable_loss + deviations.floor_tol:
@@ -88,19 +146,19 @@ def _check(deviations: Deviations, unbiased: tuple[int, ...]) -> Verdict:
             else "Targets outside the activation's range force this loss on any weights."
         )
         return _verdict(deviations, "global optimum", reason, 0.0, np.zeros(len(problem.y)))
-    if programme is not None:
-        return _by_duality(programme)
+    if duality is not None:
+        return _by_duality(duality)
     output = () if problem.fit_intercept else (len(network.hidden_units),)
     # Slack overflows harmlessly where the tolerance is tiny.
     with np.errstate(over="ignore"):
         return _Check(deviations, (*unbiased, *output)).verdict()
 
 
-def _by_duality(programme: Programme) -> Verdict:
-    deviations, found = programme.deviations, programme.solved()
-    duals, better = programme.verified(found), found.network
+def _by_duality(duality: DualityCheck) -> Verdict:
+    deviations, found = duality.deviations, duality.solved()
+    duals, better = duality.verified(found), found.network
     loss = deviations.problem.loss_of(better)
-    gain = 0.0 if programme.violation(better) else deviations.loss - loss
+    gain = 0.0 if duality.violation(better) else deviations.loss - loss
     # Scaled columns can hide a weak direction, which the solver's own bound allows for.
     gap = max(gain, deviations.loss - found.lower_bound)
     gap -= deviations.loss - deviations.resolved_loss
@@ -121,15 +179,15 @@ def _by_duality(programme: Programme) -> Verdict:
     )
     if proves != "not optimal":
         return verdict
-    step = better.parameters - programme.theta
+    step = better.parameters - duality.theta
     return replace(verdict, direction=step, improved=better, improved_loss=loss, gain=gain)
 
 
 class _Check:
     def __init__(self, deviations: Deviations, fixed_biases: tuple[int, ...]) -> None:
         # Imported here because they load SciPy, which the pipeline's zero-loss fits do without.
-        from nonsmooth.optimality.certificates import CertificateSearch
         from nonsmooth.optimality.gradients import Gradients
+        from nonsmooth.optimality.multipliers import CertificateSearch
 
         network, criterion = deviations.network, deviations.criterion
         shallow = not network.hidden_units
@@ -140,7 +198,7 @@ class _Check:
         places = find_places(deviations)
         if in_z:
             network, places = Network(IDENTITY, network.weights, network.biases), places[:0]
-            candidates = quasiconvex.edges(deviations)
+            candidates = band_edges(deviations)
         else:
             rounding = deviations.excused_rounding
             candidates = criterion.candidates(deviations.values, rounding, deviations.tol)
@@ -166,7 +224,7 @@ class _Check:
             return self._proving("restricted optimum" if dropped else "global optimum", found)
         if (convex := search.convex(found)) is not None:
             return self._proving("stationary point", convex)
-        for failure in search.pinned(found):
+        for failure in search.one_sided_failures(found):
             descent = _descend(search, failure)
             if descent.gain > deviations.loss_tol:
                 reason = "The gradients cancel across a kink, but not on one side of it."

@@ -3,17 +3,49 @@
 Either loss is the largest `Σ u_i r_i` over a set of multipliers `u`, and its subgradients are the
 `u` that attain it. They are mixtures of signed rows, with weights that sum to 1 in each group.
 Another loss needs another `Criterion`, and nothing else in the check.
+
+A *piece* is one smooth part of the loss: a row with a sign, and a side at each kink that it is on.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, fields
+from typing import ClassVar, Self
 
 import numpy as np
 
 from nonsmooth.arrays import Bools, Floats, Ints
 from nonsmooth.core.losses import Loss, ManhattanLoss
-from nonsmooth.optimality.pieces import Pieces
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """Each is `sign · r_row`, with a side chosen at every kink on which that row sits."""
+
+    rows: Ints
+    signs: Floats
+    slack: Floats
+    """How far each piece is from being active, in tolerances."""
+    crossed: Bools
+    """Pieces × the kinks of a row: whether the slope is that beyond the kink."""
+
+    @classmethod
+    def of(cls, rows: Ints, signs: Floats, slack: Floats) -> Self:
+        return cls(rows, signs, slack, np.zeros((len(rows), 0), dtype=bool))
+
+    @classmethod
+    def joined(cls, *parts: Self) -> Self:
+        names = (field.name for field in fields(cls))
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: Ints | Bools) -> Self:
+        return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def distinct(self) -> Self:
+        keys = np.column_stack([self.rows, self.signs, np.packbits(self.crossed, axis=1)])
+        return self[np.unique(keys, axis=0, return_index=True)[1]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,12 @@
-"""A network's deviations on the data, and how finely they can be told apart."""
+"""A network's deviations on the data, and how finely they can be told apart.
+
+A *deviation* is a prediction less its target. Every tolerance of the check is derived here, from
+the *typical* deviation and the *spread* of the targets, both of which `Criterion` defines.
+
+The last two functions judge the uniform loss of `σ(w·x + b)` in `z = w·x + b`, where its level sets
+are polyhedra. A monotone activation moves each deviation one way with `z`, so its slope drops out
+of the condition. Kinks and saturation then do not matter, and the condition is sufficient.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,25 +18,25 @@ from nonsmooth.core.decay import decay_rates, unit_loss
 from nonsmooth.core.derivatives import Derivatives
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
-from nonsmooth.optimality.criteria import CRITERIA, Criterion, lower_median
+from nonsmooth.optimality.criteria import CRITERIA, Criterion, Pieces, both_sides, lower_median
 
 EPS = float(np.finfo(float).eps)
 THRESHOLD = 1e-6
 """The largest residual of a condition that holds."""
 SPREAD_TOLERANCE = 1e-9
-"""Of the targets' spread: the default tolerance…"""
+"""The default tolerance, as a share of the targets' spread (`Criterion.spread`)."""
 LARGEST_SHARE = 1e-4
-"""…unless that is more than this share of the typical deviation."""
+"""The most that this default may be, as a share of the typical deviation."""
 ASYMPTOTE_TOLERANCE = 1e-8
-"""Of the targets' range. No weights reach a target on an asymptote; a fit stops this near."""
+"""How near a fit must come to a target on an asymptote, as a share of the targets' range."""
 SUM_ROUNDING = 4 * EPS
-"""Of the terms of `w·x + b`."""
+"""The rounding of `w·x + b`, as a share of its terms."""
 SOLVE_ROUNDING = 128 * EPS
-"""Of the spread: what a linear solve leaves in its weights."""
+"""The error that a linear solve leaves in the predictions, as a share of the spread."""
 ZERO_ROUNDINGS = 8
 """A loss counts as zero up to this many times the rounding of the predictions."""
 ROUNDING_LIMIT = 1e-5
-"""Of the spread. Weights whose own rounding is larger earn no wider tolerance by it."""
+"""The most rounding that widens the tolerance, as a share of the spread."""
 FLAT_SLOPE = 1e-6
 
 
@@ -44,12 +52,12 @@ class Deviations:
 
     @cached_property
     def z(self) -> Floats:
-        """Of the first layer."""
+        """The preactivations of the first layer."""
         return self.network.preactivations(self.problem.X)
 
     @cached_property
     def derivatives(self) -> Derivatives:
-        """In all but the first layer's weights."""
+        """The derivatives in all but the first layer's weights."""
         return self.network.derivatives(self.z[:, :0], self.z)
 
     @cached_property
@@ -58,7 +66,7 @@ class Deviations:
 
     @cached_property
     def loss(self) -> float:
-        """With the penalty of `alpha`, as in an estimator's `loss_`."""
+        """The loss with the penalty of `alpha`, as in an estimator's `loss_`."""
         return self.problem.loss(self.values) + self._l1_penalty
 
     @cached_property
@@ -145,13 +153,15 @@ class Deviations:
 
     @property
     def measurable_gain(self) -> float:
-        """Rounding errors of different rows do not add up in step."""
+        """The least gain that is more than rounding, whose errors in different rows do not add in
+        step.
+        """
         rounding = self.problem.loss(self.rounding) / self.unit_loss**0.5
         return float(rounding + SUM_ROUNDING * self.objective)
 
     @property
     def floor_tol(self) -> float:
-        """An objective this near to the unavoidable loss has reached it."""
+        """How near to the unavoidable loss an objective must be to have reached it."""
         rounding = ZERO_ROUNDINGS * self.shared_rounding
         rounding = min(rounding, ROUNDING_LIMIT * self._spread)
         asymptote = self._asymptote_tol if self.asked_tol is None else 0.0
@@ -201,3 +211,29 @@ class Deviations:
         layers = self.derivatives.slopes[: max(len(self.network.hidden_units), 1)]
         steepest = np.concatenate([np.abs(slopes).max(axis=1) for slopes in layers])
         return tuple(np.flatnonzero(steepest <= FLAT_SLOPE).tolist())
+
+
+def band_edges(deviations: Deviations) -> Pieces:
+    """Every row's upper and lower edge, with the slack measured in `z`.
+
+    For a loss lower by the tolerance, row `i` may move outwards by at most `room_i`. By Farkas'
+    lemma no weights manage that if `Σ λ_i room_i ≤ 0`, which is `Σ λ_i slack_i ≤ 1`.
+    """
+    rows, sides = both_sides(len(deviations.values))
+    rooms = band_room(deviations, rows, sides)
+    slack: Floats = 1 + rooms / max(-rooms.min(), np.finfo(float).tiny)
+    extreme = sides * deviations.values[rows] >= deviations.loss - deviations.tol
+    slack[extreme] = np.minimum(slack[extreme], 1.0)
+    return Pieces.of(rows, deviations.network.activation.orientation * sides, slack)
+
+
+def band_room(deviations: Deviations, rows: Ints, sides: Floats) -> Floats:
+    """How far each `z` may move towards its side, for a loss lower by the tolerance."""
+    activation, problem = deviations.network.activation, deviations.problem
+    weights = 1.0 if problem.loss.weights is None else problem.loss.weights[rows]
+    limits = problem.y[rows] + sides * (deviations.resolved_loss - deviations.tol) / weights
+    reachable = (activation.range[0] < limits) & (limits < activation.range[1])
+    moves = activation.inverse(limits[reachable]) - deviations.z[rows[reachable], 0]
+    rooms = np.full(len(rows), np.inf)
+    rooms[reachable] = deviations.network.activation.orientation * sides[reachable] * moves
+    return rooms

@@ -23,9 +23,8 @@ from nonsmooth.core.matrices import column_moments
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
-from nonsmooth.optimality import quasiconvex
 from nonsmooth.optimality.criteria import lower_median
-from nonsmooth.optimality.deviations import EPS, Deviations
+from nonsmooth.optimality.deviations import EPS, Deviations, band_room
 from nonsmooth.solvers.table import KINDS
 
 FEASIBILITY = 1e-7
@@ -33,7 +32,7 @@ FEASIBILITY = 1e-7
 LIMIT_ROUNDING = 1e-12
 """…and by this share of the terms of `Cθ`."""
 _SEARCH_SHARE = 0.25
-"""Of the tolerance: the accuracy that the solver is asked for."""
+"""The accuracy that the solver is asked for, as a share of the check's tolerance."""
 
 
 def is_programme(network: Network, problem: Problem) -> bool:
@@ -66,15 +65,17 @@ class Duals:
     residual: float
     """The largest entry of the sum that must vanish, over the size of its terms."""
     within_tolerance: bool
-    """Whether the gap is."""
+    """Whether the duality gap is within the tolerance."""
 
 
-class Programme:
+class DualityCheck:
     def __init__(self, deviations: Deviations) -> None:
         self.deviations, problem = deviations, deviations.problem
         self.theta = deviations.network.parameters
         width = len(self.theta)
-        self.problem = problem if problem.fit_intercept else _held(problem, self.theta[-1])
+        self.problem = (
+            problem if problem.fit_intercept else _with_fixed_bias(problem, self.theta[-1])
+        )
         self.bounds = problem.bounds or Limits.of((None, None), width - 1)
         self.constraints = self.problem.constraints or Constraints(
             np.zeros((0, width)), Limits(np.zeros(0), np.zeros(0))
@@ -156,7 +157,7 @@ class Programme:
     def _of_uniform(self, proposed: Floats) -> tuple[Floats, float]:
         """The multipliers in `z`, and `Σ_i |u_i| room_i` for a loss lower by the tolerance."""
         rows = np.flatnonzero(proposed)
-        room = quasiconvex.room(self.deviations, rows, np.sign(proposed[rows]))
+        room = band_room(self.deviations, rows, np.sign(proposed[rows]))
         rows, room = rows[room < np.inf], room[room < np.inf]
         u = np.zeros_like(proposed)
         u[rows] = self.deviations.network.activation.orientation * proposed[rows]
@@ -172,8 +173,10 @@ class Programme:
         return means, np.where(sizes > 0, sizes, np.where(whole > 0, whole, 1.0))
 
 
-def _held(problem: Problem, bias: float) -> Problem:
-    """A solver holds an intercept only at zero; any other becomes the last constraint."""
+def _with_fixed_bias(problem: Problem, bias: float) -> Problem:
+    """The problem with its bias fixed. A solver holds only zero, so any other becomes a
+    constraint.
+    """
     if not bias:
         return problem
     width = problem.X.shape[1]

@@ -154,7 +154,7 @@ def _of_layers(layers: list[Layer]) -> ForeignModel:
 
 
 def _checked(network: Network, inputs: int) -> Network:
-    """With arrays of doubles, in shapes that fit together."""
+    """The given weights as arrays of doubles, in shapes that fit together."""
     layers = []
     for depth, layer in enumerate(network.layers):
         weights, biases = _numbers("weights", layer.weights), _numbers("biases", layer.biases)

@@ -18,18 +18,19 @@ import numpy as np
 
 from nonsmooth.arrays import Bools, Floats, Ints
 from nonsmooth.core.activations import Activation
+from nonsmooth.optimality.criteria import Pieces
 from nonsmooth.optimality.deviations import Deviations
-from nonsmooth.optimality.pieces import Pieces
 
 ON_KINK = 1e-8
-"""Of a unit's largest preactivation. Any row this near is on the kink…"""
+"""The distance within which a row is on a kink, as a share of the unit's largest preactivation."""
 NEAR_KINK = 1e-2
-"""…and up to here, one that the other side would change by no more than the tolerance."""
+"""The distance within which it is too, if the other side changes it by no more than the
+tolerance."""
 ENUMERATED = 3
 """A row on up to this many kinks gets all its pieces at once."""
 _STEP = 2.0**-26
 _NEGLIGIBLE = 1e-8
-"""Of a layer's largest sensitivity."""
+"""The share of a layer's largest sensitivity below which a kink bends nothing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +136,7 @@ class Kinks:
         return layers
 
     def concave(self, pieces: Pieces) -> Bools:
-        """Like `crossed`: the kinks that keep each piece from being convex."""
+        """Mark the kinks that keep each piece from being convex, laid out like `crossed`."""
         concave, places = np.zeros_like(pieces.crossed), self.places
         if not concave.size:
             return concave
@@ -151,7 +152,7 @@ class Kinks:
         return concave
 
     def indices(self, pieces: Pieces) -> Ints:
-        """Like `crossed`: which of the places each entry stands for, where it stands for one."""
+        """The place that each entry of `crossed` stands for, where it stands for one."""
         return self._starts[pieces.rows, None] + np.arange(pieces.crossed.shape[1])
 
     def _crossing(self, pieces: Pieces, crossed: Bools) -> Pieces:

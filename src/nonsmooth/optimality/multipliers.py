@@ -1,27 +1,187 @@
-"""The mixture of gradients that comes nearest to zero.
+"""The search for multipliers `u` with `Σ u_i J_i = 0`.
+
+The pieces within the tolerance of being active are tried first. A fit that is within the
+tolerance of the optimal loss can still need a piece that is further off, with a small multiplier.
+So the next nearest pieces are tried too, with one more coordinate that charges each multiplier
+for its piece's slack. That coordinate reaches `THRESHOLD` when the charge reaches the tolerance.
+
+Each try finds the mixture of gradients that comes nearest to zero:
 
     minimise ‖centre + Σ x_a points_a‖   over x ≥ 0 with Σ x_a = 1 in each group
 
 One group makes this the nearest point of a convex hull, and groups of two that of a zonotope.
 """
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 
-from nonsmooth.arrays import Floats, Ints
+from nonsmooth.arrays import Bools, Floats, Ints
+from nonsmooth.optimality.criteria import Pieces
+from nonsmooth.optimality.deviations import THRESHOLD
+from nonsmooth.optimality.gradients import Gradients
+from nonsmooth.optimality.kinks import ENUMERATED, Kinks, Places
 from nonsmooth.solvers.linalg.dense import Cholesky, smallest
 from nonsmooth.solvers.linalg.mehrotra import MAX_STEPS, Direction, predictor_corrector
 
 NEGLIGIBLE = 1e-8
 """A distance that is zero for the check's purposes."""
 GAP = 1e-6
-"""Of the squared distance: how far from the least it may be."""
+"""How far from the least the squared distance may be, as a share of it."""
 _ACTIVE_SET_SIZE = 600
 """Up to this many points in a solution, an active-set method is quick, and gives exact zeros."""
 _MAX_ROUNDS = 200
 _REFINEMENTS = 3
 _NO_WEIGHT = 1e-13
+"""The share of an even weight that stands in for a negative one from least squares."""
+LARGE = 2e9
+"""Operations of one solve, from which further solves are rationed."""
+_FARTHEST_KINK = 1e3
+"""The furthest kink whose other side is tried, by what that would change the loss, in
+tolerances."""
+_MAX_SOLVES = 60
+_UNUSED_WEIGHT = 1e-9
+"""The weight in a mixture below which a piece is not reported as used."""
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    kinks: Kinks
+    pieces: Pieces
+    weights: Floats
+    fixed: Floats
+    """The multipliers of the rows that have no pieces."""
+    residual: float
+    ascent: Floats
+    """A combination of the gradients; the loss falls in the opposite direction."""
+
+    @property
+    def holds(self) -> bool:
+        return self.residual <= THRESHOLD
+
+    @property
+    def used(self) -> Pieces:
+        return self.pieces[self.weights > _UNUSED_WEIGHT]
+
+    @property
+    def multipliers(self) -> Floats:
+        mixed = np.where(self.weights > _UNUSED_WEIGHT, self.weights * self.pieces.signs, 0.0)
+        return self.fixed + np.bincount(self.pieces.rows, mixed, len(self.fixed))
+
+
+@dataclass(frozen=True, eq=False)
+class CertificateSearch:
+    gradients: Gradients
+    candidates: Pieces
+    places: Places
+
+    def strict(self) -> Certificate:
+        active = self.candidates[self.candidates.slack <= 1]
+        active = replace(active, slack=np.zeros(len(active)))
+        return self._among(active, self.places[self.places.slack == 0])
+
+    def widened(self, strict: Certificate) -> Certificate:
+        """A certificate that holds, or else `strict` with a better direction."""
+        width, slack = self.gradients.width, self.candidates.slack
+        near = smallest(slack, int(np.sum(slack <= 1)) + self._extra)
+        chosen = self.candidates[near[slack[near] <= 1 / THRESHOLD]]
+        _, fixed = self._completed(chosen, self.places[:0])
+        counted = fixed != 0
+        counted[chosen.rows] = True
+        limit = _FARTHEST_KINK * self.gradients.deviations.unit_loss
+        places = self.places[counted[self.places.rows] & (self.places.slack <= limit)]
+        places = places[np.sort(smallest(places.slack, np.sum(places.slack == 0) + width))]
+        if not (chosen.slack > 1).any() and not places.slack.any():
+            return strict
+        wider = self._among(chosen, places)
+        # A direction that heeds the nearly active pieces goes further before one of them stops it.
+        return wider if wider.holds else replace(strict, ascent=wider.ascent)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether widening costs enough to look for a descent first."""
+        return self._operations(min(len(self.candidates), self._extra)) > LARGE
+
+    def convex(self, found: Certificate) -> Certificate | None:
+        """A certificate of convex pieces only, which rules out any descent to first order."""
+        if not found.kinks.concave(found.used).any():
+            return found
+        sharper = self._without(found, found.kinks.concave(found.pieces))
+        return sharper if sharper is not None and sharper.holds else None
+
+    def one_sided_failures(self, found: Certificate) -> Iterator[Certificate]:
+        """Failures with one side chosen at each concave kink, which bounds the loss from above."""
+        concave = found.kinks.concave(found.pieces)
+        places, positions = np.unique(
+            found.kinks.indices(found.pieces)[concave], return_inverse=True
+        )
+        choices = np.array(list(product([False, True], repeat=ENUMERATED)))[:, : len(places)]
+        choices = np.unique(choices, axis=0)[: self._solves(found.pieces)]
+        for choice in choices:
+            other_side = np.zeros_like(concave)
+            other_side[concave] = found.pieces.crossed[concave] != choice[positions % ENUMERATED]
+            failure = self._without(found, other_side)
+            if failure is not None and not failure.holds:
+                yield failure
+
+    @property
+    def _extra(self) -> int:
+        return 4 * self.gradients.width + 50
+
+    def _operations(self, count: int) -> int:
+        return count * self.gradients.width * min(count, self.gradients.width)
+
+    def _solves(self, pieces: Pieces) -> int:
+        return int(np.clip(LARGE / max(self._operations(len(pieces)), 1), 2, _MAX_SOLVES))
+
+    def _completed(self, chosen: Pieces, places: Places) -> tuple[Pieces, Floats]:
+        deviations = self.gradients.deviations
+        return deviations.criterion.completed(chosen, deviations.values, np.unique(places.rows))
+
+    def _among(self, chosen: Pieces, places: Places) -> Certificate:
+        """Rows on many kinks gain, round by round, the piece that the best direction enters."""
+        kinks = Kinks(self.gradients.deviations, places)
+        pieces, fixed = self._completed(chosen, places)
+        pieces = kinks.split(pieces)
+        found = self._solved(kinks, pieces, fixed)
+        for _ in range(self._solves(pieces)):
+            if found.holds or pieces.crossed.shape[1] <= ENUMERATED:
+                break
+            entered = kinks.entered(pieces, -self.gradients.to_parameters(found.ascent))
+            pieces = Pieces.joined(pieces, entered).distinct()
+            if len(pieces) == len(found.pieces):
+                break
+            found = self._solved(kinks, pieces, fixed)
+        return found
+
+    def _without(self, found: Certificate, barred: Bools) -> Certificate | None:
+        """Solve again without the pieces that have a `barred` kink. None if that leaves a group
+        empty.
+        """
+        kept = np.flatnonzero(~barred.any(axis=1))
+        groups = self.gradients.deviations.criterion.groups(found.pieces)
+        if len(np.unique(groups[kept])) < len(np.unique(groups)):
+            return None
+        return self._solved(found.kinks, found.pieces[kept], found.fixed)
+
+    def _solved(self, kinks: Kinks, pieces: Pieces, fixed: Floats) -> Certificate:
+        gradients, deviations = self.gradients, self.gradients.deviations
+        groups = deviations.criterion.groups(pieces)
+        pieces = pieces[np.argsort(groups, kind="stable")]
+        points = np.empty((len(pieces), gradients.width + 1))
+        if len(pieces):
+            points[:, :-1] = gradients.at(pieces.rows, kinks.slopes(pieces))
+        points[:, :-1] *= pieces.signs[:, None]
+        points[:, -1] = THRESHOLD * pieces.slack
+        points /= deviations.unit_loss
+        centre = np.append(gradients.combination(fixed), 0.0) / deviations.unit_loss
+        weights = nearest_mixture(centre, points, np.sort(groups))
+        nearest = centre + weights @ points
+        residual = float(np.linalg.norm(nearest))
+        return Certificate(kinks, pieces, weights, fixed, residual, nearest[:-1])
 
 
 def nearest_mixture(centre: Floats, points: Floats, groups: Ints) -> Floats:
@@ -96,7 +256,9 @@ class _Simplices:
         return weights if reached else None
 
     def by_interior_points(self) -> Floats:
-        """With `g = P (centre + Pᵀx)`, the conditions are `g − z = ν` in each group, `x∘z = 0`."""
+        """Solve by interior points. With `g = P (centre + Pᵀx)`, `g − z` is constant in a group,
+        and `x∘z = 0`.
+        """
         points, x = self.points, self.even.copy()
         z = np.full(len(x), float(np.abs(points @ (self.centre + x @ points)).max()))
         best, least = self.even, np.inf
@@ -124,7 +286,8 @@ class _Simplices:
     def _newton(
         self, normal: Cholesky, scaled: Floats, heights: Floats, x: Floats, z: Floats, rhs: Floats
     ) -> Direction:
-        """With `W = x/z`, and `C` and `h = rhs/x − g + z` less their groups' `W`-weighted means:
+        """The Newton step. With `W = x/z`, and `C` and `h = rhs/x − g + z` centred by `W` in each
+        group:
 
         `(I + CᵀWC) Δp = CᵀW h` and `Δx = W (h − C Δp)`.
         """

@@ -14,9 +14,9 @@ from nonsmooth.errors import InputError
 
 _PLAIN = {"Tanh": "tanh", "Sigmoid": "sigmoid", "ReLU": "relu"}
 _NO_EFFECT = ("Identity", "Dropout", "Flatten")
-"""On rows of numbers, when predicting."""
+"""The layers that change nothing in rows of numbers, when predicting."""
 _ENTRIES_AT_ONCE = 2**22
-"""Of the inputs that a module is run on in one batch: 32 MB, even if they were sparse."""
+"""The entries of `X` that a module is run on at once: 32 MB, even if they were sparse."""
 
 
 def is_module(model: Any) -> bool:

@@ -37,7 +37,7 @@ NARROW_WIDTH = 80
 """Columns up to which a sparse matrix is quicker with pivots, and with dense tie-breaks."""
 _NONE = np.zeros(0)
 _UNEVEN_WEIGHTS = 1e3
-"""Times the median weight. In a heavier row, the rounding of the usual ones would matter."""
+"""The multiple of the median weight from which a row is heavy: usual rounding matters in it."""
 _START_WEIGHT = 1e3
 """In the least-squares start of a design, no row weighs more than this many times the median."""
 _LIMIT_PULL = 1e-2
@@ -71,7 +71,9 @@ class Optimum:
     earlier: tuple[Floats, ...] = ()
     """Other points, to fall back on if the weights of `point` round badly."""
     relaxed: "Callable[[], Optimum] | None" = None
-    """The same with all points that are within a part of the tolerance of being optimal."""
+    """Makes an `Optimum` of all points that are within a part of the tolerance of the least
+    loss.
+    """
     constant: float = 0.0
     """Added to the predictions of `point`, so that a constant fit has weights of exactly zero."""
     norm_multipliers: Floats | None = None
@@ -79,13 +81,13 @@ class Optimum:
 
 
 class Multipliers(NamedTuple):
-    """Of the problem's rows as given."""
+    """The multipliers of the problem's rows as given, not of their coordinates."""
 
     data: Floats
     limits: Floats = _NONE
-    """Of `LimitRows`: positive at an upper limit, and negative at a lower one."""
+    """One for each of the `LimitRows`: positive at an upper limit, and negative at a lower one."""
     penalty: Floats = _NONE
-    """Of the same rows: a subgradient of the penalty."""
+    """A subgradient of the penalty, on the same rows."""
 
 
 class Backend(ABC):
@@ -125,7 +127,7 @@ class Backend(ABC):
     @property
     @abstractmethod
     def rank(self) -> int | None:
-        """Of the centred inputs, where it is at hand."""
+        """The rank of the centred inputs, where it is at hand."""
 
     @abstractmethod
     def start(self, values: Floats) -> Floats:
@@ -164,11 +166,13 @@ class Backend(ABC):
         return move
 
     def as_given(self, by_row: Floats) -> Multipliers:
-        """From the multipliers of the rows of `matrix`."""
+        """Undo the scaling in the multipliers of the rows of `matrix`."""
         return Multipliers(by_row)
 
 
 class BasisBackend(Backend):
+    """Fits in an orthonormal basis of the predictions, where pivots find an exact vertex."""
+
     def __init__(self, problem: Problem, basis: Basis) -> None:
         super().__init__(problem)
         if self.anchor is None:
@@ -203,7 +207,9 @@ class BasisBackend(Backend):
         return self._basis.pull_back(weights)
 
     def dual_norm(self, scale: float, multipliers: Multipliers) -> Callable[[Floats], float]:
-        """The weighted columns are orthogonal, so `‖ω ∘ Δz‖ = scale √N ‖Δc‖`."""
+        """The Euclidean norm, since the weighted columns are orthogonal: `‖ω ∘ Δz‖ = scale √N
+        ‖Δc‖`.
+        """
         return lambda gradient: norm(self.in_coordinates(gradient)) / (scale * self.n_data**0.5)
 
     def in_coordinates(self, gradient: Floats) -> Floats:
@@ -245,7 +251,9 @@ class _LimitedBackend(Backend):
         return self._parameters(points)[:-1]
 
     def to_parameters(self, point: Floats, constant: float) -> Floats:
-        """With weights exactly on the bounds, or the penalty's zero, that they are at."""
+        """`(w, b)`, with weights that are next to a bound, or to the penalty's zero, exactly on
+        it.
+        """
         problem, limits, parameters = self.problem, self.limits, self._parameters(point)
         parameters[-1] += self.shift + constant
         if not (count := len(limits.weights)):
@@ -262,7 +270,7 @@ class _LimitedBackend(Backend):
             if not change.any():
                 return parameters
             moves = problem.X @ change
-            offset = moves.mean() * problem.fit_intercept  # Large where the columns have one.
+            offset = moves.mean() if problem.fit_intercept else 0.0  # The bias takes this.
             if problem.loss(moves - offset) <= tol.RELATIVE_GAP * problem.loss(
                 problem.y - self.shift
             ):
@@ -272,7 +280,9 @@ class _LimitedBackend(Backend):
         return parameters
 
     def as_given(self, by_row: Floats) -> Multipliers:
-        """A penalised weight's row has one multiplier for both; the penalty takes what it can."""
+        """Split each multiplier of a weight's row between its penalty, as far as it goes, and its
+        bound.
+        """
         low, high, count = self.limits.low, self.limits.high, len(self.limits.weights)
         both, strength = by_row[self.n_data :] / self.norms, self.problem.l1_penalty
         # A weight that its bounds keep on one side of zero has that side's slope.
@@ -290,7 +300,7 @@ class _LimitedBackend(Backend):
 
 
 class DesignBackend(_LimitedBackend):
-    """`limit_weight` is that of `Design`. With a `spread`, for `Path.start`, it never pivots."""
+    """Fits in the coordinates of a `Design`. Given a `spread` for `Path.start`, it never pivots."""
 
     has_pivoted = False
 
@@ -373,7 +383,7 @@ def _hidden(
 
 
 class PenaltyBackend(_LimitedBackend):
-    """Each weight keeps a coordinate of its own, so that a zero weight costs the pivots nothing.
+    """Fits with a coordinate for each weight, so that a zero weight costs the pivots nothing.
 
     The penalty bounds every direction, so the columns need not be orthogonal, however alike they
     are. There may be bounds, but no constraints.
@@ -385,10 +395,10 @@ class PenaltyBackend(_LimitedBackend):
         weights = problem.loss.weighted(np.ones(n_rows))
         self._total_weight = float(weights.sum())
         # Through its first row, a constant column becomes exactly zero.
-        first = X[0] * problem.fit_intercept
-        columns = np.ones((n_rows, count + problem.fit_intercept))
+        first = X[0] if problem.fit_intercept else np.zeros(count)
+        columns = np.ones((n_rows, count + int(problem.fit_intercept)))
         centred = np.subtract(X, first, out=columns[:, :count])
-        means = weights @ centred * (problem.fit_intercept / self._total_weight)
+        means = weights @ centred / self._total_weight if problem.fit_intercept else first
         centred -= means
         peaks = np.maximum(centred.max(axis=0), -centred.min(axis=0))
         self._means, scales = first + means, 1 / np.where(peaks > 0, peaks, 1.0)
@@ -407,17 +417,22 @@ class PenaltyBackend(_LimitedBackend):
         return np.concatenate([weights, [bias]])
 
     def pull_back(self, weights: Floats) -> Floats:
-        return np.append(weights * self.norms, [0.0] * self.problem.fit_intercept)
+        return np.append(weights * self.norms, [0.0] if self.problem.fit_intercept else [])
 
     def dual_norm(self, scale: float, multipliers: Multipliers) -> Callable[[Floats], float]:
-        """By Hölder's inequality, for the 1-norm of `ω ∘ Δz`, which an L1 loss bounds too.
+        """Bound `|g·Δθ|` by Hölder's inequality and the 1-norm of `ω ∘ Δz`, which an L1 loss
+        bounds.
 
         The penalty's rows hold the weights, and the data's the mean prediction.
         """
 
         def dual_norm(gradient: Floats) -> float:
             of_weights = np.abs(gradient[:-1] - gradient[-1] * self._means).max()
-            of_mean = abs(gradient[-1]) * self.problem.fit_intercept / scale / self._total_weight
+            of_mean = (
+                abs(gradient[-1]) / scale / self._total_weight
+                if self.problem.fit_intercept
+                else 0.0
+            )
             return float(max(of_weights / self.problem.l1_penalty, of_mean))
 
         return dual_norm

@@ -74,7 +74,7 @@ class Fit:
     def merged(self, other: "Fit") -> "Fit":
         """The better weights with the better bound, which may come from different attempts."""
         first, second = self._with_bound_of(other), other._with_bound_of(self)
-        slack = second.allowed_gap * second.has_converged
+        slack = second.allowed_gap if second.has_converged else 0.0
         return second if second.solution.loss <= first.solution.loss + slack else first
 
     def _with_bound_of(self, other: "Fit") -> "Fit":
@@ -107,7 +107,10 @@ class Fit:
 
 
 def certify(problem: Problem, backend: Backend, optimum: Optimum, request: Request) -> Fit | None:
-    """None if no point meets the limits. `problem` may have more rows than the back end."""
+    """Turn `optimum` into weights with a proven bound, or None if no point meets the limits.
+
+    `problem` may have more rows than the back end.
+    """
 
     def admissible(point: Floats, constant: float = 0.0) -> Network | None:
         parameters = backend.to_parameters(point, constant)

@@ -30,13 +30,13 @@ from nonsmooth.solvers.linalg.vertex import FREE, Vertex
 _SIMPLEX_WIDTH = 110
 """Unknowns up to which pivots from a cold start are quicker than interior-point steps."""
 _PIVOTS_PER_COLUMN = 100
-"""Far more than a programme needs, unless its vertices are nearly singular."""
+"""The most pivots for each unknown. Only nearly singular vertices need anything like this."""
 _LEAST_BATCH, _MAX_ROUNDS = 500, 200
-"""Of the working set. Fewer terms would not make a pivot any quicker."""
+"""The size and the rounds of the working set. Fewer terms would not make a pivot any quicker."""
 _LAWSON_WIDTH, _STEEPEST_EDGE_WIDTH = 16, 56
 """Unknowns from which Lawson's start, and the steepest edge, save more pivots than they cost."""
 _LAWSON_STEPS, _LEAST_LAWSON_WEIGHT = 3, 1e-4
-"""The second is a share of the largest, since a weight of zero would never grow again."""
+"""Lawson's steps, and the least weight as a share of the largest: a zero would never grow again."""
 _EVEN_ERRORS = 3.0
 """The largest error over the mean, below which least squares is as good a start as Lawson's."""
 _COLUMN_MAJOR_WIDTH = 32
@@ -44,7 +44,7 @@ _COLUMN_MAJOR_WIDTH = 32
 _MAX_BREAKDOWNS = 20
 _MAX_ALTERNATIONS = 12
 _FAR_OUT = 30
-"""In the programme's unit: a coordinate that is much larger than any residual calls for."""
+"""The multiple of the programme's unit from which a coordinate is needlessly large."""
 _LOOSE_VERTEX = 1e3
 """An entry of the inverse this large shows a direction that the vertex barely fixes."""
 
@@ -61,7 +61,10 @@ class _Inequalities(NamedTuple):
 
 
 def minimise_by_exchange(programme: Programme, budget: Budget, warm: Ints | None) -> Face | None:
-    """`warm` lists the terms of a likely vertex. None if the pivots break down."""
+    """Solve a band's programme, or return None if the pivots break down.
+
+    `warm` lists the terms of a likely vertex.
+    """
     origin = programme.origin()
     size, face = len(origin), None
     patience = _PIVOTS_PER_COLUMN * (size + 10)
@@ -155,7 +158,7 @@ def _exchange(
 
 
 def _face(programme: Programme, vertex: Vertex, point: Floats, multipliers: Floats) -> Face | None:
-    """None unless a vertex of a programme with limits meets the KKT conditions."""
+    """The vertex as a `Face`. With limits, None unless it meets the KKT conditions."""
     terms, used = programme.terms, (vertex.members != FREE) & (multipliers > tol.ZERO_MULTIPLIER)
     members, multipliers = vertex.members[used], multipliers[used]
     chosen, pinning = members % programme.n_terms, multipliers > tol.PINNING_MULTIPLIER
@@ -181,7 +184,9 @@ def _both_sides(programme: Programme, terms: Ints) -> Ints:
 
 
 def _inequalities(programme: Programme, members: Ints) -> _Inequalities:
-    """A fast edge is divided by its rate, so that no entry is far above 1."""
+    """These terms as dense rows. An edge with a high rate is divided by it, so no entry is far
+    above 1.
+    """
     terms = programme.terms
     chosen = members % programme.n_terms if programme.has_limits else members
     rates = terms.rates[chosen]
@@ -201,7 +206,9 @@ def _floor(terms: Terms) -> int:
 
 
 def _vertex(programme: Programme, candidates: Ints, anchor: Floats) -> Vertex:
-    """From the earliest independent `candidates`, the floor, and coordinates held at `anchor`."""
+    """A vertex of the earliest independent `candidates`, the floor, and coordinates held at
+    `anchor`.
+    """
     candidates = candidates[candidates != FREE]
     candidates = candidates[programme.terms.targets[candidates % programme.n_terms] < np.inf]
     members = np.append(candidates, _floor(programme.terms))

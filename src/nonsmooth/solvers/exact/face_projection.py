@@ -25,10 +25,10 @@ from nonsmooth.solvers.exact.row_generation import WorkingSet
 from nonsmooth.solvers.linalg.dense import EPS, median_element
 
 _MAX_STEPS, _MAX_SCREENED_STEPS = 250, 20
-"""A screened path is near its end, unless a sign was fixed wrongly."""
+"""The most steps on all terms, and on the undecided ones, which start near the end."""
 _MAX_PROJECTIONS = 6
 _ROUGH = 0.2
-"""Of the objective or the first gap: a gap at which the fit has taken shape."""
+"""The gap, as a share of the objective or of the first gap, at which a fit has taken shape."""
 _LEVEL_ERROR = 1e2
 """The `Face.error` at which a max-norm fit stops. An L1 gap is summed over rows, and needs 1."""
 _PATIENCE = 40
@@ -48,7 +48,10 @@ DECIDED = 10.0
 
 
 def minimise_by_path(programme: Programme, budget: Budget, spread: float = 1.0) -> Face:
-    """`spread` is that of `Path.start`. The budget takes effect only once the limits are met."""
+    """Solve a linear programme. The budget takes effect only once the limits are met.
+
+    `spread` is that of `Path.start`.
+    """
     working = path_working_set(programme, programme.origin())
     path, terms = None, working.terms
     while True:
@@ -69,7 +72,7 @@ def minimise_by_path(programme: Programme, budget: Budget, spread: float = 1.0) 
 
 
 def path_working_set(programme: Programme, point: Floats) -> WorkingSet:
-    """One that holds all terms where rounds would not pay."""
+    """The first working set of a path. It holds all terms where rounds would not pay."""
     matrix: Any = programme.matrix
     leading = 0 if matrix.is_dense else matrix.layout.leading
     whole = programme.n_sloped > 0
@@ -82,7 +85,7 @@ def path_working_set(programme: Programme, point: Floats) -> WorkingSet:
 
 
 def _follow(path: Path, budget: Budget, whole: Programme | None, screen: bool = True) -> Face:
-    """A part of a `whole` is given up as soon as its optimum is seen to violate the rest."""
+    """Follow `path` until a face is exact, or its point is seen to violate the rest of `whole`."""
     programme, unit, rounding = path.programme, path.programme.unit, path.programme.rounding
     history = [(path.gap, path.ratios)]
     first_gap = threshold = path.gap
@@ -152,14 +155,14 @@ def _projected(path: Path, pinned: Bools) -> tuple[Floats, Floats]:
 def _objective(
     programme: Programme, point: Floats, residuals: Floats, multipliers: Floats
 ) -> float:
-    """Its size, to which gaps are compared."""
+    """The size of the objective, to which gaps are compared."""
     sloped = programme.n_sloped
     sizes = np.minimum(np.abs(residuals[:sloped]), FAR * programme.unit)
     return programme.constant + abs(float(point[-1])) + float(np.abs(multipliers[:sloped]) @ sizes)
 
 
 def checked_face(programme: Programme, point: Floats, multipliers: Floats, pinned: Bools) -> Face:
-    """From a multiplier for each term: a `Face` with the error of its KKT conditions."""
+    """Measure how far a point and a multiplier for each term are from the KKT conditions."""
     terms, sloped = programme.terms, programme.n_sloped
     multipliers = multipliers.clip(terms.low, terms.high)
     residuals = np.where(terms.targets < np.inf, programme.residuals(point), 0.0)

@@ -23,7 +23,7 @@ _NAMED_LIMITS = 5
 
 
 def meets_limits(limits: LimitRows, parameters: Floats) -> bool:
-    """Judged on the limits as given, whatever coordinates the solver used."""
+    """Whether `(w, b)` meets the limits as given, whatever coordinates the solver used."""
     values = limits.times(parameters)
     nearest = values.clip(limits.low, limits.high)
     if not (missed := np.abs(values - nearest)).any():

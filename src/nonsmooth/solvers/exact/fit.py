@@ -38,19 +38,21 @@ from nonsmooth.solvers.linalg.basis import MAX_ROWS, Basis, build_basis, linear_
 from nonsmooth.solvers.linalg.design import LimitRows
 
 _LIMIT_WEIGHT, _LIGHT_LIMIT_WEIGHT = 0.1, 1e-8
-"""Of `Design`. A limit that is not reached can keep a weak direction from being whitened."""
+"""The `limit_weight` of a `Design`: the usual one, and one with which an idle limit cannot keep a
+weak direction of the data from being whitened."""
 _SPREADS = (1.0, 1e4, 1e7)
-"""Of `Path.start`. Limits may leave only weights that are far from the data's."""
+"""The `spread` of each attempt at a path. Limits may leave only weights far from the data's."""
 _CELLS_PER_ENTRY = 4
-"""Up to this, a dense array is no larger than the copies that a sparse fit makes."""
+"""The cells for each nonzero entry up to which an array is no larger than a sparse fit's copies."""
 SMALL_WORK = 1e7
 """Rows × columns² of a dense fit that takes no longer than setting up a sparse one."""
 _SLOW_WHEN_DENSE, _QUICK_WHEN_DENSE = 2e7, 2e9
-"""The same of one that takes a hundredth of a second, and about a second."""
+"""Rows × columns² of a dense fit that takes a hundredth of a second, and about a second."""
 _MANY_COLUMNS, _SPARSE_SHARE, _SAMPLED_ROWS = 64, 0.1, 32
 """An array is sparse from this many columns, if at most this share of these rows is not 0."""
 _CLEAR_RCOND = 1e-5
-"""Far above any rounding of the data, which only the dense basis can tell from a weak direction."""
+"""An `rcond` far above the data's rounding, which only the dense basis tells from a weak
+direction."""
 _TABLEAU_ROWS_PER_COLUMN, _TABLEAU_WORK = 4, 4e6
 """A penalty goes to the tableau up to this many rows a column, or this many rows × columns²."""
 
@@ -113,7 +115,7 @@ def solve(
 
 
 def _mirrored(problem: Problem) -> Problem:
-    """A falling activation is a rising one of the negated parameters."""
+    """The problem of the negated parameters, in which a falling activation rises."""
     bounds, constraints = problem.bounds, problem.constraints
     return replace(
         problem,
@@ -124,7 +126,9 @@ def _mirrored(problem: Problem) -> Problem:
 
 
 def _fit_weighty_rows(problem: Problem, request: Request) -> Fit:
-    """Without the rows of negligible weight, unless they turn out to matter."""
+    """Fit the rows whose weights are not negligible, and then all if the others turn out to
+    matter.
+    """
     weights = problem.loss.weights
     if weights is None or weights.min() > tol.NEGLIGIBLE_WEIGHT * weights.max():
         return _best_fit(problem, request)
@@ -187,8 +191,8 @@ def _attempts(problem: Problem, request: Request) -> Iterator[Fit | None]:
                 return
         # Only dense columns are made orthogonal, which nearly dependent ones need.
         problem = replace(problem, X=X.toarray())
-    elif (is_limited or request.min_norm) and (thin := _as_sparse(problem)) is not None:
-        clear = thin if is_limited else replace(thin, rcond=_CLEAR_RCOND)
+    elif (is_limited or request.min_norm) and (as_sparse := _as_sparse(problem)) is not None:
+        clear = as_sparse if is_limited else replace(as_sparse, rcond=_CLEAR_RCOND)
         fit = next(_design_attempts(clear, request))
         yield None if fit and fit.solution.n_dropped else fit
 
@@ -248,7 +252,7 @@ def _fit_on(backend: Backend, request: Request) -> Fit | None:
 
 
 def _fit_without_limits(problem: Problem, request: Request) -> Fit | None:
-    """If the best of all weights meet the limits, they are the best that do."""
+    """Fit without the limits. If the best of all weights meet them, they are the best that do."""
     unlimited = replace(problem, bounds=None, constraints=None, precision=EXACT)
     fit = _best_fit(unlimited, request)
     limits, found = LimitRows(problem), fit.solution
@@ -271,7 +275,10 @@ def is_wide(problem: Problem) -> bool:
 
 
 def _fit_in_row_span(problem: Problem, request: Request) -> Fit | None:
-    """`X Xᵀ` loses the weak directions, so the bound counts only if it holds for `X` itself."""
+    """Fit a wide sparse problem as a small dense one, in a basis of its rows' span.
+
+    `X Xᵀ` loses the weak directions, so the bound counts only if it holds for `X` itself.
+    """
     X = problem.X
     means, deviations = column_moments(X)
     unit = float(np.hypot(means, deviations).max()) or 1.0
@@ -299,7 +306,7 @@ def _fit_in_row_span(problem: Problem, request: Request) -> Fit | None:
 
 
 def _as_sparse(problem: Problem) -> Problem | None:
-    """The same problem, if its many columns are nearly all zeros, as with factors and splines."""
+    """The problem with a sparse `X`, if its many columns are nearly all zeros, as splines are."""
     X, (n_rows, n_features) = problem.X, problem.X.shape
     if not _MANY_COLUMNS <= n_features < n_rows or problem.rcond is not None:
         return None

@@ -23,29 +23,31 @@ from nonsmooth.solvers.linalg.dense import median_element
 from nonsmooth.solvers.linalg.mehrotra import MAX_STEPS, Direction, advance
 
 Accuracy = Literal["rough", "refined", "qr"]
-"""Of a Newton step: mixed precision; Cholesky's method with refinement; or QR with refinement."""
+"""How a Newton step is solved: in mixed precision, or refined from a Cholesky or a QR factor."""
 
 FAR = 1e3
-"""In typical residuals. A larger one counts as this large, so that an outlier hides no others."""
+"""The most typical residuals that one residual counts as, so that an outlier hides no others."""
 _HEAVIEST = 10.0
 """No term weighs more than one whose multiplier is this many times the largest."""
 _DAMPED_STEP = 3.0
 """Damping sets in for steps of this many times the coordinates' expected size."""
 _CAUTIOUS = 0.8
-"""Of the way to the boundary. Neighbours on a grid block a path that runs close to them."""
+"""The least share of the way to the boundary that a step on a band goes. Neighbours on a grid block
+a path that runs closer."""
 _SAFE_CENTRING = 0.3
-"""Of the gap: the aim of a plain Newton step, taken after the gap has risen."""
+"""The share of the gap at which a plain Newton step aims, after the gap has risen."""
 _ROUGH = 0.05
-"""Of the level: a gap at which `approach` starts to look at the terms outside its working set."""
+"""The gap, as a share of the level, from which `approach` looks outside its working set."""
 _OVERSHOOT = 0.25
-"""Of the active terms' slack: a violation for which more terms are fetched at once."""
+"""The violation, as a share of the active terms' slack, for which more terms are fetched at
+once."""
 _LEAST_PRODUCT = 0.2
-"""Of the mean product `s z`: what each has at least when a path goes on with more terms."""
+"""The least product `s z`, as a share of their mean, when a path goes on with more terms."""
 _MAX_REFINEMENTS = 6
 _WORSE = 1e3
 """The growth of the residual at which conjugate gradients are given up."""
 _BATCH_PER_COLUMN, _LEAST_BATCH, _MAX_ROUNDS = 8, 200, 30
-"""Of the working set in `approach`."""
+"""The size and the rounds of the working set in `approach`."""
 
 
 class NormalEquations:
@@ -165,7 +167,7 @@ class Path:
     def start(
         cls, programme: Programme, unit: float, spread: float = 1.0, is_near: bool = False
     ) -> "Path":
-        """At `x = 0`, with products `s z` that are alike, and the least slacks about `unit`.
+        """Start at `x = 0`, with products `s z` that are alike, and the least slacks about `unit`.
 
         Limits may leave only points far from the start. Then a large `spread` multiplies the
         slacks and the limits' multipliers, so that the path can get there. If the start `is_near`
@@ -222,7 +224,7 @@ class Path:
             soft = rates[:paired] > 0
             rise = 1.1 * max(-(slack[soft] / rates[:paired][soft]).min(), 0.0) + least
             point[-1] += rise
-            slack = np.maximum(slack + rise * rates[:paired], least * ~soft)
+            slack = np.where(soft, slack + rise * rates[:paired], np.maximum(slack, least))
         else:
             slack += 1.1 * max(-slack.min(), 0.0) + least
         dual = np.zeros(paired)
@@ -234,7 +236,9 @@ class Path:
         return path
 
     def step(self, heaviest: float = np.inf) -> bool:
-        """False if it breaks down, which leaves the point and its multipliers as they were."""
+        """Take one step. False if it breaks down, which leaves the point and multipliers as they
+        were.
+        """
         programme, slack, dual = self.programme, self.slack, self.dual
         paired, sloped, mean_gap = programme.n_paired, programme.n_sloped, self.gap / len(slack)
         ratios = slack / dual
@@ -302,7 +306,9 @@ class Path:
 
 
 def typical_residual(programme: Programme) -> float:
-    """At `x = 0`: the median, unless most rows are fitted exactly or a limit is further off."""
+    """The median residual at `x = 0`, unless most rows are fitted exactly or a limit is further
+    off.
+    """
     residuals, soft = -programme.terms.targets, programme.is_soft
     sizes = np.abs(residuals[soft])
     sample = np.sort(sizes[:: len(sizes) // 1000 + 1])
@@ -336,7 +342,7 @@ def approach(
             if has_shape and path.overshoots(programme):
                 break
         arrived = path.gap <= gap * programme.unit
-        if budget.exceeded or not working.grow(path.point, 0.0, ignore * arrived):
+        if budget.exceeded or not working.grow(path.point, 0.0, ignore if arrived else 0):
             weights = np.zeros(programme.n_terms)
             weights[terms] = path.weights
             return path.point, weights

@@ -16,13 +16,16 @@ from nonsmooth.solvers.exact.programme import Programme, Terms
 from nonsmooth.solvers.linalg.dense import median_element
 
 _NO_EDGE = np.array([-np.inf, 0.0])
-"""Looked up by whether there is an edge, which on random signs is far quicker than `np.where`."""
+"""What to add to a target without and with an edge. On random signs, this beats `np.where`."""
 
 
 def minimise_absolute(
     backend: Backend, budget: Budget, linear: Floats | None = None
 ) -> Optimum | None:
-    """`linear` is the gradient of rows that were left out. None if no optimum is found."""
+    """Minimise the L1 loss over a back end, or return None if it finds no optimum.
+
+    `linear` is the gradient of any rows that were left out.
+    """
     problem, matrix, n_data = backend.problem, backend.matrix, backend.n_data
     loss, y, scales = problem.loss, problem.y - backend.shift, backend.row_scales
     assert isinstance(loss, ManhattanLoss)

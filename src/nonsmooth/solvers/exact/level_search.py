@@ -28,13 +28,14 @@ from nonsmooth.solvers.exact.programme import Programme, Terms
 from nonsmooth.solvers.linalg.dense import EPS, median_element, norm
 
 _LEAST_PROGRESS = 0.75
-"""Of the bracket. A step that leaves more has met rounding, or a failed solve."""
+"""The share of the bracket that a step may leave. More shows rounding, or a failed solve."""
 _FINAL_NEWTON_STEPS = 4
-"""Within the tolerance, a few more steps land on the vertex, where the KKT conditions hold."""
+"""Steps past the tolerance, which land on the vertex, where the KKT conditions hold."""
 _DESCENTS, _WIDE_BRACKET = 6, 0.01
 """The tests that `_descend` makes, while the bracket is more than that share of its upper end."""
 _ASYMPTOTE_INSET = 0.01
-"""Of the targets' range: how far the start keeps them from an asymptote of the activation."""
+"""How far the start keeps targets from an asymptote of the activation, as a share of their
+range."""
 _RATE_RATIO = 1e4
 """The most by which the activation may make the rates of two edges differ."""
 
@@ -48,7 +49,7 @@ class Bracket:
 
     @classmethod
     def first(cls, problem: Problem) -> "Bracket":
-        """From zero to the loss of zero weights."""
+        """The bracket from zero to the loss of zero weights."""
         return cls(0.0, problem.loss(problem.activation.value(np.zeros(1)) - problem.y))
 
     @property
@@ -83,7 +84,7 @@ def bisect(
 
 
 def minimise_level(backend: Backend, tolerance: float, budget: Budget) -> Optimum:
-    """The activation must be rising."""
+    """Minimise the max-norm loss over a back end. The activation must be rising."""
     search, trace = _Search(backend, tolerance, budget), np.zeros((0, 2))
     if search.has_limits:
         search.newton_step()  # Only a programme finds weights that meet them.
@@ -133,7 +134,7 @@ class _Search:
         self.meets_limits = not self.has_limits
         self.point, self.earlier = np.zeros(backend.matrix.width), list[Floats]()
         self.predictions = np.zeros(n_rows)
-        """Of all rows, before the activation."""
+        """The values of all rows at `point`, before the activation."""
         self.loss = self._loss(self.predictions)
         self.multipliers, self.pinned = np.zeros(n_rows), np.zeros(n_rows, dtype=bool)
         self.support: Ints = np.zeros(0, dtype=np.intp)
@@ -145,7 +146,9 @@ class _Search:
         self.vertex: Ints | None = None
         self.has_started, self._from_vertex, self._tested = False, False, np.nan
         self._weight_of_level = 1.0
-        """With the identity, the level is this times the programme's `t`."""
+        """The weight of the rows that decide the loss. With the identity, the level is this times
+        `t`.
+        """
 
     def edges(self, level: float) -> tuple[Floats, Floats]:
         error = level if self.weights is None else level / self.weights
@@ -275,7 +278,7 @@ class _Search:
             self.support, self.pinned, self._from_vertex = support, pinned, self.vertex is not None
 
     def optimum(self, trace: Floats, slack: float = 0.0) -> Optimum:
-        """With a `slack` in the level, its set is wider than that of the optima."""
+        """The result, with its set of optima. A `slack` in the level widens that set."""
         backend, n_data, support = self.backend, len(self.y), self.support
         on_floor = self.loss <= self.floor + self.margin and self.next_level > self.floor
         level = max(self.loss, self.next_level) if on_floor else self.loss
@@ -285,7 +288,8 @@ class _Search:
         # edges at every optimum.
         u = self.multipliers[support]
         gap = u @ (np.where(u > 0, high[support], low[support]) - self.predictions[support])
-        pinned = self.pinned & (not slack and gap <= tol.ZERO_GAP * self.heaviest * size)
+        is_exact = not slack and gap <= tol.ZERO_GAP * self.heaviest * size
+        pinned = self.pinned & is_exact
         if not self._from_vertex and len(self.point) <= NARROW_WIDTH:
             # A path also pins rows whose multipliers merely fade slowly. This tie-break needs none.
             pinned &= np.abs(self.multipliers) > tol.PINNING_MULTIPLIER * self._weight_of_level
@@ -317,7 +321,9 @@ class _Search:
         return np.concatenate([scales * (high - z), scales * (z - low)])
 
     def _rates(self) -> Floats:
-        """Of the edges, with the identity. `t` is in units of the rows that decide the loss."""
+        """The rates of the edges under the identity, for a `t` in units of the rows that decide the
+        loss.
+        """
         if self.weights is None or self.backend.row_scales is not None:
             return np.ones(2 * len(self.y))
         errors = np.abs(self.activation.value(self.predictions[: len(self.y)]) - self.y)
@@ -336,7 +342,7 @@ class _Search:
         return float(self._weigh(np.abs(outputs - self.y)).max())
 
     def _missed(self, predictions: Floats) -> float:
-        """The most by which a limit is."""
+        """The most by which these predictions miss a limit."""
         if not self.has_limits:
             return 0.0
         values = predictions[len(self.y) :]

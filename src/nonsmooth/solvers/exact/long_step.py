@@ -27,7 +27,7 @@ from nonsmooth.solvers.linalg.matrix import StackedIdentity
 from nonsmooth.solvers.linalg.vertex import FREE, Vertex
 
 _SIGNED_ZERO = 1e-200
-"""In place of a zero residual, so that it keeps a side."""
+"""A stand-in for a zero residual, so that it keeps a side."""
 _LIMIT_SLOPE = 1e7
 """A limit's slope over the sum of all others. Its multiplier is below that, unless it is nearly
 dependent on other limits; the caller's check then fails."""
@@ -80,11 +80,13 @@ class _Inverse:
         return (slopes @ self._rows + self._linear) @ self._vertex.inverse
 
     def squared_lengths(self) -> Floats:
-        """Of the edges. The columns are orthonormal, so these are lengths of predictions too."""
+        """The squared lengths of the edges. With orthonormal columns, they measure predictions
+        too.
+        """
         return np.asarray(np.einsum("ij,ij->j", self._vertex.inverse, self._vertex.inverse))
 
     def rates(self, slot: int, side: float) -> Floats:
-        """Of all residuals, as that of the member in `slot` moves to that `side`."""
+        """The rates of all residuals, as that of the member in `slot` moves to that `side`."""
         return self._rows @ (side * self._vertex.inverse[:, slot])
 
     def exchange(self, slot: int, term: int) -> None:
@@ -99,7 +101,7 @@ class _Inverse:
 
 
 class _Tableau:
-    """The same, where most of a vertex consists of unit rows: the weights that are zero.
+    """The vertex as a tableau, where most of it consists of unit rows: the weights that are zero.
 
     The variables are the `N` predictions and then the `d` coordinates, numbered like the rows of
     the matrix. `d` of them are nonbasic, and the `N × d` tableau gives the others from those. So a
@@ -146,7 +148,9 @@ class _Tableau:
         self._basic[place], self._nonbasic[slot], self._places[released] = released, stopped, place
 
     def solution(self, targets: Floats, slopes: Floats) -> tuple[Floats, Floats]:
-        """Solved afresh, on the rows that are fitted exactly and the weights that are not zero."""
+        """As `_Inverse.solution`, solved afresh on the exactly fitted rows and the nonzero
+        weights.
+        """
         array, n_rows = self._array, len(self._array)
         fitted = self._nonbasic < n_rows
         rows, moving = self._nonbasic[fitted], self._basic[self._basic >= n_rows] - n_rows

@@ -33,19 +33,19 @@ _ACTIVE_SET_WIDTH = 150
 """Unknowns up to which the active-set method is quicker than the path."""
 _MAX_RESCALINGS = 4
 _HEAVIEST = 1e4
-"""`NO_MOVE` over this is still a few hundred roundings."""
+"""The most `_heaviness` that is heeded. `NO_MOVE` over this is still a few hundred roundings."""
 _LEAST_UNIT = 1e-6
-"""Of the predictions' size: the unit where they hardly vary."""
+"""The unit of a move where the predictions hardly vary, as a share of their size."""
 _ACTIVE_WEIGHT = 1e3
 """A multiplier this many times its slack marks an active inequality."""
 _MULTIPLIER_RIDGE, _PROJECTION_DAMPING = 1e-12, 1e-13
-"""Of the diagonal of normal equations over rows that may be dependent."""
+"""What is added to the diagonal of normal equations over rows that may be dependent."""
 _MAX_PROBES, _SHRINKING = 30, 0.7
 """A random direction is projected again while that leaves less than this share of it."""
 
 
 def minimum_norm(backend: Backend, optimum: Optimum, budget: Budget) -> Optimum:
-    """With `norm_multipliers` if the result is confirmed."""
+    """Move to the optimum of the smallest weights. If confirmed, it has `norm_multipliers`."""
     if (constant := _optimal_constant(backend, optimum)) is not None:
         return replace(
             optimum,

@@ -32,7 +32,7 @@ _FEW_RUNS = 8
 
 
 class Terms(NamedTuple):
-    """One entry for each term. An edge that is absent has an infinite target."""
+    """The terms of a programme, as arrays. An edge that is absent has an infinite target."""
 
     rows: Ints
     signs: Floats
@@ -43,7 +43,7 @@ class Terms(NamedTuple):
 
     @classmethod
     def sloped(cls, targets: Floats, low: Floats, high: Floats) -> "Terms":
-        """One for each row of the matrix, from its first."""
+        """A term with two finite slopes for each row of the matrix, from its first."""
         count = len(targets)
         return cls(np.arange(count), np.ones(count), targets, np.zeros(count), low, high)
 
@@ -87,7 +87,7 @@ class Terms(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Programme:
-    """A point is `(x, t)`. The terms come in order: sloped ones, inequalities, equations."""
+    """The programme above. A point is `(x, t)`. Sloped terms come first, and equations last."""
 
     matrix: Matrix
     terms: Terms
@@ -102,9 +102,9 @@ class Programme:
     unit: float = 1.0
     """A typical residual."""
     size: float = 0.0
-    """Of the coordinates from which `x` is a move."""
+    """The largest of the coordinates from which `x` is a move."""
     rounding: float = 0.0
-    """Of the targets."""
+    """The rounding error of a typical target."""
 
     @cached_property
     def n_terms(self) -> int:
@@ -154,7 +154,9 @@ class Programme:
         return replace(self, matrix=self.matrix.on_rows(rows), terms=part), rows
 
     def fixing(self, slopes: Floats, kept: Ints) -> tuple["Programme", Ints]:
-        """The same, with all other terms in the linear part at `slopes`, which is 0 on `kept`."""
+        """The programme of the `kept` terms, with the others in its linear part at their
+        `slopes`.
+        """
         part, rows = self.on_terms(kept)
         return replace(part, linear=self.imbalance(self.origin(), slopes)[:-1]), rows
 
@@ -206,7 +208,7 @@ class Programme:
         return total
 
     def gradient(self, point: Floats) -> Floats:
-        """Of the smooth part, `t + linear·x + ½ xᵀ H x`."""
+        """The gradient of the smooth part, `t + linear·x + ½ xᵀ H x`."""
         gradient = np.zeros(len(point))
         gradient[-1] = self.has_level
         if self.linear is not None:
@@ -235,7 +237,7 @@ class Face:
     """If pivots found the point, the terms that fix it. The next level starts from them."""
 
     def among(self, n_rows: int, rows: Ints) -> "Face":
-        """The same in a larger matrix, of which it has those `rows`."""
+        """This face in a larger matrix, of which its own has those `rows`."""
         pinned = np.zeros(n_rows, dtype=bool)
         pinned[rows[self.pinned]] = True
         return replace(self, multipliers=scatter(self.multipliers, rows, n_rows), pinned=pinned)

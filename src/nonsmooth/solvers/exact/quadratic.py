@@ -30,13 +30,14 @@ _MAX_ROUNDS = 60
 _HEAVIEST, _HEAVIEST_FOR_LU = 1e13, 1e7
 """The cap on a term's Newton weight, in units of the curvature, which it must not swamp."""
 _LEAST_ROOM = 1e-3
-"""Of the usual room: the first slack of a term that starts on its edge."""
+"""The first slack of a term that starts on its edge, as a share of the usual one."""
 _SLOPE_SHARE = 1e-3
-"""An imbalance moves the point in proportion, but a gap may by its square root."""
+"""The weight of an imbalance beside the gap. It moves the point in proportion, a gap by its
+root."""
 _ROUGH = 0.01
-"""Of the sum of squares: a gap at which the terms outside the working set are looked at."""
+"""The gap, as a share of the objective, from which the path looks outside its working set."""
 _VANISHED = 1e-12
-"""Of the first sum of squares: the least that gaps are compared with."""
+"""The least objective that gaps are compared with, as a share of the first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +158,7 @@ def _sum_of_squares(programme: Programme, point: Floats) -> float:
 def _follow(
     path: Path, first: float, whole: Programme | None, budget: Budget
 ) -> tuple[Floats, Floats | None]:
-    """A part of a `whole` is given up as soon as its optimum is seen to violate the rest."""
+    """Follow `path` to its end, or until its point is seen to violate the rest of `whole`."""
     programme, size = path.programme, path.programme.size
     layout = getattr(programme.matrix, "layout", None)
     heaviest = _HEAVIEST_FOR_LU if layout and layout.bandwidth is None else _HEAVIEST

@@ -18,15 +18,15 @@ from nonsmooth.solvers.exact.programme import Programme
 from nonsmooth.solvers.linalg.dense import smallest
 
 _PROBED_ROWS = 24
-"""Enough to show neighbours on a grid, at next to no cost."""
+"""The tightest rows that are tested for being neighbours on a grid, at next to no cost."""
 _NEARLY_DEPENDENT = 0.05
 """The sine of the angle between a row and the span of the rows before it."""
 _TIGHTEST_PER_COLUMN = 2
-"""On each side of a sparse column, in each round."""
+"""The terms that each round adds on each side of a sparse column."""
 
 
 class WorkingSet:
-    """`terms` starts as the `batch` tightest at `point`, and all those that must be there.
+    """The `terms` to solve on: at first the `batch` tightest at `point`, and the indispensable.
 
     After `rounds` of growth it takes all terms, and so does a `batch` that is as large.
     """
@@ -88,7 +88,7 @@ class WorkingSet:
         return np.flatnonzero(used[rows] & self._present)
 
     def _slack(self, point: Floats) -> Floats:
-        """In units of the level."""
+        """How far each term is from being violated, in units of the level."""
         programme, rates = self.programme, self.programme.terms.rates
         slack = -programme.residuals(point) if point.any() else programme.terms.targets.copy()
         if programme.has_level:
@@ -116,7 +116,7 @@ class WorkingSet:
         self._chosen &= self._present
 
     def _add_column_peaks(self, slack: Floats) -> None:
-        """A sparse column is held by its own rows alone, so each gets its tightest."""
+        """Add the tightest terms of each sparse column, which its own rows alone hold."""
         terms = self.programme.terms
         matrix: Any = self.programme.matrix
         for sign in 1, -1:

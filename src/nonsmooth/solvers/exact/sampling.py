@@ -23,7 +23,7 @@ from nonsmooth.solvers.linalg.dense import scatter, smallest
 _UNIFORM_ROWS_PER_COLUMN, _MANHATTAN_ROWS_PER_COLUMN, _LEAST_UNIFORM_ROWS = 1000, 3000, 20_000
 _MAX_ROUNDS, _MAX_SIGN_REPAIRS = 25, 4
 _SAME_LOSS = 1e-12
-"""Of the loss: the rounding of the same prediction in two products."""
+"""The share of the loss by which the same prediction may differ between two products."""
 
 
 def _backend(part: Problem) -> BasisBackend | None:

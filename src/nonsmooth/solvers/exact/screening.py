@@ -23,16 +23,17 @@ from nonsmooth.solvers.linalg.dense import Cholesky, jitter, median_element, nor
 _SIMPLEX_WIDTH = 32
 """Columns up to which pivots need no interior-point steps before them."""
 _LEAST_NEAR_ROWS = 150
-"""Fewer would not make a pivot any quicker."""
+"""The fewest rows that pivots work on. Fewer would not make them any quicker."""
 _MAX_NEWTON_STEPS, _MAX_BACKTRACKS = 20, 8
 _HESSIAN_RIDGE = 0.02
-"""Of the identity, which is the mean of `a_i a_iᵀ`. A sample may miss a direction altogether."""
+"""The multiple of `I`, the mean of `a_i a_iᵀ`, that is added in case a sample misses a
+direction."""
 _SLOPE_REDUCTION = 0.3
-"""Of the first slope: how steeply the objective may rise at the end of a Newton step."""
+"""How steeply the objective may rise at the end of a Newton step, as a share of its first slope."""
 
 
 def minimise_by_screening(programme: Programme, budget: Budget) -> Face | None:
-    """None if no multipliers can balance the linear part.
+    """Solve the programme, or return None if no multipliers can balance its linear part.
 
     This is iterative refinement: each round fits what the last one left of the targets.
     """
@@ -95,7 +96,7 @@ def _dual_feasible(programme: Programme, multipliers: Floats) -> tuple[Floats, f
 
 
 def _screen(programme: Programme, perturbation: float, budget: Budget) -> Face:
-    """For targets whose median size is 1. It is optimal once no fixed sign turns out wrong."""
+    """One round, for targets of median size 1. It ends once no fixed sign turns out wrong."""
     matrix, n_rows, width = programme.matrix, programme.n_terms, programme.matrix.width
     # Tied rows must fall on both sides, and keep the side that the pivots give them.
     shifts = perturbation * (2 * jitter(n_rows) - 3)

@@ -15,63 +15,68 @@ from nonsmooth.solvers.linalg.dense import EPS
 
 # The verdict.
 RELATIVE_GAP = 1e-10
-"""Of the loss, beside `tol`. A sum may be far larger than the targets, and so may its rounding."""
+"""The gap, as a share of the loss, that is allowed beside `tol`. A sum may be far larger than the
+targets, and so may its rounding."""
 PREDICTION_ROUNDING = 16 * EPS
-"""Of `|x|·|w| + |b|`: the rounding of that sum, and of the solve that found the weights."""
+"""The rounding of a prediction and of the solve behind it, as a share of `|x|·|w| + |b|`."""
 TARGET_STORAGE = 48 * EPS
-"""Of a target: no prediction can be asked to match it more closely."""
+"""The share of a target within which no prediction can be asked to match it."""
 LARGEST_ROUNDING = 1e-5
-"""Of the targets' range. Predictions that round by more than this deserve a warning."""
+"""The most rounding that is excused, as a share of the targets' range. More deserves a warning."""
 BOUND_MARGIN = 2e-8
-"""Of the distance to better predictions: the most that imbalance and limits add to a gap."""
+"""The most that imbalance and limits may add to a gap, as a share of the distance to better
+predictions, which is about twice the loss."""
 NEGLIGIBLE_BOUND_ERROR = 1e-11
-"""Of the loss. A smaller error in the bound is not worth extended precision."""
+"""The error in the bound, as a share of the loss, that is not worth extended precision."""
 NEGLIGIBLE_WEIGHT = 1e-14
-"""Of the largest weight. The rounding of that row's error outweighs a lighter row."""
+"""The share of the largest weight below which the rounding of that row outweighs a row."""
 CONSTRAINT_MET = 1e-9
-"""Of the sizes of a constraint's terms: by how much it may be missed."""
+"""By how much a constraint may be missed, as a share of the sizes of its terms."""
 CONSTRAINT_FLOOR, CONSTRAINT_CEILING = 1e-12, 1e-8
 """The least and the most of that, as shares of what moves the predictions by the targets' size.
 
 Terms that vanish must allow something, and weights that diverge must not excuse themselves.
 """
 FARKAS_BALANCE, FARKAS_MARGIN = 1e-12, 1e-10
-"""Of their terms. To refute limits, all columns cancel to the first, and the sides differ by the
-second, which is larger so that rounding cannot do it."""
+"""To refute limits, all columns must cancel to the first share of their terms, and the two sides
+differ by the second, which is larger so that rounding cannot do it."""
 ROW_SPAN_COSINE = 1e-10
-"""Between a column and multipliers found in the rows' span, above which they prove nothing."""
+"""The cosine between a column and multipliers from the rows' span, above which they prove
+nothing."""
 PROOF_RIDGE = 1e-8
-"""Per row. It makes the normal matrix of a sparse proof regular, whatever the columns."""
+"""The ridge, for each row, that makes the normal matrix of a sparse proof regular."""
 DEPENDENCY_NORM = 3e-9
 """The dual norm that an exact dependency, rounded to double precision, leaves with that ridge."""
 EXACT_DEPENDENCY = 64 * EPS
-"""Of its terms. A direction that moves the rows by no more than this moves none."""
+"""The share of its terms by which a direction may move the rows, and still count as moving none."""
 MULTIPLIER_ERROR = 1e-10
-"""Of the largest multiplier. It tilts a dependency of the data that moves a limit's row."""
+"""The error of multipliers, as a share of the largest. It tilts a dependency that moves a limit."""
 
 # Multipliers.
 ZERO_MULTIPLIER = 1e-12
-"""Of their usual size: what the solve at a vertex leaves of a zero."""
+"""The share of their usual size that the solve at a vertex leaves of a zero multiplier."""
 PINNING_MULTIPLIER = 1e-9
-"""Of their usual size. One this far inside its limits holds its row at every optimum."""
+"""How far inside its limits a multiplier must be, as that share, to pin its row at all optima."""
 LIMIT_MULTIPLIER_NOISE = 1e-9
-"""Of the median multiplier. A path leaves this on limits that are far away, where it would cost."""
+"""The share of the median multiplier that a path leaves on far limits, and that is cleared."""
 LARGEST_IMBALANCE = 1e-8
 """`‖Aᵀu‖` for `Σ |u_i| = 1`. Multipliers with more would mislead the search for the level."""
 
 # The search for the level.
 TARGET_ROUNDING = 16 * EPS
-"""Of the largest weighted target: the finest difference of levels that means anything."""
+"""The finest difference of levels that means anything, as a share of the largest weighted
+target."""
 SAME_LEVEL = 1e-11
-"""Of a level. Newton's method has arrived when the loss is this near to its bound."""
+"""The share of a level between the loss and its bound at which Newton's method has arrived."""
 ROOT_WIDTH = 1e-13
-"""Of a level: how finely the last one that multipliers refute is located."""
+"""How finely the last level that multipliers refute is located, as a share of it."""
 DIFFERENCE_STEP = 1e-7
-"""Of the loss: the least step of the differences that give the edges' rates, about `√ε`."""
+"""The least step of the differences that give the edges' rates, as a share of the loss: about
+`√ε`."""
 ZERO_GAP = 1e-9
-"""Of the largest prediction. A proof that leaves no more describes the optima exactly."""
+"""The gap, as a share of the largest prediction, up to which multipliers describe the optima."""
 ZERO_WIDTH = 1e-7
-"""Of the largest prediction. A band this narrow is a point, as at a loss of zero."""
+"""The width, as the same share, up to which a band is a point, as at a loss of zero."""
 
 # The simplex methods, in a programme's unit.
 PRIMAL_FEASIBLE = 1e-12
@@ -79,37 +84,37 @@ PRIMAL_FEASIBLE = 1e-12
 NEAR_ROUNDING = 1e-8
 """A violation below which the point is refined after each pivot, lest noise choose the next."""
 OPTIMAL_SLOPE = 1e-10
-"""Of a term's slopes. An edge that descends by less is level."""
+"""The share of a term's slopes by which an edge must descend to be worth a pivot."""
 PERTURBATION = 1e-10
 """What parts tied multipliers in the exchange algorithm, so that it cannot cycle."""
 TARGET_PERTURBATIONS = (1e-11, 1e-9, 1e-7)
 """What parts tied targets in each round of an L1 fit. The unit falls faster than these rise."""
 SMALL_DUAL_PIVOT, SMALL_PRIMAL_PIVOT = 1e-7, 1e-9
-"""Of the largest entry on offer. A smaller pivot would make the vertex nearly singular."""
+"""The least pivots, as shares of the largest on offer. Less would make a vertex nearly singular."""
 SINGULAR_RATE = 1e11
 """A rate along an edge that shows a vertex to be singular after all."""
 CLEAR_SLACK = 1e-9
 """A slack, of either sign, that is more than rounding."""
 SUM_ROUNDING = 1e-13
-"""Of an L1 objective, or of a multiplier's limit: what summing many terms leaves uncertain."""
+"""The share of an L1 objective, or of a multiplier's limit, that a long sum leaves uncertain."""
 GAP_PER_ROW = 1e-12
 """The duality gap, and the imbalance, that a row adds to an L1 vertex by rounding alone."""
 
 # The interior-point path.
 CROSSOVER_GAP, CROSSOVER_SUM_GAP = 1e-6, 1e-4
-"""In the unit, for a level and for a sum. From here, pivots are quicker than further steps."""
+"""The gaps in the unit, for a level and for a sum, from which pivots beat further steps."""
 NEARLY_ACTIVE = 1e-4
-"""In the unit: a slack that is small at that gap."""
+"""The slack in the unit that is small at that gap."""
 IMBALANCE_PER_GAP = 1e-3
-"""Of the gap: the imbalance to which a Newton step is refined, so that both fall together."""
+"""The imbalance to which a Newton step is refined, as a share of the gap, so that both fall."""
 LEAST_IMBALANCE = 1e-14
-"""Of the largest multiplier: the rounding of `Aᵀu`, below which refinement gains nothing."""
+"""The rounding of `Aᵀu`, as a share of the largest multiplier. No refinement goes below it."""
 FIRST_PROJECTION = 1e-7
-"""Of the objective: the gap at which the optimal face usually stands out."""
+"""The gap, as a share of the objective, at which the optimal face usually stands out."""
 VANISHED_GAP = 1e-11
-"""Of the first gap: the same, for an objective that falls to zero."""
+"""That gap for an objective which falls to zero, as a share of the first gap."""
 EXACT_FACE = 1e-11
-"""Of the objective: the error of the KKT conditions that counts as none."""
+"""The error of the KKT conditions, as a share of the objective, that counts as none."""
 
 # The tie-break. The smallest norm starts at 1, and the predictions vary by about 1.
 INSIDE_OPTIMA = 1e-11
@@ -119,7 +124,7 @@ ON_EDGE = 1e-10
 NO_MOVE = 1e-9
 """A direction of length 1 that moves a row by less leaves it alone."""
 UNMOVED_SPARSE_ROW = 3e-14
-"""The same for one random direction, which may happen to move a row by little."""
+"""`NO_MOVE` for one random direction, which may happen to move a row by little."""
 NARROW_ROW = 1e-6
 """A sparse row with less room is held still: normal equations cannot resolve such a sliver."""
 CONE_GAP = 1e-11
@@ -127,13 +132,15 @@ CONE_GAP = 1e-11
 ACTIVE_SLACKS = (1e-5, 1e-7, 1e-9)
 """Slacks below which the end of a path is tried on the edges themselves."""
 STATIONARY = 1e-5
-"""Of the gradient: what the active rows may leave of it. The norm errs by the square of this."""
+"""The share of the gradient that the active rows may leave. The norm errs by its square."""
 LEAST_SLOPE = 1e-6
-"""Of the largest. It stands in for the zero slope of the free bias."""
+"""The share of the largest slope that stands in for the zero slope of the free bias."""
 NORM_GAP, CONFIRMED_NORM_GAP = 1e-11, 1e-8
-"""Of the squared norm: the gap that the path aims at, and the one that confirms its end."""
+"""The gap that the path aims at, and the one that confirms its end, as shares of the squared
+norm."""
 ON_BOUND = 1e-11
-"""Of the largest coordinate. A weight this near to a bound, or a penalty's zero, is put on it."""
+"""The distance, as a share of the largest coordinate, at which a weight is put on a bound or on
+0."""
 
 
 def target_range(y: Floats) -> float:

@@ -22,13 +22,13 @@ from nonsmooth.solvers.linalg.dense import EPS, inverse_cholesky, multiply_in_pl
 from nonsmooth.solvers.linalg.rank import Cutoff, reveal_rank
 
 MAX_ROWS = 10_000
-"""Of `row_span`. A square matrix of this size takes 800 MB."""
+"""The most rows that `row_span` is given. A square matrix of this size takes 800 MB."""
 _GRAM_CONDITION = 1e7
 """A Gram matrix squares this condition number, and must keep a few digits."""
 _ONE_PASS_CONDITION = 5e4
-"""Up to this bound on the condition number, one Cholesky QR is orthogonal to seven digits."""
+"""The bound on the condition number up to which one Cholesky QR is orthogonal to seven digits."""
 _UNREFINED_CONDITION = 2e3
-"""Up to this one, the weights lose too few digits to need iterative refinement."""
+"""The bound up to which the weights lose too few digits to need iterative refinement."""
 _SAFE_SCALE = 1e100
 """Squares of larger or smaller numbers come close to overflow."""
 _SAMPLE_RCOND, _SAMPLE_MARGIN = 1e-6, 10.0
@@ -105,7 +105,8 @@ class Basis:
             if np.abs(error).max() <= self.rounding(weights, bias) / 8:
                 break
             correction = error @ self.columns / len(X)
-            correction[: int(self.is_anchored)] = 0.0
+            if self.is_anchored:  # The bias is exact at the anchor.
+                correction[0] = 0.0
             step = self.weights(correction)
             weights = weights + step
             bias += float(self.level @ correction - self.mean @ step)
@@ -142,7 +143,9 @@ def build_basis(problem: Problem, tie_break: str) -> Basis:
 
 
 def _through_origin(problem: Problem, tie_break: str) -> Basis:
-    """Rows and their mirror images have mean 0, so the constant stands apart and can be dropped."""
+    """A basis without the constant. Rows and their mirror images have mean 0, so it stands
+    apart.
+    """
     X, y = problem.X, problem.y
     mirrored = replace(problem, X=np.vstack([X, -X]), y=np.concatenate([y, -y]), fit_intercept=True)
     basis = build_basis(mirrored, tie_break)
@@ -244,7 +247,7 @@ def _wide_by_gram(padded: Floats, mean: Floats, cutoff: Cutoff) -> Basis | None:
 
 
 def _by_pivoted_qr(mean: Floats, cutoff: Cutoff, share: bool) -> Basis:
-    """Any shape and rank. With `share`, dependent columns share their weight for least norm."""
+    """A basis for any shape and rank. With `share`, dependent columns share their weight evenly."""
     X = cutoff.problem.X
     n_rows, n_features = X.shape
     root = np.sqrt(n_rows)
@@ -331,7 +334,7 @@ def _basic(basis: Basis, cutoff: Cutoff) -> Basis:
 
 
 def anchored_basis(basis: Basis, X: Floats, row: int) -> Basis:
-    """The same span, in which the rounding of each row shrinks with its distance from `row`.
+    """A basis of the same span, in which a row's rounding shrinks with its distance from `row`.
 
     A relative error near a zero of the targets needs a tiny prediction to all its digits, whereas
     the entries of a computed `Q` all err alike. So the origin moves to that row, and each row of
@@ -342,7 +345,7 @@ def anchored_basis(basis: Basis, X: Floats, row: int) -> Basis:
     bias_is_basic = basis.level.any() == basis.has_intercept
     if independent is None or basis.interpolates or not (basis.rank and bias_is_basic):
         return basis
-    origin = X[row] * basis.has_intercept
+    origin = X[row] if basis.has_intercept else np.zeros(n_features)
     moved = X[:, independent] - origin[independent]
     triangle = np.linalg.qr(moved, mode="r") / np.sqrt(n_rows)
     first = int(basis.has_intercept)

@@ -20,7 +20,7 @@ _DIAGONAL_LIFT = 1e-14
 _MIXED_PRECISION_WIDTH = 100
 """Columns from which a product in single precision gains more than the conversion costs."""
 _UNTHREADED_SIZE = 64
-"""Up to this order, LAPACK starts no threads."""
+"""The order of a matrix up to which LAPACK starts no threads."""
 _BLOCK = 2048
 """Rows that stay in the cache."""
 _JITTER = np.random.default_rng(0).uniform(1, 2, 4096)

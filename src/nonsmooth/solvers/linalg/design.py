@@ -20,13 +20,13 @@ from nonsmooth.solvers.linalg.matrix import Curvature, DenseMatrix, Matrix
 from nonsmooth.solvers.linalg.rank import Cutoff, count_real
 
 _DENSE_SHARE = 0.5
-"""Of a column's entries. A fuller one loses nothing by centring, and may have a large offset."""
+"""The share of nonzero entries from which a column is dense, and may have a large offset."""
 _FEW_COLUMNS = 500
-"""Whitening this many takes a few hundredths of a second."""
+"""The dense columns that are whitened however few the rows. It takes hundredths of a second."""
 _FEW_CELLS = 50_000
-"""Of constraints that are quicker as an array than through SciPy's sparse operations."""
+"""The cells up to which constraints are quicker as an array than as a sparse matrix."""
 _SAMPLED_ROWS = 256
-"""Enough to tell a column's order of magnitude."""
+"""The rows that are looked at to tell a column's order of magnitude."""
 
 
 class LimitRows:
@@ -38,7 +38,7 @@ class LimitRows:
         if problem.bounds is not None:
             low, high = problem.bounds.low, problem.bounds.high
         self.weights = np.flatnonzero(np.isfinite(low) | np.isfinite(high) | (problem.alpha > 0))
-        """Those that have a bound or a penalty."""
+        """The positions of the weights that have a bound or a penalty."""
         self.low, self.high = low[self.weights], high[self.weights]
         self.constraints: Any = np.zeros((0, n_features + 1))
         if problem.constraints is not None:
@@ -115,7 +115,7 @@ class Design:
             is_dense[:] = False  # Their normal matrix would be far larger than they are.
         self._sparse = np.flatnonzero(~is_dense)
         self._dense = np.append(np.flatnonzero(is_dense), n_features)
-        """With the intercept."""
+        """The positions of the dense columns, and of the intercept."""
         self._scales, self._means = np.ones(len(self._sparse)), np.zeros(len(self._sparse))
 
         squares: Any = np.zeros(len(limits))
@@ -139,10 +139,12 @@ class Design:
             self.matrix = SparseMatrix(rows, columns, layout)
 
     def _scaled_sparse_columns(self) -> tuple[Any, Any]:
-        """With a largest entry of 1, in the order of their `Layout`, which is returned too."""
+        """The sparse columns of all rows, with a largest entry of 1 and reordered; and that
+        order.
+        """
         from scipy import sparse
 
-        from nonsmooth.solvers.linalg.sparse import Layout
+        from nonsmooth.solvers.linalg.sparse import ColumnOrder
 
         problem, limits = self.problem, self._limits
         inputs: Any = problem.X[:, self._sparse] if len(self._dense) > 1 else problem.X
@@ -160,7 +162,7 @@ class Design:
             rows = sparse.vstack([rows, limits.sparse_columns(self._sparse)], format="csr")
         rows.data *= scales.take(rows.indices)
         rows.sum_duplicates()
-        layout = Layout.of(rows, len(problem.y))
+        layout = ColumnOrder.of(rows, len(problem.y))
         order = layout.order
         self._sparse, self._means = self._sparse[order], self._means[order]
         self._scales = scales[order]
@@ -178,7 +180,7 @@ class Design:
         centred[:] = block
         top, bottom = centred.max(axis=0), centred.min(axis=0)
         mean = centred.mean(axis=0) if anchor is None else centred[anchor]
-        mean = np.where(top > bottom, mean, top) * problem.fit_intercept
+        mean = np.where(top > bottom, mean, top) if problem.fit_intercept else np.zeros(count)
         peaks = np.maximum(top - mean, mean - bottom)
         limits = self._limits.dense_columns(self._dense)
         # Rounding's share of a large offset keeps a column out only if no limit holds it.
@@ -215,7 +217,8 @@ class Design:
     def pull_back(self, gradient: Floats, with_dependencies: bool = False) -> Floats:
         """A gradient in `(w, b)` as one in the coordinates, of which some may be dependencies."""
         of_dense = gradient[self._dense] @ self._mapping
-        of_dense[len(of_dense) - self._n_null :] *= with_dependencies
+        if not with_dependencies:
+            of_dense[len(of_dense) - self._n_null :] = 0.0
         of_sparse = gradient[self._sparse] - self._means * gradient[-1]
         return np.append(of_sparse * self._scales, of_dense).astype(np.float64)
 

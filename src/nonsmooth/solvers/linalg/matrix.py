@@ -23,9 +23,9 @@ Solve = Callable[[Floats], Floats]
 """A factorised matrix, as the function `v → x`."""
 
 _RIDGES = (1e-14, 3e-13, 1e-11, 1e-9, 1e-6)
-"""Shares of the diagonal, added in turn until a factor exists. Dependent columns need one."""
+"""The ridges, as shares of the diagonal, that are tried in turn until a factor exists."""
 _RANK_RIDGE, _DEPENDENT_PIVOT = 1e-13, 1e-9
-"""Shares of the diagonal. With that ridge, a dependent column's pivot stays below that level."""
+"""The ridge for finding the rank, and the share of its diagonal below which a pivot is then 0."""
 _QR_RIDGE = 1e-12
 """A share of a column's length, which keeps the triangular factor regular."""
 _QR_OPERATIONS = 1e9
@@ -92,13 +92,15 @@ class Matrix(ABC):
 
     @cached_property
     def lengths(self) -> Floats:
-        """Of the columns, but at least 1."""
+        """The lengths of the columns, but at least 1."""
         return np.sqrt(np.maximum(self._column_squares(), 1.0))
 
     def factorise(
         self, weights: Floats, curvature: Curvature | None = None, damping: float = 0.0
     ) -> Solve:
-        """By Cholesky's method, with the least ridge that works."""
+        """Factorise `Aᵀ W A + H + damping · I` by Cholesky's method, with the least ridge that
+        works.
+        """
         for ridge in _RIDGES[:-1]:
             with suppress(np.linalg.LinAlgError):
                 solve, shares = self._factorised(weights, curvature, damping, ridge)
@@ -110,7 +112,7 @@ class Matrix(ABC):
     def factorise_roughly(
         self, weights: Floats, curvature: Curvature | None, damping: float
     ) -> Solve:
-        """The same where a few digits will do, because pivots finish the job."""
+        """Factorise where a few digits will do, because pivots finish the job."""
         return self.factorise(weights, curvature, damping)
 
     @property
@@ -120,7 +122,7 @@ class Matrix(ABC):
     def factorise_by_qr(
         self, weights: Floats, curvature: Curvature | None, damping: float
     ) -> Solve:
-        """The same from a dense QR factor of `√W A`, which keeps twice the digits."""
+        """Factorise through a dense QR factor of `√W A`, which keeps twice the digits."""
         factor = np.sqrt(damping) * np.eye(self.width)
         if curvature is not None:
             factor = np.vstack([factor, curvature.root])
@@ -135,13 +137,17 @@ class Matrix(ABC):
         return lambda rhs: dtrsv(upper, dtrsv(upper, rhs, trans=1))
 
     def rank(self, n_rows: int) -> int | None:
-        """Of the first `n_rows` rows: the number of pivots that are more than their ridge."""
+        """The rank of the first `n_rows` rows: the number of pivots that are more than their
+        ridge.
+        """
         weights = (np.arange(self.n_rows) < n_rows).astype(float)
         shares = self._factorised(weights, None, 0.0, _RANK_RIDGE)[1]
         return int(np.count_nonzero(shares > _DEPENDENT_PIVOT))
 
     def eliminated(self, rows: Ints) -> tuple[Ints, Ints | slice]:
-        """Those of `rows` that do more than fix one coordinate, and the coordinates left over."""
+        """Drop the unit rows from `rows`. Returns the rest, and the coordinates that none of them
+        fixed.
+        """
         return rows, slice(None)
 
 

@@ -17,7 +17,7 @@ Direction = tuple[Floats, Floats, Floats]
 MAX_STEPS = 80
 """A path that converges at all takes 10 to 40 steps."""
 _FRACTION_TO_BOUNDARY = 0.995
-"""Of the longest feasible step, so that slacks and duals stay positive."""
+"""The share of the longest feasible step that is taken, so that slacks and duals stay positive."""
 
 
 def predictor_corrector(
@@ -40,7 +40,7 @@ def advance(
     same_step: bool,
     least_fraction: float | None = None,
 ) -> tuple[Floats, Floats, Floats]:
-    """The same, returning the direction of `x` and the lengths of the primal and dual steps.
+    """As `predictor_corrector`, but returning the direction of `x` and the two step lengths.
 
     With `least_fraction`, a step stays the further from the boundary the less its predictor gained.
     """

@@ -117,7 +117,7 @@ class PivotedQR:
         return type(self)(self.q @ turn, r, self.order[order], scale, svdvals(r))
 
     def promoted(self, position: int) -> Self:
-        """With one more column kept: the one at `position` of the order."""
+        """These factors with one more column kept: the one at `position` of the order."""
         moves = np.arange(len(self.order))
         moves[[self.rank, position]] = position, self.rank
         q, r, rank = self.q.copy(), self.r[:, moves], self.rank

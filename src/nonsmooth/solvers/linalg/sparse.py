@@ -32,25 +32,25 @@ _CHUNK = 16_384
 """Rows whose products are computed at a time, so that they stay in the cache."""
 _FEW_DENSE = 4
 _LU_RIDGE = 1e-10
-"""A share of the diagonal. A factor without pivoting needs more than Cholesky's does."""
+"""The least ridge of a factor without pivoting, as a share of the diagonal."""
 _FILLING_PAIRS = 10
-"""With this many products a row, a sparse factor fills in."""
+"""The products for each row from which a sparse factor fills in."""
 _FULL_SHARE = 0.1
-"""Of nonzero entries, from which a dense product is the quicker."""
+"""The share of nonzero entries from which a dense product is the quicker."""
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class ColumnOrder:
     """An order of the sparse columns, of which the first `leading` make up `P`."""
 
     order: Ints
     leading: int
     bandwidth: int | None
-    """None for a `P` of no simple shape."""
+    """The diagonals of `P` beside its main one, or None if it has no simple shape."""
 
     @classmethod
-    def of(cls, matrix: Any, n_data_rows: int) -> "Layout":
-        """The cheapest for a `csr_array` with sorted indices."""
+    def of(cls, matrix: Any, n_data_rows: int) -> "ColumnOrder":
+        """The cheapest order for a `csr_array` with sorted indices."""
         count, starts = matrix.shape[1], _nonempty_starts(matrix.indptr)
         natural = np.arange(count)
         spans = matrix.indices[starts[1:] - 1] - matrix.indices[starts[:-1]]
@@ -72,7 +72,7 @@ class Layout:
 
 
 def _nonempty_starts(ends: Ints) -> Ints:
-    """Of a compressed matrix's `indptr`: without its empty rows."""
+    """A compressed matrix's `indptr` without its empty rows."""
     return ends[np.diff(ends, prepend=-1) > 0]
 
 
@@ -96,7 +96,7 @@ class SparseMatrix(Matrix):
 
     is_dense = False
 
-    def __init__(self, sparse_part: Any, dense: Floats, layout: Layout) -> None:
+    def __init__(self, sparse_part: Any, dense: Floats, layout: ColumnOrder) -> None:
         self.sparse_part, self.dense, self.layout = sparse_part, np.asfortranarray(dense), layout
         self.n_sparse = sparse_part.shape[1]
         self.n_rows, self.width = len(dense), self.n_sparse + dense.shape[1]
@@ -203,7 +203,7 @@ class SparseMatrix(Matrix):
         return np.concatenate([self._transposed @ multipliers, total]) if self.n_sparse else total
 
     def rank(self, n_rows: int) -> int | None:
-        """None for a `P` of no simple shape, whose pivots are not at hand."""
+        """The rank, or None for a `P` of no simple shape, whose pivots are not at hand."""
         return None if self.layout.bandwidth is None else super().rank(n_rows)
 
     def _factorised(
@@ -271,7 +271,7 @@ class _WideRows:
         self._coupling, self._squares = coupling, sparse_part.power(2).T.tocsr()
         rows = sparse_part[coupling]
         count, width = rows.shape
-        layout = Layout(np.arange(count), 0, 0)
+        layout = ColumnOrder(np.arange(count), 0, 0)
         if rows.nnz > _FULL_SHARE * count * width:
             self._columns = SparseMatrix(sparse.csr_array((width, 0)), rows.toarray().T, layout)
         else:

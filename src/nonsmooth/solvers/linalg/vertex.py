@@ -12,12 +12,12 @@ from nonsmooth.arrays import Floats, Ints
 from nonsmooth.solvers.linalg.dense import SAFE_CONDITION, inverse_by_columns
 
 FREE = -1
-"""In place of a constraint: a coordinate that is held only because nothing else fixes it."""
+"""The member that stands for a coordinate which is held only because nothing else fixes it."""
 
 _REFRESH_EVERY = 100
 """Updates after which the inverse is computed afresh, before their rounding adds up."""
 _LAST_PRIORITY, _FREE_PRIORITY = 1e-2, 1e-7
-"""Beside the first candidate's 1: the factors on the last one's row, and on a held coordinate."""
+"""The priorities of the last candidate and of a held coordinate, where the first has 1."""
 
 
 class Vertex:

@@ -1,35 +1,140 @@
-"""The regularised uniform model: its settings, its scaling and its threshold.
+"""The regularised uniform classifier: its coordinates, its settings and its threshold.
 
-docs/regularized.md gives the method.
+It takes the smallest weights that keep the mean of each class's largest deviations, its *tail*,
+within a level. `tails.py` solves that programme. This module standardises the columns for it,
+chooses the tail's share of a class from how far the classes overlap, and then puts the threshold
+half-way between the classes' mean scores. docs/regularized.md gives the reasons.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dposv
 
 from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.activations import IDENTITY
-from nonsmooth.core.matrices import gram
+from nonsmooth.core.matrices import column_moments, gram
 from nonsmooth.core.network import Network
+from nonsmooth.core.precision import EXACT
 from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
-from nonsmooth.solvers.regularized.coordinates import principal_coordinates, sparse_coordinates
+from nonsmooth.errors import InputError
+from nonsmooth.solvers.linalg.basis import MAX_ROWS, row_span
+from nonsmooth.solvers.linalg.dense import EPS
+from nonsmooth.solvers.linalg.rank import Cutoff, explains_targets
 from nonsmooth.solvers.regularized.tails import GAP, TailFit, Tails, fit_tails, tail_means
 
 THRESHOLD = 1.5
 NOISE = 1e-6
 """Scores that differ by less than this share of their range count as equal."""
 CONSTANT_LEVEL = 0.5
-"""What zero weights reach."""
+"""The level that zero weights reach."""
 SHARES = np.linspace(0, 1, 21)
 HEADROOM = 0.2
 """How far the tail share goes from the classes' overlap toward 1."""
 PILOT_RIDGE = 0.2
-"""Over the number of rows."""
+"""The ridge of the pilot fit that measures the overlap, times the number of rows."""
 BATCH_ENTRIES = 2**17
-"""Of the inputs of the problems that are held at once."""
+"""The most entries of `X` in the problems that are held at once."""
+CONSTANT_COLUMN = 64 * EPS
+"""A column that varies by less than this share of its size holds only rounding."""
+FAINT = 1e-3
+"""The singular value, among standardised columns, below which the penalty keeps a direction
+unused."""
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    Z: Floats
+    """The rows, at a mean squared distance of 1 from their mean."""
+    to_inputs: Callable[[Floats], Floats]
+    """Weights on `Z` as weights on `X`, up to a constant in the scores."""
+    n_dropped: int = 0
+
+
+def sparse_coordinates(problem: Problem) -> Coordinates:
+    """The scaled columns, which stay sparse; if there are more than rows, the rows' own span.
+
+    Columns that are over half full have no zeros worth keeping, and are the only ones that can
+    have a large offset. They get `principal_coordinates`, as in a dense array. The free intercept
+    makes it needless to centre the others.
+    """
+    from scipy.sparse import csr_array, diags_array, hstack
+
+    if problem.rcond is not None:
+        raise InputError("rcond cannot be combined with a sparse X in this model. Remove it.")
+    X, n_rows = csr_array(problem.X), len(problem.y)
+    means, deviations = column_moments(X)
+    used = np.flatnonzero(deviations > CONSTANT_COLUMN * np.abs(means))
+    if min(n_rows, len(used)) > MAX_ROWS:
+        raise InputError(
+            f"A sparse X of {n_rows:,} rows and {len(used):,} used columns is past the regularised "
+            f"model's limit: one of them must be at most {MAX_ROWS:,}. Select fewer columns."
+        )
+    if not len(used):
+        return Coordinates(np.zeros((n_rows, 0)), lambda _: np.zeros(X.shape[1]))
+    is_full = np.bincount(X.indices, minlength=X.shape[1])[used] > n_rows / 2
+    full, thin = used[is_full], used[~is_full]
+    block = principal_coordinates(replace(problem, X=X[:, full].toarray(), precision=EXACT))
+    share, scales = np.sqrt(len(full) / len(used)), 1 / (deviations[thin] * np.sqrt(len(used)))
+    Z: Any = hstack([X[:, thin] @ diags_array(scales), csr_array(share * block.Z)], format="csr")
+
+    def to_inputs(weights: Floats) -> Floats:
+        inputs = np.zeros(X.shape[1])
+        inputs[thin] = weights[: len(thin)] * scales
+        inputs[full] = block.to_inputs(share * weights[len(thin) :])
+        return inputs
+
+    if Z.shape[1] < n_rows:
+        return Coordinates(Z, to_inputs, block.n_dropped)
+    rotated, to_columns = row_span(Z, centre=True)
+    return Coordinates(rotated, lambda weights: to_inputs(to_columns(weights)), block.n_dropped)
+
+
+def principal_coordinates(problem: Problem) -> Coordinates:
+    """A rotation of the standardised columns, without the directions that are rounding noise.
+
+    Unlike the exact solvers' orthonormal basis, it keeps the size of each direction, which is
+    what the penalty acts on. A faint direction on which the targets clearly depend, such as the
+    difference of two timestamps, counts as a column of its own.
+    """
+    X, cutoff = problem.X, Cutoff(problem)
+    low, high = X.min(axis=0), X.max(axis=0)
+    varies = high - low > CONSTANT_COLUMN * np.maximum(-low, high)
+    if not varies.any():
+        return Coordinates(np.zeros((len(X), 0)), lambda _: np.zeros(X.shape[1]))
+    # Dividing by the range first keeps the squares from overflowing.
+    span = np.where(varies, high - low, np.inf)
+    scaled = (X - low) / span
+    scaled -= scaled.mean(axis=0)
+    lengths = np.where(varies, np.sqrt(np.einsum("ij,ij->j", scaled, scaled)), 1.0)
+    scaled /= lengths
+    left, singular, right = np.linalg.svd(scaled, full_matrices=False)
+    left, singular, right = left[:, : len(X) - 1], singular[: len(X) - 1], right[: len(X) - 1]
+
+    deviation = span * lengths / np.sqrt(len(X))
+    levels = cutoff.levels(np.where(varies, deviation, 1.0), X.mean(axis=0), float(singular[0]))
+    # The level of a direction v is ‖level ∘ v‖, in standard deviations.
+    real, usable, kept = (
+        singular > np.sqrt(right**2 @ np.where(varies, level / deviation, cutoff.rcond) ** 2)
+        for level in (levels.exact, levels.unusable, levels.noise)
+    )
+    faint = (usable if cutoff.automatic else kept) & (singular < FAINT)
+    sizes = singular.copy()
+    if faint.any():
+        strong, residuals = left[:, singular >= FAINT], problem.y - problem.y.mean()
+        residuals -= strong @ (residuals @ strong)
+        freedom = len(X) - strong.shape[1] - 1
+        faint[faint] = explains_targets(residuals @ left[:, faint], residuals, problem.y, freedom)
+        kept |= faint
+        sizes[faint] = 1.0
+    sizes = sizes[kept] * np.sqrt(len(X) / varies.sum())
+    axes = right[kept] * (sizes / singular[kept])[:, None] / (span * lengths)
+    n_dropped = int(np.count_nonzero(real & ~kept))
+    return Coordinates(left[:, kept] * sizes, lambda weights: weights @ axes, n_dropped)
 
 
 def solve(problem: Problem, **settings: float | None) -> Solution:
@@ -40,7 +145,7 @@ def solve(problem: Problem, **settings: float | None) -> Solution:
 def solve_many(
     problems: Iterable[Problem], *, tail_share: float | None = None, penalty: float | None = None
 ) -> Iterator[Solution]:
-    """As `solve`, in order. Small programmes of one shape are solved together."""
+    """Solve each problem, in order. Small programmes of one shape are solved together."""
     for batch in _batches(problems):
         posed = [_Posed(problem, tail_share, penalty) for problem in batch]
         by_shape = defaultdict(list)

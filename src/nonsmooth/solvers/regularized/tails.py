@@ -106,12 +106,12 @@ class _Iterate:
     members: Floats
     """Rows × 2: 1 for the row's own group."""
     cost: Floats
-    """Of each `ξ_i`."""
+    """The coefficient of each `ξ_i` in the objective."""
     curvature: Floats
     x: Floats
     """`(w, b)`."""
     slacks: Floats
-    """Of the four blocks of constraints, end to end, as are the duals."""
+    """The slacks of the four blocks of constraints, end to end, as are the duals."""
     duals: Floats
 
     @classmethod

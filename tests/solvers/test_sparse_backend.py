@@ -1,4 +1,4 @@
-"""Each of the general method's ways to an optimum, against independent answers."""
+"""Each way to an optimum with sparse inputs, limits or a penalty, against independent answers."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.exact import face_projection, minimum_norm
 from nonsmooth.solvers.exact.programme import Programme
 from tests.solvers.mixed_problems import solve
-from tests.solvers.test_wider_cases import assert_optimal, limited, noisy
+from tests.solvers.test_weights_and_limits import assert_optimal, limited, noisy
 
 pytestmark = pytest.mark.usefixtures("keep_sparse")
 

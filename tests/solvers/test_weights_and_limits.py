@@ -78,7 +78,7 @@ def test_the_best_constant_for_a_relative_error_is_the_harmonic_mean_of_the_ends
 
 
 @pytest.mark.parametrize("loss", [UniformLoss, lambda weights: ManhattanLoss(weights, 0.9)])
-def test_very_many_weighted_rows_give_the_fit_of_the_general_method(loss):
+def test_very_many_weighted_rows_give_the_fit_with_idle_bounds(loss):
     problem = noisy(normal_rows(21_000, 2), loss(np.random.default_rng(1).lognormal(size=21_000)))
     plain, general = solve(problem), solve(limited(problem, (-100, 100)))
     assert plain.status == general.status == "converged"
