@@ -1,5 +1,8 @@
 """The two steps towards the best `p/q`: the linear programme, and Remez's shortcut.
 
+The error is `w (z p/q − f)`, for a function `f`, a weight `w` and a known factor `z` (see
+`target`). The unknowns are the polynomials `p` and `q`, of degrees `n` and `m`.
+
 **The programme.** Where `q > 0`, the error is at most `Δ` exactly if `|w z p − w f q| ≤ Δ q`,
 which is linear in `p` and `q`. So the largest error is quasiconvex, and one linear programme tests
 a level, as for the paper's networks. Taking each solution's error as the next level is the method
@@ -7,8 +10,6 @@ of differential correction. The library's exact solver solves the programme.
 
 **Remez's step.** Given the `n + m + 2` points at which the error should alternate, the *reference*,
 `p`, `q` and the level solve one eigenproblem. The peaks of that error are a better reference.
-
-`w`, `z` and `f` are the weight, the known factor and the function: see `target`.
 """
 
 import numpy as np
@@ -111,6 +112,7 @@ def programme_step(
     `max |q ± E − 1| < 1`: a linear max-norm fit to targets of one.
     """
     x, W, F = _rows(target, grid)
+    # Sizes of q are held as logarithms, since they can span more than the range of doubles.
     log_q = current.denominator(x)[1]
     for gap in np.flatnonzero(np.diff(np.multiply(current_pattern, pattern))):
         # A factor of both p and q, with a root in this gap, changes the pattern alone.

@@ -1,6 +1,7 @@
 """The user's function, weight and parity, checked and reduced to one form of problem.
 
-Every approximation is written `r = z · p/q`, where the factor `z` is known beforehand:
+`f` is the function and `w` the weight. Every approximation is written `r = z · p/q`, where `p` and
+`q` are the polynomials to be found, and the factor `z` is known beforehand:
 
 - With a parity, `p` and `q` are polynomials in `x²`, and only `x ≥ 0` matters. For an odd
   function, `z` is `x`, or `1/x` if the domain leaves out zero.
@@ -152,6 +153,7 @@ class Target:
                 roots += [r._replace(at=-r.at, correction=-r.correction) for r in roots if r.at]
         elif weight is not None:
             raise InputError(f"weight is {weight!r}. Give 'relative', a function of x, or None.")
+        # At 0, an odd function has a zero of odd order, and an even one of even order or none.
         at_origin = sum(root.power for root in roots if root.at == 0)
         if parity and at_origin % 2 != (parity == "odd"):
             if at_origin:
@@ -186,7 +188,10 @@ class Target:
         ]
 
     def jump(self) -> float | None:
-        """A point of the domain where `f` jumps, if one is found."""
+        """A point of the domain where `f` jumps, if one is found.
+
+        It zooms in, 16-fold each round, on the 16 steps of a grid that look most like a jump.
+        """
         x = self.domain.grid(SCAN)
         values, steps = self.f(x), np.diff(x)
         slopes = np.diff(values) / steps
@@ -254,7 +259,10 @@ class Target:
         return np.ravel([root.at + root.radius * steps for root in self.factor.roots])
 
     def off_zeros(self, x: Floats) -> Floats:
-        """The points, with any that is too near a zero of `f` for a relative error moved aside."""
+        """Move each point that is within a zero's `radius` out to that distance.
+
+        A relative error is 0/0 at a zero of `f`, and mostly rounding right beside it.
+        """
         for root in self.factor.roots:
             if root.radius and (near := np.abs(x - root.at) < root.radius).any():
                 step = np.where(x < root.at, -root.radius, root.radius)
@@ -263,7 +271,7 @@ class Target:
         return x
 
     def sample(self, x: Floats) -> tuple[Floats, Floats, Floats]:
-        """The points `off_zeros`, and `f` and the weight there."""
+        """The points, moved aside from any zero by `off_zeros`, and `f` and the weight there."""
         x = self.off_zeros(x)
         values = self.f(x)
         if self.weight is None:
@@ -393,6 +401,7 @@ def _root(f: Function, domain: Domain, x: float) -> Root | None:
     low, high = domain.intervals[int(domain.interval_of(np.array([x]))[0])]
     side, room = (1.0, high - x) if high - x >= x - low else (-1.0, x - low)
     unit, value = float(np.spacing(abs(x))), f(np.array([x]))[0]
+    # f is sampled at distances that grow tenfold, from some doubles away to the interval's end.
     nearest = max(64 * unit, 1e-30 * min(room, 1.0))
     distances = nearest * 10.0 ** np.arange(int(np.log10(room / nearest)))
 
@@ -434,6 +443,7 @@ def _root(f: Function, domain: Domain, x: float) -> Root | None:
     clean = int(np.flatnonzero(quiet & ~np.r_[False, quiet[:-1]])[-1])
     # Beside a zero between doubles, the proof loses `correction / distance`: see `proven_errors`.
     radius = max(float(distances[clean]), np.sqrt(abs(correction) * room) / 16)
+    # Across a kink, as that of |x|, f / z differs between the two sides.
     both = quotient(domain.select(x + np.array([-radius, radius])))
     if not np.ptp(both) <= 0.1 * np.abs(both).max():
         raise _no_relative_error(x, "has a kink at its zero")

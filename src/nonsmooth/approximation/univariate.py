@@ -75,6 +75,7 @@ class Approximation:
         self._rounding = rounding_level(target, degree)
         self.degree, self.domain = degree, target.domain.intervals
 
+        # The last search of the error: on a finer grid, and closely wherever a peak could hide.
         domain, poles = target.domain, found.rational.near_poles()
         near = np.concatenate([found.at, found.rational.basis.q_nodes])
         if target.parity:
@@ -140,6 +141,10 @@ class Approximation:
 
     @cached_property
     def _best_series(self) -> tuple[float, bool, tuple[Series, Series]]:
+        """The simplest coefficients that keep the error, or else the most accurate.
+
+        Returns their error, whether they keep it, and the numerator and denominator.
+        """
         target, tried = self._target, []
         with np.errstate(all="ignore"):
             x, values, weights = target.sample(self._grid)
@@ -162,7 +167,7 @@ class Approximation:
         ----------
         name : str
             Of the function. Keywords and the math library's names, such as `exp`, are refused.
-        dtype : {"float64", "float32"}
+        dtype : {"float64", "float32"}, default "float64"
             For C's `double` or `float`.
 
         Returns
@@ -345,6 +350,7 @@ def _search(target: Target, degrees: Degrees, tol: float) -> Approximation:
             bounds.append(search.lower_bound())
         form, best = min(found, key=lambda each: each[1].error)
         results.append(result := Approximation(form, best, min(bounds), degrees, tol))
+        # Searching again helps only if most of the gap comes from peaks that the search missed.
         if result.converged or result.error - best.error <= best.error - result.lower_bound:
             break
         missed = np.abs(result._missed) if target.parity else result._missed
