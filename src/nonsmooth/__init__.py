@@ -1,11 +1,16 @@
-"""Certified max-norm and L1 fitting."""
+"""Certified max-norm and L1 fitting: a fit comes with a proven bound on the best possible loss.
+
+The estimators follow scikit-learn. `approximate` and `fit_function` fit functions, not data, and
+`check_optimality` judges any weights.
+"""
 
 from importlib import import_module
 from typing import Any
 
 __version__ = "0.3.0"
 
-# Loaded on first use, so that the pipeline's jobs need not import scikit-learn.
+# The module that defines each public name. `__getattr__` imports it on first use (PEP 562), so that
+# the pipeline's jobs need not import scikit-learn.
 _HOMES = {
     "Activation": "core.activations",
     "ErrorBandDisplay": "estimators",

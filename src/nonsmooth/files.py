@@ -18,7 +18,8 @@ NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 def atomic_path(path: str | Path) -> Iterator[Path]:
     """Yield a scratch path of the same name, and move it to `path` if the block succeeds.
 
-    A link at `path` is followed, and what is replaced hands on its permissions.
+    The move is atomic, as the scratch path is on the same file system. A symbolic link at `path` is
+    followed, and the new file gets the permissions of the one that it replaces.
     """
     name, path = Path(path).name, Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -31,6 +32,7 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
 
 
 def _copy_permissions(source: Path, target: Path) -> None:
+    """Give `target` the mode of `source`, and its group if this user is allowed to."""
     status = source.stat()
     mode = stat.S_IMODE(status.st_mode)
     if target.stat().st_gid != status.st_gid:
@@ -42,6 +44,7 @@ def _copy_permissions(source: Path, target: Path) -> None:
 
 
 def write_text(path: str | Path, text: str) -> None:
+    """Write UTF-8 text, whole or not at all, with its line ends as they are."""
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
 

@@ -1,4 +1,4 @@
-"""Where the workflow lives, and starting a project outside the checkout."""
+"""Where the Snakemake workflow lives, and `init`, which starts a project outside the checkout."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ ROOT = PACKAGE / "_project" if (PACKAGE / "_project").is_dir() else PACKAGE.pare
 WORKFLOW = ROOT / "workflow"
 """The folder of the rules. Its `Snakefile` is the one to use as a module."""
 
-# The rules stay in the package, so that an upgrade cannot leave them behind the library.
+# What `init` copies. The rules stay in the package, so that they are upgraded with the library.
 _USER_FILES = (
     "Snakefile",
     "config/README.md",

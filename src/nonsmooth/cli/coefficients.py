@@ -12,7 +12,7 @@ from nonsmooth.report.formats import csv_grid
 
 _FEATURE, _COEFFICIENT, _INTERCEPT = "feature", "coefficient", "(intercept)"
 _MOST_FEATURES, _MOST_OUTPUTS = 40, 6
-"""That a terminal shows."""
+"""The largest table of coefficients that is printed: about one screen."""
 
 
 def _table(model: Model) -> tuple[list[str], list[str], Floats]:
@@ -20,10 +20,12 @@ def _table(model: Model) -> tuple[list[str], list[str], Floats]:
     networks = [solution.network for solution in model.solutions]
     values = np.vstack([np.column_stack([each.weights, each.biases]) for each in networks]).T
     names = model.inputs.get("feature_names") or [f"x{i}" for i in range(model.n_features)]
-    return list(model.coding.titles()) if model.coding else [""], [*names, _INTERCEPT], values
+    titles = list(model.coding.titles()) if model.coding else [""]  # A regressor has no coding.
+    return titles, [*names, _INTERCEPT], values
 
 
 def as_text(model: Model) -> str:
+    """The coefficients as a table for the terminal, with a column for each output."""
     if model.n_features > _MOST_FEATURES or model.n_outputs > _MOST_OUTPUTS:
         return "Coefficients: too many to show. Write them with --coefficients FILE."
     titles, names, values = _table(model)
@@ -39,17 +41,23 @@ def as_text(model: Model) -> str:
 
 
 def as_csv(model: Model) -> str:
+    """The coefficients as CSV: a line for each feature, and a column for each output."""
     titles, names, values = _table(model)
-    header = [f"{_COEFFICIENT} {title}" for title in titles] if titles[1:] else [_COEFFICIENT]
+    several = len(titles) > 1
+    header = [f"{_COEFFICIENT} {title}" for title in titles] if several else [_COEFFICIENT]
     rows = ([name, *row] for name, row in zip(names, values.tolist(), strict=True))
     return csv_grid([_FEATURE, *header], rows)
 
 
 def is_own_csv(path: Path) -> bool:
-    """Whether a file has the columns and the last row that `as_csv` writes, and no more."""
+    """Whether a file looks like earlier output of `as_csv`, which is safe to replace.
+
+    It must have the same header, and end with the intercept's line.
+    """
     with path.open(encoding="utf-8", errors="replace", newline="") as file:
         header = next(csv.reader([file.readline(csv.field_size_limit())]), [])
         several = len(header) > 2 and all(x.startswith(f"{_COEFFICIENT} ") for x in header[1:])
         if header[:1] != [_FEATURE] or not (several or header[1:] == [_COEFFICIENT]):
             return False
-        return ["", *file][-1].startswith(f"{_INTERCEPT},")
+        lines = list(file)
+        return bool(lines) and lines[-1].startswith(f"{_INTERCEPT},")

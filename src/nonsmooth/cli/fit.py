@@ -38,6 +38,7 @@ Warn = Callable[[str], None]
 
 
 def run(options: Namespace, warn: Warn) -> None:
+    """Read the files, fit, write what was asked for, print the scores, and cross-validate."""
     settings = model_settings(options)
     _check_files(options, settings)
     if options.repeats and not options.folds:
@@ -48,6 +49,7 @@ def run(options: Namespace, warn: Warn) -> None:
     try:
         folds = make_draws(data, "", split) if split.folds else []
     except InputError as error:
+        # The message starts with the name of a setting, such as `folds`: make it an option.
         raise InputError(f"--{error}") from None
     for note in data.provenance["warnings"]:
         warn(note)
@@ -64,6 +66,7 @@ def run(options: Namespace, warn: Warn) -> None:
         warn(dropped_message(model.n_dropped))
     if model.status != "converged":
         warn(f"the solver stopped early ({model.status}).")
+    # If a file goes to standard output, the report must not be mixed into it.
     piped = is_standard_output(options.out) or is_standard_output(options.coefficients)
     with redirect_stdout(sys.stderr if piped else sys.stdout):
         _print_report(model, rows)
@@ -74,7 +77,7 @@ def run(options: Namespace, warn: Warn) -> None:
 
 
 def _check_files(options: Namespace, settings: Settings) -> None:
-    """Before the fit, so that a wrong name costs no time."""
+    """Check the names of all inputs and outputs before the fit, so that a slip costs no time."""
     inputs = [options.train, options.test]
     check_inputs(inputs)
     force = options.force
@@ -100,10 +103,12 @@ def _training_rows(data: Dataset, rows: slice | Ints, settings: Settings) -> Tra
 
 
 def _classes(data: Dataset) -> Labels | None:
+    """The training rows' classes; None in a regression."""
     return None if data.task == "regression" else np.unique(data.y[: data.n_train])
 
 
 def _outcome(model: Model, trained: TrainingRows, rows: slice | Ints) -> Outcome:
+    """Predict `rows`, with their categories and gaps coded as the rows `trained` were."""
     data = trained.data
     predicted = model.predict(data.coded(rows, trained.coder)).ravel()
     return Outcome(data.y[rows], predicted, None if data.weights is None else data.weights[rows])
@@ -128,19 +133,23 @@ def _print_report(model: Model, rows: TrainingRows) -> None:
 def _cross_validate(
     data: Dataset, split: Split, folds: list[Draw], settings: Settings, warn: Warn
 ) -> None:
+    """Fit each fold's training rows, and print the mean scores on its test rows."""
     outcomes, collapsed, stopped = [], 0, 0
     with elapsed_time("Cross-validating"):
         for number, fold in enumerate(folds):
             rows = _training_rows(data, fold.train, replace(settings, progress=False))
             model = rows.fitted(seed_of_run(settings.seed, number))
             outcomes.append(_outcome(model, rows, fold.test))
-            collapsed += any(model.collapsed)
-            stopped += model.status != "converged"
+            if any(model.collapsed):
+                collapsed += 1
+            if model.status != "converged":
+                stopped += 1
     for count, what in ((collapsed, "is no better than a constant"), (stopped, "stopped early")):
         if count:
             warn(f"in {count} of {len(folds)} folds, the fit {what}.")
     interval = "" if data.ordered else " with its 95% interval"
     print(f"\nCross-validation, the mean of {len(folds)} folds{interval}:")
+    # Folds share training rows, which widens the interval. Folds in time order get no interval.
     shared = None if data.ordered else overlap(split, folds)
     print_means(outcomes, _classes(data), settings.quantile, shared)
     for note in split_notes(data, split):

@@ -8,7 +8,8 @@ from nonsmooth.errors import InputError
 from nonsmooth.models.settings import DEFINITIONS, RUN_SETTINGS, Settings, checked_settings
 
 DEFAULT_KIND = "regularized_uniform"
-"""Users' own classes mostly overlap, and the plain max-norm fit of such classes is a constant."""
+"""The default classifier. Users' classes mostly overlap, and their plain max-norm fit is then a
+constant."""
 
 _NAMES = [name for name in DEFINITIONS if name != "progress"]
 _FORMS = {
@@ -18,9 +19,11 @@ _FORMS = {
     "targets": "LOW,HIGH",
     "constraints": "'{A: [1, 1], lb: 0, ub: 1}'",
 }
+"""How the help shows the value of each option that takes neither a number nor a name."""
 
 
 def option(name: str) -> str:
+    """The option for a setting: `--n-starts` for `n_starts`."""
     return f"--{name.replace('_', '-')}"
 
 
@@ -32,19 +35,21 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     )
     for name in _NAMES:
         definition = DEFINITIONS[name]
+        if definition.choices:
+            metavar = "{" + ",".join(definition.choices) + "}"
+        else:
+            metavar = _FORMS.get(name, "N")
         stated = definition.default is not None and name != "kind"
         group.add_argument(
             option(name),
-            metavar=f"{{{','.join(definition.choices)}}}"
-            if definition.choices
-            else _FORMS.get(name, "N"),
+            metavar=metavar,
             help=definition.help + (f" Default: {definition.default}." if stated else ""),
             action=_Checked,
         )
 
 
 class _Checked(argparse.Action):
-    """A value of the wrong type or range is a wrong option, which exits with 2."""
+    """Convert and check a value as it is parsed, so that a wrong one is a usage error (exit 2)."""
 
     def __call__(
         self,
@@ -64,7 +69,7 @@ class _Checked(argparse.Action):
 
 
 def _as_in_config(name: str, text: str) -> object:
-    """Lists are written in YAML, in which the outer brackets may be left out."""
+    """Parse a list as YAML, like the config does. Its outer brackets may be left out."""
     import yaml
 
     try:
@@ -75,6 +80,7 @@ def _as_in_config(name: str, text: str) -> object:
 
 
 def model_settings(options: argparse.Namespace) -> Settings:
+    """The checked settings of these options, with a kind of model that suits them by default."""
     given = {name: value for name in _NAMES if (value := getattr(options, name)) is not None}
     given["progress"] = sys.stderr.isatty()
     classifier = options.task != "regression"
@@ -87,6 +93,7 @@ def _regressor_kind(given: Collection[str]) -> str:
 
 
 def _default_kind(given: Iterable[str]) -> str:
+    """The classifier to fit: `DEFAULT_KIND`, unless it would ignore one of the settings given."""
     usual = Settings(DEFAULT_KIND).solver(classifier=True)
     enough = all(usual.heeds(name) or name in RUN_SETTINGS for name in given)
     return DEFAULT_KIND if enough else Settings.kind

@@ -15,13 +15,16 @@ from nonsmooth.cli.reading_options import FOR_FITTING, FOR_PREDICTING, add_readi
 from nonsmooth.errors import InputError, SolverError
 
 MAX_COUNT = 10_000
+"""The most folds, and the most repeats: far more than is useful, but it catches a slip."""
 
 # Messages name a setting as the config spells it, such as `missing: drop`.
 _SETTING = re.compile(rf"`({'|'.join([*FOR_FITTING, 'no_label', 'multiclass'])})(?::( \w+))?`")
 _NEGATIVE_LIST = re.compile(r"-(\.?\d|\.?inf).*,")
+"""A value such as -1,1 or -inf,0."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status. An error is one line on standard error."""
     arguments = sys.argv[1:] if arguments is None else arguments
     # The help, or a folder's name, may hold characters that the terminal's encoding lacks.
     _configure_output(errors="backslashreplace")
@@ -39,12 +42,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _tell("error", str(error) or "out of memory")
         return 1
     except KeyboardInterrupt:
-        return 130
+        return 130  # The shell's convention: 128 plus the number of SIGINT.
     return 0
 
 
 def _with_lists_attached(arguments: Sequence[str]) -> list[str]:
-    """`--targets -1,1` as `--targets=-1,1`: argparse would take the value for an option."""
+    """Rewrite `--targets -1,1` as `--targets=-1,1`, or argparse would take -1,1 for an option."""
     attached: list[str] = []
     for argument in arguments:
         if attached and re.fullmatch(r"--[\w-]+", attached[-1]) and _NEGATIVE_LIST.match(argument):
@@ -82,12 +85,14 @@ def _init(folder: Path) -> None:
 
 
 def _tell(level: str, message: str) -> None:
+    """Print a warning or an error on one line, with each setting spelt as its option."""
     message = message.replace("`labels_as_text: true`", "`labels_as_text`")
     message = _SETTING.sub(lambda found: f"--{found[1].replace('_', '-')}{found[2] or ''}", message)
     print(f"nonsmooth: {level}: {' '.join(message.splitlines())}", file=sys.stderr)
 
 
 def build_parser(*, fitting: bool) -> argparse.ArgumentParser:
+    """Build the parser of all commands. The model's options are added only if `fitting`."""
     parser = argparse.ArgumentParser(
         prog="nonsmooth", description="Certified max-norm and L1 fitting."
     )

@@ -1,4 +1,10 @@
-"""`nonsmooth predict`: a saved model's predictions, as CSV."""
+"""`nonsmooth predict`: a saved model's predictions, as CSV.
+
+Each line holds the row's number in the file, its identifier if one is asked for, the prediction,
+and with `--scores` a classifier's decision values. A model's `coding` holds its classes, and is
+None for a regressor. Text from users' files passes through `csv_text`, which keeps a spreadsheet
+from running a label such as `=1+1` as a formula.
+"""
 
 import csv
 import io
@@ -21,6 +27,7 @@ _ROW, _PREDICTION, _SCORE = "row", "prediction", "score"
 
 
 def run(options: Namespace, warn: Callable[[str], None]) -> None:
+    """Read the model and the new rows, and write a prediction for each row."""
     check_inputs([options.model, options.new])
     model = parse_model(read_input(options.model), options.model)
     identifier = None if options.identifier is None else _heading(str(options.identifier))
@@ -31,13 +38,15 @@ def run(options: Namespace, warn: Callable[[str], None]) -> None:
         content="this model's kind of predictions and nothing else",
         holds_content=partial(_is_earlier_output, model, identifier),
     )
-    if options.scores and model.coding is None:
+    is_regressor = model.coding is None
+    if options.scores and is_regressor:
         raise InputError("--scores needs a classifier, but the model is a regressor. Remove it.")
     table = load_new_rows(options.new, dict(model.inputs), model.n_features, vars(options))
     for note in table.notes:
         warn(note)
     predictions = model.predict(table.X).reshape(len(table.X), -1)
     if predictions.dtype.kind == "U":
+        # Labels that are text: make each class safe for a spreadsheet once, not once a row.
         classes, codes = np.unique(predictions, return_inverse=True)
         predictions = np.array([csv_text(label) for label in classes.tolist()])[codes]
     names = [] if table.identifiers is None else [list(map(csv_text, table.identifiers))]
@@ -52,12 +61,16 @@ def run(options: Namespace, warn: Callable[[str], None]) -> None:
 
 
 def _heading(identifier: str) -> str:
-    """The column's own name, unless that is a position or would stand twice."""
+    """The heading for the column of identifiers: its name in the file, or else "identifier".
+
+    The name cannot serve if it is a position, or if another column of the output has it.
+    """
     taken = identifier in (_ROW, _PREDICTION) or NUMBER.fullmatch(identifier)
     return "identifier" if taken else csv_text(identifier)
 
 
 def _header(model: Model, identifier: str | None, *, scores: bool) -> list[str]:
+    """The output's column names. `identifier` is the heading of that column, if there is one."""
     leading = [_ROW] if identifier is None else [_ROW, identifier]
     if model.coding is None:
         return leading + [_PREDICTION] * model.n_outputs
@@ -68,9 +81,10 @@ def _header(model: Model, identifier: str | None, *, scores: bool) -> list[str]:
 
 
 def _is_earlier_output(model: Model, identifier: str | None, path: Path) -> bool:
-    """Whether every cell is one that this command writes, for a model with the same classes.
+    """Whether the file is earlier output of this command, and so may be replaced without --force.
 
-    A header alone proves nothing: users add remarks, rows and scores of their own to such files.
+    Every cell must be one that it could have written, for a model with the same classes. A header
+    alone proves nothing: users add remarks, rows and scores of their own to such files.
     """
     headers = [
         _header(model, name, scores=scores)
@@ -84,15 +98,18 @@ def _is_earlier_output(model: Model, identifier: str | None, path: Path) -> bool
             lines = filter(None, csv.reader(file))
             if (header := next(lines, [])) not in headers:
                 return False
-            first, last_row = header.index(_PREDICTION), 0
+            prediction_at, previous_row = header.index(_PREDICTION), 0
             for line in lines:
-                numbers = line[first + 1 :] if labels else line[first:]
-                if (
-                    len(line) != len(header)
-                    or last_row >= (last_row := int(line[0]))
-                    or (labels and line[first] not in labels)
-                    or any(repr(float(cell)) != cell for cell in numbers)
-                ):
+                # Row numbers rise, unless the user has sorted the file or added to it.
+                row = int(line[0])
+                if len(line) != len(header) or row <= previous_row:
+                    return False
+                previous_row = row
+                if labels and line[prediction_at] not in labels:
+                    return False
+                # Numbers stand exactly as Python prints them.
+                numbers = line[prediction_at + 1 :] if labels else line[prediction_at:]
+                if any(repr(float(cell)) != cell for cell in numbers):
                     return False
             # A spreadsheet that saved the file again has ended its lines with "\r\n".
             return file.newlines != "\r\n"

@@ -10,6 +10,7 @@ from nonsmooth.data.settings import READING, DataSpec
 from nonsmooth.errors import InputError
 
 _RECALLED_BY_A_MODEL = ("task", "keep", "categories", "dates", "labels_as_text", "length")
+"""Settings that a saved model remembers from its fit, so that `predict` has no option for them."""
 FOR_FITTING = [*READING, "weight", "group", "ordered", "unseen_labels"]
 FOR_PREDICTING = [name for name in READING if name not in _RECALLED_BY_A_MODEL]
 
@@ -25,6 +26,7 @@ _METAVARS = {
 def add_reading_options(
     parser: argparse.ArgumentParser, names: Iterable[str]
 ) -> "argparse._ArgumentGroup":
+    """Add an option for each of the settings `names`, and return their group in the help."""
     group = parser.add_argument_group(
         "reading", "A column is a name, or a position: 0 is the first, -1 the last."
     )

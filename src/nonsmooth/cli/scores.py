@@ -23,11 +23,13 @@ from nonsmooth.experiment.scores import (
 from nonsmooth.experiment.scoring import values_of
 
 _LARGEST_PRINTED_MATRIX = 20
+"""The most classes whose confusion matrix is printed. More would not fit a terminal's width."""
 _ERRORS = ("largest", "mean", "RMS")
+"""What the report calls the three `ERROR_SCORES`, in their order."""
 
 
 class Outcome(NamedTuple):
-    """Of the rows that a model is scored on."""
+    """The true and the predicted label of each row that is scored, and the rows' weights."""
 
     actual: Labels
     predicted: Labels
@@ -35,18 +37,21 @@ class Outcome(NamedTuple):
 
 
 def printable(text: str) -> str:
-    """Text from a file may hold codes that would steer the terminal."""
+    """Escape text that holds control codes, with which a file could steer the terminal."""
     return text if text.isprintable() else repr(text)
 
 
 def aligned(lines: Sequence[Sequence[str]]) -> str:
-    """Cells in columns, set flush right."""
+    """Lay out lines of cells as a table, with each column flush right."""
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
 
 
 def print_scores(part: str, outcome: Outcome, classes: Labels | None, quantile: float) -> None:
-    """A regression has no `classes`."""
+    """Print the accuracy and the confusion matrix, or the errors if `classes` is None.
+
+    `part` names the rows, as "Training" or "Test".
+    """
     if classes is None:
         _print_errors(part, outcome, quantile)
         return
@@ -81,7 +86,11 @@ def _print_errors(part: str, outcome: Outcome, quantile: float) -> None:
 def print_means(
     folds: list[Outcome], classes: Labels | None, quantile: float, overlap: float | None
 ) -> None:
-    """Each score's mean over the folds, with an interval if their `overlap` is given."""
+    """Print each score's mean over the folds, with a 95% interval unless `overlap` is None.
+
+    `overlap` measures how far the folds share rows. That correlates their scores, and widens the
+    interval.
+    """
 
     def show(title: str, values: Sequence[float], overlap: float | None) -> None:
         form, highest = (".6g", np.inf) if classes is None else (".2%", 1.0)

@@ -13,6 +13,7 @@ from nonsmooth.errors import InputError
 from nonsmooth.files import write_text
 
 STANDARD = "-"
+"""The file name that stands for standard input or output."""
 QUIET_SECONDS = 1.0
 """A step that ends sooner than this shows no clock."""
 
@@ -34,7 +35,11 @@ def check_output(
     content: str,
     holds_content: Callable[[Path], bool],
 ) -> None:
-    """Refuse to replace an input, or unless forced anything but earlier output of this kind."""
+    """Refuse an `out` that would replace a file that the user may still need.
+
+    An input is never replaced. Without `force`, any other file must be writable, and be empty or
+    earlier output of the same kind. `holds_content` tests for that kind, and `content` names it.
+    """
     if out is None or is_standard_output(out):
         return
     if (path := user_path(out)).is_dir() or out.endswith(("/", os.sep)):
@@ -59,6 +64,7 @@ def is_standard_output(out: str | None) -> bool:
 
 
 def write_output(out: str, text: str) -> None:
+    """Write to standard output, a pipe or a device, or else to a file, whole or not at all."""
     if is_standard_output(out):
         sys.stdout.write(text)
     elif (path := user_path(out)).exists() and not path.is_file():

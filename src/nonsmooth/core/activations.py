@@ -17,13 +17,14 @@ from nonsmooth.errors import InputError
 LEAKY_SLOPE = 0.01
 """The Leaky ReLU's slope left of zero, unless the setting `slope` gives another."""
 _STATED_ACCURACY = 1e-6
-"""How closely a range or an inverse that the user gives must agree with the function."""
+"""How closely a range (absolutely) or an inverse (relatively) that the user gives must agree with
+the function."""
+_NEAR_ZERO = 1e-9
+"""The absolute error that an inverse may have besides, for values near zero."""
 _TANH_IS_ONE = 20.0
 """From here on, tanh rounds to 1 in double precision."""
-_NEAR_ZERO = 1e-9
-"""The absolute part of that agreement, for values near zero."""
 _SECOND_DIFFERENCE_STEP = 1e-4
-"""Wider than a first difference's step, since the slopes may be differences themselves."""
+"""The relative step for `σ″`. It is wider than that for `σ′`, which may be a difference itself."""
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -110,6 +111,7 @@ class Activation:
                 f"The class_targets of activation {name!r} must rise, and lie in its range "
                 f"({bottom:g}, {top:g})."
             )
+        # The dataclass is frozen, so its fields cannot be assigned in the usual way.
         vars(self).update(
             name=name,
             value=value,
@@ -143,13 +145,13 @@ class Activation:
 
     @property
     def quick_value(self) -> Elementwise:
-        """`value`, but with only absolute accuracy where that is faster."""
+        """The function for a trainer's inner loop: faster for tanh, but less exact near zero."""
         return _quick_tanh if self.value is np.tanh else self.value
 
     def quick_derivatives(self, z: Floats, values: Floats) -> tuple[Floats, Floats | None]:
-        """`σ′(z)`, and `σ″(z)` unless it is zero everywhere.
+        """`σ′(z)` and `σ″(z)`, given `values = σ(z)`. The second may be None if it is always zero.
 
-        From `values` they take a tenth of the time, but lose the digits of the far tails.
+        Formulas in `σ(z)` take a tenth of the time of those in `z`, but lose digits in the tails.
         """
         if self.is_identity:
             return np.ones(z.shape), None
@@ -195,6 +197,7 @@ class Activation:
         if bottom == -np.inf and top == np.inf:
             start, stop = self.inverse(low), self.inverse(high)
         else:
+            # Where z must go for σ(z) to near the top of its range.
             far = np.inf if self.increasing else -np.inf
             with np.errstate(all="ignore"):
                 start = np.where(low <= bottom, -far, np.where(low > top, far, self.inverse(low)))
@@ -205,6 +208,7 @@ class Activation:
 def _check_inverse(
     name: str, value: Elementwise, inverse: Elementwise, bottom: float, top: float
 ) -> None:
+    """Refuse an inverse that fails `σ(σ⁻¹(y)) = y` on a grid inside the range `(bottom, top)`."""
     with np.errstate(all="ignore"):
         values = value(np.linspace(-4.0, 4.0, 33))
         values = values[(values > bottom) & (values < top)]
@@ -215,7 +219,7 @@ def _check_inverse(
 
 
 def _class_targets(bottom: float, top: float) -> tuple[float, float]:
-    """Well inside the range: its quartiles if it is bounded, and else two values 1 apart."""
+    """Two targets well inside the range: its quartiles if it is bounded, and else 1 apart."""
     if np.isfinite(top - bottom):
         return bottom + (top - bottom) / 4, top - (top - bottom) / 4
     if np.isfinite(top):
@@ -234,7 +238,9 @@ class _Leaky:
     slope: float
 
     def __call__(self, z: Floats) -> Floats:
-        return (np.maximum if self.slope <= 1 else np.minimum)(z, self.slope * z)
+        if self.slope <= 1:
+            return np.maximum(z, self.slope * z)
+        return np.minimum(z, self.slope * z)
 
 
 @dataclass(frozen=True)

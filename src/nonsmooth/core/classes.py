@@ -5,9 +5,10 @@ import numpy as np
 from nonsmooth.arrays import Labels
 
 _FEW_FRACTIONS, _FEW_WHOLE_NUMBERS = 10, 20
-"""Up to so many different values pass as classes: half-star ratings, or marks out of 20."""
+"""Up to so many different values pass as classes, such as half-star ratings or marks out of 20."""
 _END = 3
-"""The values at either end of a scale, of which one is likely to stand in a single row."""
+"""How many of the smallest, and of the largest, values are looked at for one that is in a single
+row. Measurements thin out at the ends of their scale."""
 
 
 def are_measurements(y: Labels) -> bool:
@@ -21,9 +22,11 @@ def are_measurements(y: Labels) -> bool:
         return False
     values, counts = np.unique(y, return_counts=True)
     if (values % 1 != 0).any():
-        return len(values) > _FEW_FRACTIONS or 2 * len(values) > len(y) > 4
+        mostly_distinct = len(y) > 4 and 2 * len(values) > len(y)
+        return len(values) > _FEW_FRACTIONS or mostly_distinct
     numbered = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
     if numbered or len(values) <= _FEW_WHOLE_NUMBERS:
         return False
     lone = counts == 1
-    return bool(10 * lone.sum() >= len(values) or lone[:_END].any() or lone[-_END:].any())
+    a_tenth_lone = 10 * lone.sum() >= len(values)
+    return bool(a_tenth_lone or lone[:_END].any() or lone[-_END:].any())

@@ -1,9 +1,13 @@
-"""Weight decay: a penalty `½ Σ_p d_p θ_p²` that is added to a network's loss.
+"""Weight decay: a penalty `½ Σ_p d_p θ_p²` on a network's parameters `θ`, added to its loss.
 
-It is the usual one on standardised inputs and targets. With `s` the targets' standard deviation,
-`objective / (s · loss of a unit error at every row)` is the largest or mean standardised error plus
-`weight_decay / 2` times the sum of the squared standardised weights. Biases are free.
-Rows of weight 0 must have been left out of the problem.
+The rates `d` make it the usual penalty on a network whose inputs and targets are standardised, so
+that the setting `weight_decay` means the same in any units. With `s` the targets' standard
+deviation, and `c` the loss of an error of 1 at every row,
+
+    (loss + penalty) / (s c) = standardised error + weight_decay / 2 · Σ (standardised weight)²,
+
+where the error is the largest or the mean, as the loss has it. Biases are not penalised. The caller
+must already have left out any rows of weight 0, which would distort the scales.
 """
 
 import numpy as np
@@ -18,9 +22,11 @@ BULK = (0.05, 0.95)
 
 
 def decay_rates(problem: Problem, network: Network, weight_decay: float) -> Floats:
-    """`d`, laid out like `network.parameters`."""
+    """The rate `d_p` of each parameter, in the order of `network.parameters`."""
     scale = target_scale(problem)
     rates = [np.ones(layer.table.shape) for layer in network.layers]
+    # Standardising multiplies a first-layer weight by its input's standard deviation, and divides
+    # an output weight by the targets'. A table's last column holds the biases.
     rates[0][:, :-1] = problem.X.var(axis=0)
     if network.hidden_units:
         rates[-1] /= scale**2
@@ -31,7 +37,11 @@ def decay_rates(problem: Problem, network: Network, weight_decay: float) -> Floa
 
 
 def target_scale(problem: Problem) -> float:
-    """`s`. A far target decides a max-norm fit, and is an outlier to any other."""
+    """The targets' standard deviation `s`.
+
+    Far targets count in full under the max-norm, which they decide. Under any other loss they are
+    outliers, and are clipped first.
+    """
     return standard_deviation(
         problem.y if isinstance(problem.loss, UniformLoss) else bulk(problem.y)
     )
@@ -50,6 +60,11 @@ def bulk(y: Floats) -> Floats:
 
 
 def standard_deviation(values: Floats) -> float:
-    """Safe from overflow; for a constant, its size or 1."""
+    """The standard deviation, safe from overflow, for use as a scale.
+
+    Constant values give their absolute value instead, or 1 if that is zero.
+    """
     extent = float(np.ptp(values))
-    return extent * float(np.std(values / extent)) if extent else abs(float(values[0])) or 1.0
+    if extent:
+        return extent * float(np.std(values / extent))
+    return abs(float(values[0])) or 1.0

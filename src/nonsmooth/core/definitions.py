@@ -1,4 +1,8 @@
-"""A setting is one dataclass field. Checks, schemas and command-line options follow from it."""
+"""Defining a setting once, as a dataclass field with its type, range, default and help.
+
+Its check, its JSON Schema in the config and its command-line option all follow from that field. The
+library msgspec validates the types.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
@@ -22,11 +26,12 @@ def number(**bounds: Any) -> Any:
 
 
 def whole(**bounds: Any) -> Any:
-    """An integer within such bounds."""
+    """An integer within msgspec's bounds `gt`, `ge`, `lt` and `le`."""
     return Annotated[int, msgspec.Meta(**bounds)]
 
 
 def one_of(names: Iterable[str]) -> Any:
+    """The type whose only values are these names."""
     return Literal[tuple(names)]
 
 
@@ -41,6 +46,7 @@ class Definition:
 
     @cached_property
     def choices(self) -> tuple[str, ...]:
+        """The allowed names, if the setting is `one_of` some; otherwise empty."""
         return get_args(self.accepts) if get_origin(self.accepts) is Literal else ()
 
     @property
@@ -58,7 +64,10 @@ class Definition:
         return schema
 
     def checked(self, value: Any, name: str, *, from_text: bool = False) -> Any:
-        """`value` as a plain Python value of the right type. The error calls the setting `name`."""
+        """Convert `value` to the setting's type, or raise an error that calls the setting `name`.
+
+        With `from_text`, as on a command line, the text "3" is accepted for the number 3.
+        """
         if type(value) is str and value in self.choices:
             return value  # msgspec would build its table of the choices anew for every fit.
         try:
@@ -77,7 +86,7 @@ def definitions(record: Any) -> dict[str, Definition]:
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's scalars and arrays, ranges and paths, as numbers, lists and text."""
+    """Convert NumPy's scalars and arrays, ranges and paths to numbers, lists and text."""
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     if isinstance(value, PathLike):

@@ -1,11 +1,13 @@
 """A network's values and derivatives on given rows, by back-propagation, at any depth.
 
-Layer `l` has a table `T_l` with a row `(w, b)` for each unit. With `a_l` its inputs and a last
-row of ones, `z_l = T_l a_l` and `a_(l+1) = σ_l(z_l)`. The parameters are the tables, flattened in
-order. Every array here is units × rows, which keeps NumPy's inner loops long.
+A *row* is one sample of the data. Layer `l` has a *table* `T_l`, a matrix that holds the weights
+and the bias `(w, b)` of each unit. With `a_l` the layer's inputs, followed by a constant 1 for the
+bias, `z_l = T_l a_l` and `a_(l+1) = σ_l(z_l)`. The parameters are the tables, flattened in order.
+The arrays `a`, `z` and `δ` are units × rows, which keeps NumPy's inner loops long.
 
-The gradient in `T_l` is `δ_l a_lᵀ`, where `δ_l = ∂f/∂z_l` is passed back from the output. Products
-with the Jacobian `J` are built from these factors, in pieces, since a large `J` fills the memory.
+The gradient of an output `f` in `T_l` is `δ_l a_lᵀ`, where `δ_l = ∂f/∂z_l` is passed back from the
+output. Products with the Jacobian `J` are built from these two factors, for a block of rows at a
+time, since a large `J` fills the memory. In the formulas, `∘` multiplies elementwise.
 """
 
 from collections.abc import Sequence
@@ -17,9 +19,9 @@ from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.monotone import Elementwise
 
 BLOCK_ENTRIES = 2**18
-"""A piece of the Jacobian of this size stays in the processor's cache."""
+"""A block of the Jacobian with this many entries (2 MB) stays in the processor's cache."""
 LEAST_BLOCK_ROWS = 256
-"""With fewer rows in a piece, matrix products run far below their full speed."""
+"""With fewer rows in a block, matrix products run far below their full speed."""
 
 
 def split_into_tables(parameters: Floats, shapes: Sequence[tuple[int, int]]) -> list[Floats]:
@@ -32,7 +34,11 @@ def split_into_tables(parameters: Floats, shapes: Sequence[tuple[int, int]]) -> 
 
 
 class ForwardPass:
-    """Each layer's `inputs` (with the row of ones), preactivations `z` and `values`."""
+    """Evaluate a network, and keep what back-propagation needs.
+
+    For each layer that is its `inputs` `a` (with the constant 1), its preactivations `z`, and its
+    `values` `σ(z)`.
+    """
 
     __slots__ = ("inputs", "tables", "values", "z")
 
@@ -43,7 +49,7 @@ class ForwardPass:
         inputs: Floats,
         z: Floats | None = None,
     ) -> None:
-        """`z`, if given, stands for the first layer's product `tables[0] @ inputs`."""
+        """A caller that already has the first layer's `tables[0] @ inputs` may pass it as `z`."""
         z = tables[0] @ inputs if z is None else z
         values = activations[0](z)
         self.tables = tables
@@ -58,9 +64,15 @@ class ForwardPass:
 
 
 class Derivatives:
-    """Of `f_i = Σ_o seed_oi · output_oi` at each row `i`. `J` is their Jacobian, rows × parameters.
+    """The derivatives, in the parameters, of one number `f_i` for each row `i`.
 
-    `slopes` holds each layer's `σ′(z)`, or any choice for it where a row sits on a kink.
+    That number is a weighted sum of the network's outputs, `f_i = Σ_o seed_oi · output_oi`. The
+    factors `seed` are what back-propagation starts from (the *seed* of reverse-mode
+    differentiation; nothing is random). By default, `f_i` is the only output. `J` is the Jacobian
+    of `f`, rows × parameters.
+
+    `slopes` holds each layer's `σ′(z)`. Where a row sits on a kink, the caller picks any slope
+    between those on its two sides.
     """
 
     def __init__(
@@ -69,9 +81,9 @@ class Derivatives:
         self.forward = forward
         self.slopes = slopes
         self.sensitivities: list[Floats | float] = [seed]
-        """`∂f/∂σ(z_l)`."""
+        """`∂f/∂σ(z_l)` for each layer `l`."""
         self.deltas = [seed * self.slopes[-1]]
-        """`δ_l = ∂f/∂z_l`."""
+        """`δ_l = ∂f/∂z_l` for each layer `l`."""
         for depth in range(len(forward.tables) - 1, 0, -1):
             # δ_(l−1) = (W_lᵀ δ_l) ∘ σ′(z_(l−1))
             self.sensitivities.insert(0, np.dot(forward.tables[depth][:, :-1].T, self.deltas[0]))
@@ -79,12 +91,14 @@ class Derivatives:
         self.n_rows = forward.inputs[0].shape[1]
         self.shapes: list[tuple[int, int]] = []
         self.spans: list[slice] = []
-        """Where each layer's parameters lie."""
+        """Where each layer's table lies in the vector of parameters."""
         self.size = 0
+        """The number of parameters."""
         for deltas, inputs in zip(self.deltas, forward.inputs, strict=True):
             self.shapes.append((len(deltas), len(inputs)))
             self.spans.append(slice(self.size, self.size + len(deltas) * len(inputs)))
             self.size = self.spans[-1].stop
+        # A Jacobian that fits in one block is formed once, and kept.
         self._small = self.size * self.n_rows <= BLOCK_ENTRIES
 
     def jacobian(self) -> Floats:
@@ -92,7 +106,7 @@ class Derivatives:
         return self._whole.T
 
     def times(self, step: Floats) -> Floats:
-        """`J step`."""
+        """The product `J step`: each `f_i`'s change, to first order, for a step of parameters."""
         if self._small:
             return step @ self._whole
         total = np.zeros(self.n_rows)
@@ -102,16 +116,19 @@ class Derivatives:
         return total
 
     def transpose_times(self, weights: Floats) -> Floats:
-        """`Jᵀ weights`."""
+        """The product `Jᵀ weights`, for one factor for each row."""
         return self._whole @ weights if self._small else self.gradient(weights)
 
     def gradient(self, weights: Floats | float = 1.0) -> Floats:
-        """Of `Σ_i weights_i f_i`, without forming `J`."""
+        """The gradient of `Σ_i weights_i f_i`. It equals `Jᵀ weights`, but never forms `J`."""
         layers = zip(self.deltas, self.forward.inputs, strict=True)
         return np.concatenate([(deltas * weights @ inputs.T).ravel() for deltas, inputs in layers])
 
     def gram(self, weights: Floats, chosen: Ints | None = None) -> Floats:
-        """`Jᵀ diag(weights) J` for weights that are not negative, over the `chosen` parameters."""
+        """The Gauss–Newton matrix `Jᵀ diag(weights) J`, for factors on the rows that are ≥ 0.
+
+        `chosen`, a sorted list of parameters, keeps only those columns of `J`.
+        """
         roots = np.sqrt(weights)
         if self._small and chosen is None:
             block = self._whole * roots
@@ -128,10 +145,14 @@ class Derivatives:
         return total
 
     def kernel(self, scales: Floats, input_products: Floats) -> Floats:
-        """`J diag(scales) Jᵀ`, given `a_0ᵀ a_0`.
+        """The rows × rows matrix `J diag(scales) Jᵀ`, given `input_products = a_0ᵀ a_0`.
+
+        It takes the place of `gram` in a Newton step when rows are fewer than parameters. `scales`
+        has a positive factor for each parameter: the larger, the less that parameter's step is
+        damped.
 
         In each layer but the last, a unit's weights and bias must have the same scale. Then the
-        layer adds `(δᵀ diag(scale) δ) ∘ (aᵀ a)`, at a cost that does not grow with its weights.
+        layer adds `(δᵀ diag(scale) δ) ∘ (aᵀ a)`, which needs no column of `J`.
         """
         tables = split_into_tables(np.sqrt(scales), self.shapes)
         inputs = self.forward.inputs
@@ -148,82 +169,96 @@ class Derivatives:
         self,
         total: Floats,
         multipliers: Floats,
-        bends: Sequence[Floats | None],
+        second_derivatives: Sequence[Floats | None],
         *,
         convex: bool = False,
     ) -> None:
-        """Add `Σ_i multipliers_i ∇²f_i` to `total`. `bends` holds each `σ″(z)`; None for zero.
+        """Add the weighted Hessians `Σ_i multipliers_i ∇²f_i` to the matrix `total`, in place.
 
-        With `convex`, a unit's bend is left out at the rows where it curves that sum downwards.
+        `second_derivatives` holds each layer's `σ″(z)`, or None where that is zero. With `convex`,
+        a unit's `σ″` is left out at the rows where it would add negative curvature.
         """
-        own = [
-            None if bend is None else bend * (multipliers * sensitivity)
-            for bend, sensitivity in zip(bends, self.sensitivities, strict=True)
+        # The curvature that a layer's activation adds by itself: multiplier · ∂f/∂σ(z) · σ″(z).
+        diagonals = [
+            None if second is None else second * (multipliers * sensitivity)
+            for second, sensitivity in zip(second_derivatives, self.sensitivities, strict=True)
         ]
         if convex:
-            own = [None if bend is None else np.maximum(bend, 0.0) for bend in own]
+            diagonals = [None if each is None else np.maximum(each, 0.0) for each in diagonals]
         for rows in self._row_blocks(self.size):
-            self._add_curvature(total, rows, multipliers[rows], own)
+            self._add_curvature(total, rows, multipliers[rows], diagonals)
 
     def _add_curvature(
-        self, total: Floats, rows: slice, multipliers: Floats, own: Sequence[Floats | None]
+        self, total: Floats, rows: slice, multipliers: Floats, diagonals: Sequence[Floats | None]
     ) -> None:
-        """The gradient in `T_l` is `δ_l a_lᵀ`, so for `m ≤ l` the block `(l, m)` has the entries
+        """Add the Hessians of one block of rows, from the last layer `l` to the first.
+
+        The gradient in `T_l` is `δ_l a_lᵀ`, so for `m ≤ l` the block `(l, m)` has the entries
 
             ∂²f / ∂T_l[k, j] ∂T_m[p, q] = (∂δ_lk/∂z_mp · a_lj + δ_lk · ∂a_lj/∂z_mp) a_mq.
 
-        `∂δ_l/∂z_l` is the layer's `own` diagonal plus what it inherits from the layer after it.
+        The Hessian in a layer's preactivations is passed back like `δ`. With `W` a table's weights,
+
+            ∂δ_l/∂z_l = diag(diagonals_l) + diag(σ′_l) W_(l+1)ᵀ ∂δ_(l+1)/∂z_l,
+
+        and `passed_back` holds the second term, or None while that is zero.
         """
         inputs = [layer[:, rows] for layer in self.forward.inputs]
         slopes = [layer[:, rows] for layer in self.slopes]
         transposed = [table[:, :-1].T for table in self.forward.tables]
-        inherited: Floats | None = None
+        passed_back: Floats | None = None
         for depth in reversed(range(len(inputs))):
-            here, (units, width), bend = self.spans[depth], self.shapes[depth], own[depth]
+            here, (units, width), diagonal = self.spans[depth], self.shapes[depth], diagonals[depth]
+            # The block (l, l), as a view of `total` that is indexed [k, j, p, q].
             square = total[here, here].reshape(units, width, units, width)
-            if inherited is not None:
-                square += _summed(inherited, _row_products(inputs[depth], inputs[depth]), width)
-            if bend is not None:
-                unit_blocks = np.einsum("kjkq->kjq", square)
-                unit_blocks += (bend[:, None, rows] * inputs[depth]) @ inputs[depth].T
+            if passed_back is not None:
+                square += _summed(passed_back, _row_products(inputs[depth], inputs[depth]), width)
+            if diagonal is not None:
+                # This einsum is a writable view of the entries with p = k, so += changes `total`.
+                same_unit = np.einsum("kjkq->kjq", square)
+                same_unit += (diagonal[:, None, rows] * inputs[depth]) @ inputs[depth].T
             if depth == 0:
                 return
-            # Units × units × rows: ∂δ_l/∂z_m and ∂a_l/∂z_m, as m falls from l.
-            of_deltas, of_inputs = inherited, None
-            if bend is not None:
-                diagonal = np.eye(units)[:, :, None] * bend[:, rows]
-                of_deltas = diagonal if inherited is None else inherited + diagonal
+            # ∂δ_l/∂z_m, units × units × rows, as m falls from l. None stands for zero.
+            delta_jacobian = passed_back
+            if diagonal is not None:
+                matrix = np.eye(units)[:, :, None] * diagonal[:, rows]
+                delta_jacobian = matrix if passed_back is None else passed_back + matrix
             deltas = self.deltas[depth][:, rows] * multipliers
             for earlier in reversed(range(depth)):
                 count, length = self.shapes[earlier]
                 block = np.zeros((units, width, count, length))
-                if of_inputs is None:
-                    # ∂a_l/∂z_(l−1) = diag(σ′)
-                    matching = np.einsum("kjjq->kjq", block[:, :-1])
-                    matching += (deltas[:, None] * slopes[earlier]) @ inputs[earlier].T
-                    of_inputs = np.eye(count)[:, :, None] * slopes[earlier] if earlier else None
+                # The term in `input_jacobian`, ∂a_l/∂z_m. The constant input, j = −1, has none.
+                if earlier == depth - 1:
+                    # ∂a_l/∂z_(l−1) = diag(σ′) adds only where p = j: again a writable view.
+                    same_input = np.einsum("kjjq->kjq", block[:, :-1])
+                    same_input += (deltas[:, None] * slopes[earlier]) @ inputs[earlier].T
+                    if earlier > 0:  # Only layers further down need it as a full array.
+                        input_jacobian = np.eye(count)[:, :, None] * slopes[earlier]
                 else:
-                    of_inputs = (transposed[earlier + 1] @ of_inputs) * slopes[earlier]
+                    input_jacobian = (transposed[earlier + 1] @ input_jacobian) * slopes[earlier]
                     products = _row_products(deltas, inputs[earlier])
-                    block[:, :-1] += _summed(of_inputs, products, units).transpose(1, 0, 2, 3)
-                if of_deltas is not None:
-                    of_deltas = (transposed[earlier + 1] @ of_deltas) * slopes[earlier]
+                    block[:, :-1] += _summed(input_jacobian, products, units).transpose(1, 0, 2, 3)
+                # The term in ∂δ_l/∂z_m.
+                if delta_jacobian is not None:
+                    delta_jacobian = (transposed[earlier + 1] @ delta_jacobian) * slopes[earlier]
                     products = _row_products(inputs[depth], inputs[earlier])
-                    block += _summed(of_deltas, products, width)
+                    block += _summed(delta_jacobian, products, width)
                     if earlier == depth - 1:
-                        through = np.tensordot(transposed[depth], of_deltas, 1)
-                        inherited = slopes[earlier][:, None] * through
+                        # For the next layer down: diag(σ′_(l−1)) W_lᵀ ∂δ_l/∂z_(l−1).
+                        times_weights = np.tensordot(transposed[depth], delta_jacobian, 1)
+                        passed_back = slopes[earlier][:, None] * times_weights
                 flat = block.reshape(units * width, -1)
                 total[here, self.spans[earlier]] += flat
                 total[self.spans[earlier], here] += flat.T
 
     @cached_property
     def _whole(self) -> Floats:
-        """`Jᵀ`."""
+        """All of `Jᵀ`, parameters × rows."""
         return self._transposed(slice(None))
 
     def _transposed(self, rows: slice, scales: Floats | None = None) -> Floats:
-        """`Jᵀ diag(scales)` on some rows."""
+        """The columns `rows` of `Jᵀ`, each multiplied by its entry of `scales` if given."""
         block = np.empty((self.size, self.deltas[0][:, rows].shape[1]))
         for span, deltas, inputs in zip(self.spans, self.deltas, self.forward.inputs, strict=True):
             left = deltas[:, rows] if scales is None else deltas[:, rows] * scales
@@ -232,7 +267,7 @@ class Derivatives:
         return block
 
     def _some(self, rows: slice, chosen: Ints) -> Floats:
-        """The `chosen` rows of `Jᵀ`, which are in order."""
+        """`Jᵀ` for the sorted parameters `chosen` and the data's `rows`."""
         parts = []
         for span, deltas, inputs in zip(self.spans, self.deltas, self.forward.inputs, strict=True):
             here = chosen[(span.start <= chosen) & (chosen < span.stop)] - span.start
@@ -241,18 +276,25 @@ class Derivatives:
         return np.concatenate(parts)
 
     def _row_blocks(self, size: int) -> list[slice]:
-        """The rows, in pieces that suit a Jacobian over `size` parameters."""
+        """Divide the rows into blocks that suit a Jacobian over `size` parameters.
+
+        Each block adds a `size` × `size` matrix to a total. With at least `size` rows in a block,
+        that addition costs little beside the product, and the block is no larger than the total.
+        """
         stride = max(BLOCK_ENTRIES // size, size, LEAST_BLOCK_ROWS)
         return [slice(start, start + stride) for start in range(0, self.n_rows, stride)]
 
 
 def _row_products(left: Floats, right: Floats) -> Floats:
-    """`left[j] * right[q]` for every pair `(j, q)`."""
+    """The products `left[j] * right[q]` of every pair `(j, q)`, as pairs × rows."""
     products: Floats = left[:, None] * right
     return products.reshape(len(left) * len(right), -1)
 
 
 def _summed(matrices: Floats, products: Floats, count: int) -> Floats:
-    """`Σ_i matrices[k, p, i] products[(j, q), i]` at `[k, j, p, q]`, where `j < count`."""
+    """Sum over the rows `i`: entry `[k, j, p, q]` is `Σ_i matrices[k, p, i] products[(j, q), i]`.
+
+    `products` comes from `_row_products`, and `j` takes `count` values.
+    """
     total: Floats = matrices.reshape(-1, matrices.shape[2]) @ products.T
     return total.reshape(*matrices.shape[:2], count, -1).transpose(0, 2, 1, 3)

@@ -1,4 +1,8 @@
-"""Bounds and linear constraints on the weights of a network without hidden layers."""
+"""Bounds and linear constraints on the weights of a network without hidden layers.
+
+The weights are the coefficients `w` in `σ(w·x + b)`. Users give both in SciPy's forms, which are
+checked here and turned into arrays.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,14 +15,18 @@ from nonsmooth.errors import InfeasibleError, InputError
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    """`low ≤ v ≤ high`. An absent limit is infinite."""
+    """A lower and an upper limit on each entry of a vector. An absent limit is infinite."""
 
     low: Floats
     high: Floats
 
     @classmethod
     def of(cls, bounds: Any, count: int, name: str = "bounds") -> Self:
-        """Read SciPy's `Bounds`, or a pair of which each is a number, an array or None."""
+        """Read the limits on `count` entries. Errors call them `name`.
+
+        `bounds` is SciPy's `Bounds` or `LinearConstraint`, or a pair `(low, high)` of which each is
+        a number, an array or None.
+        """
         try:
             pair = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds
             low, high = (
@@ -42,7 +50,7 @@ class Limits:
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """`limits.low ≤ matrix @ (w, b) ≤ limits.high`."""
+    """The linear constraints `limits.low ≤ matrix @ (w, b) ≤ limits.high`."""
 
     matrix: Floats
     """Dense or a `csr_array`. Its last column is the intercept's, and is always there."""
@@ -50,10 +58,11 @@ class Constraints:
 
     @classmethod
     def of(cls, constraints: Any, n_features: int, fit_intercept: bool) -> Self | None:
-        """Read SciPy's `LinearConstraint`, or a list of them. None if there are no rows."""
+        """Stack SciPy's `LinearConstraint`, or a list of them. None if they constrain nothing."""
         from scipy import sparse
 
         listed = constraints if isinstance(constraints, list | tuple) else [constraints]
+        widest = n_features + 1 if fit_intercept else n_features
         matrices, limits = [], []
         for number, each in enumerate(listed):
             name = f"constraints[{number}]" if listed is constraints else "constraints"
@@ -61,7 +70,7 @@ class Constraints:
                 raise InputError(f"{name} must be a scipy.optimize.LinearConstraint.")
             matrix = sparse.csr_array(each.A, dtype=np.float64, copy=True)
             count, width = matrix.shape
-            if not n_features <= width <= n_features + fit_intercept:
+            if not n_features <= width <= widest:
                 more = ", and at most one more for the intercept" if fit_intercept else ""
                 raise InputError(
                     f"{name} has {width} columns. Give one for each of X's {n_features}{more}."

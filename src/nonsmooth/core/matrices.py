@@ -1,4 +1,4 @@
-"""Inputs that are dense arrays or SciPy's sparse matrices."""
+"""Operations on a matrix of inputs that work alike on dense arrays and SciPy's sparse matrices."""
 
 from typing import Any
 
@@ -9,7 +9,10 @@ from nonsmooth.errors import InputError
 
 
 def finite(values: Any, name: str) -> Floats:
-    """Doubles without NaN or infinity; if sparse, as a `csr_array` that has each entry once."""
+    """Return `values`, or refuse their first NaN or infinity in an error that calls them `name`.
+
+    A sparse matrix comes back as a `csr_array` of doubles that stores each entry once.
+    """
     if isinstance(values, np.ndarray):
         entries = checked = values
     else:
@@ -41,6 +44,7 @@ def column_moments(X: Any) -> tuple[Floats, Floats]:
         span = np.where(high > low, high - low, 1.0)
         scaled = (X - low) / span
         return low + span * scaled.mean(axis=0), span * scaled.std(axis=0)
+    # Sparse: scale each column by its largest entry, and count the zeros that are not stored.
     columns, span = X.indices, np.full(width, np.finfo(float).tiny)
     np.maximum.at(span, columns, np.abs(X.data))
     entries = X.data / span[columns]
@@ -51,7 +55,7 @@ def column_moments(X: Any) -> tuple[Floats, Floats]:
 
 
 def with_ones(X: Any) -> Any:
-    """`[X 1]`."""
+    """Append a column of ones, for the intercept."""
     ones = np.ones((X.shape[0], 1))
     if isinstance(X, np.ndarray):
         return np.concatenate([X, ones], axis=1)
@@ -63,7 +67,7 @@ def with_ones(X: Any) -> Any:
 def gram(X: Any, weights: Floats) -> Floats:
     """`Xᵀ diag(weights) X` as a dense array, for weights that are not negative.
 
-    A stack of dense matrices takes a row of weights for each.
+    A dense `X` may be a stack of matrices; `weights` then has a row for each of them.
     """
     if isinstance(X, np.ndarray):
         scaled = X * np.sqrt(weights)[..., None]

@@ -17,20 +17,22 @@ Elementwise = Callable[[Floats], Floats]
 _NEAR = 16.0
 """Within this of zero a function must be finite, and is probed evenly; beyond, geometrically."""
 _OUTWARD = np.concatenate([np.linspace(0, _NEAR, 513)[1:], _NEAR * 2 ** np.arange(0.5, 96, 0.5)])
+"""The positive inputs that are tried: steps of 1/32 up to `_NEAR`, then factors of √2 to 1e30."""
 _PROBES = np.concatenate([-_OUTWARD[::-1], [0.0], _OUTWARD])
 _ROUNDING = 1e-14
 """The relative error of a value; a fall smaller than this does not break monotonicity."""
 _SMALLEST_TERM = 1e-2
-"""A value near zero may be a difference of terms of this size, and carry their rounding."""
+"""A value near zero may be the difference of two numbers of this size, and have their rounding."""
 _AT_LIMIT = 1e-12
-"""A function whose last step is below this share of its span is bounded."""
+"""A function is bounded if its outermost step is below this share of its *span*, which is how far
+it rises within `_NEAR` of zero."""
 _VISIBLE_STEP = 1e-9
 """The share of the span that tells a true flat stretch from saturation in floating point."""
 
 
 @dataclass(frozen=True)
 class Shape:
-    """A function's course over the `domain` where it could be evaluated."""
+    """What `probe` found out about a function. `domain` is where its values are finite."""
 
     increasing: bool
     domain: tuple[float, float]
@@ -51,6 +53,7 @@ def probe(name: str, value: Elementwise) -> Shape:
     near = np.abs(_PROBES) <= _NEAR
     if values.shape != _PROBES.shape or not np.isfinite(values[near]).all():
         raise InputError(f"Activation {name!r} must give one finite number for each real input.")
+    # Keep the stretch around zero on which no value overflows.
     broken = _PROBES[~np.isfinite(values)]
     usable = broken[broken < 0].max(initial=-np.inf) < _PROBES
     usable &= broken[broken > 0].min(initial=np.inf) > _PROBES
@@ -81,9 +84,13 @@ def probe(name: str, value: Elementwise) -> Shape:
 
 
 def first_reaching(rising: Elementwise, targets: Floats, domain: tuple[float, float]) -> Floats:
-    """`inf {z : rising(z) ≥ target}`, by bisection on the floating-point numbers in order."""
+    """For each target, the least `z` with `rising(z) ≥ target`, exact to the last bit.
 
-    # Read as integers, the bits of positive doubles keep their order, so 64 halvings are exact.
+    It is −∞ if all of `domain` reaches the target, and +∞ if none of it does.
+    """
+
+    # Bisect on a double's rank among all doubles: its bits read as an integer, with its sign. That
+    # keeps the order, and 64 halvings leave one double.
     def number(rank: np.ndarray) -> Floats:
         return np.asarray(np.copysign(np.abs(rank).view(np.float64), rank))
 
@@ -114,15 +121,17 @@ class Reflected:
 
 @dataclass(frozen=True)
 class SearchedInverse:
-    """The inverse by search; on a flat stretch, its point nearest to zero."""
+    """A monotone function's inverse, by bisection. On a flat stretch, the point nearest 0."""
 
     function: Elementwise
     shape: Shape
 
     def preimage(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """The ends of the interval `{z : low ≤ function(z) ≤ high}`."""
         start, stop = self.shape.domain
         sign = 1.0 if self.shape.increasing else -1.0
         low, high = (low, high) if self.shape.increasing else (-high, -low)
+        # The upper end is found as the lower end of the function turned through 180°.
         return (
             first_reaching(Reflected(self.function, sign), low, (start, stop)),
             -first_reaching(Reflected(self.function, -sign, -1.0), -high, (-stop, -start)),
@@ -139,6 +148,7 @@ class Slope:
 
     function: Elementwise
     step: float = 1e-6
+    """Relative to `max(|z|, 1)`. It balances the formula's error against rounding."""
 
     def __call__(self, z: Floats) -> Floats:
         step = self.step * np.maximum(np.abs(z), 1.0)

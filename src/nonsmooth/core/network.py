@@ -16,7 +16,7 @@ from nonsmooth.core.derivatives import Derivatives, ForwardPass, split_into_tabl
 from nonsmooth.errors import InputError
 
 _SOFTPLUS_IS_LINEAR = 40.0
-"""From here on, in double precision. PyTorch's default of 20 suits single precision."""
+"""Past this input, softplus equals z in double precision. PyTorch's default of 20 suits single."""
 _TORCH_MODULES: dict[str, tuple[str, dict[str, float]]] = {
     "relu": ("ReLU", {}),
     "sigmoid": ("Sigmoid", {}),
@@ -50,11 +50,11 @@ class Layer:
 
     @property
     def table(self) -> Floats:
-        """A row `(w, b)` for each unit."""
+        """The weights and biases as one matrix, with a row `(w, b)` for each unit."""
         return np.column_stack([self.weights, self.biases])
 
     def preactivations(self, inputs: Floats) -> Floats:
-        """Rows × units."""
+        """`W x + b` for each row `x` of `inputs`, as rows × units."""
         return inputs @ self.weights.T + self.biases
 
 
@@ -176,14 +176,17 @@ class Network:
         return np.concatenate([layer.table.ravel() for layer in self.layers])
 
     def with_parameters(self, parameters: Floats) -> Self:
-        """The same units, from a vector laid out like `parameters`; its length sets the inputs."""
+        """A network of the same layers, with other `parameters`.
+
+        The vector's length decides how many inputs the first layer takes.
+        """
         later = [(len(layer.biases), layer.weights.shape[1] + 1) for layer in self.layers[1:]]
         first = len(parameters) - sum(units * width for units, width in later)
         shapes = [(len(self.biases), first // len(self.biases)), *later]
         return self.of_tables(self.activations, split_into_tables(parameters, shapes))
 
     def preactivations(self, X: Floats) -> Floats:
-        """Rows × units of the first layer."""
+        """The first layer's `W x + b` for each row of `X`, as rows × units."""
         return self.layers[0].preactivations(X)
 
     def forward(self, z: Floats) -> tuple[list[Floats], list[Floats]]:
@@ -199,7 +202,7 @@ class Network:
         return self.forward(z)[1][-1][:, 0]
 
     def outputs(self, X: Floats) -> Floats:
-        """Rows × units of the last layer."""
+        """The last layer's values for each row of `X`, as rows × units."""
         return self.forward(self.preactivations(X))[1][-1]
 
     def predict(self, X: Floats) -> Floats:
@@ -232,7 +235,9 @@ class Network:
         seed: Floats | float = 1.0,
         slopes: Sequence[Floats] | None = None,
     ) -> Derivatives:
-        """Of `Σ_o seed_io output_io` at each row `i`. `slopes`, rows × units, replace `σ′(z)`.
+        """Back-propagate `f_i = Σ_o seed_io output_io`, a weighted sum of each row `i`'s outputs.
+
+        `slopes`, rows × units for each layer, replace `σ′(z)`: a row on a kink has a choice.
 
         Given the first layer's preactivations `z`, `X` may hold the rows in any other linear
         coordinates; the derivatives then refer to weights in those coordinates.
@@ -247,16 +252,21 @@ class Network:
         return Derivatives(forward, [layer.T for layer in slopes], np.transpose(seed))
 
     def slopes(self, z: Floats) -> Floats:
-        """Rows × units: the derivative of the prediction in each of the first layer's `z`."""
+        """The prediction's derivative in the first layer's preactivations `z`, as rows × units."""
+        # Given z, no inputs are needed, so a matrix without columns stands for them.
         return self.derivatives(z[:, :0], z).deltas[0].T
 
     def jacobian(self, X: Floats, z: Floats | None = None) -> Floats:
-        """Rows × parameters: the gradient of each prediction. `z` is as in `derivatives`."""
+        """The gradient of each prediction, as rows × parameters. `z` is as in `derivatives`."""
         return self.derivatives(X, z).jacobian()
 
     def gradient(self, X: Floats, weights: Floats, z: Floats | None = None) -> Floats:
-        """Of `Σ weights ∘ outputs(X)`, laid out like `parameters`; `z` saves a product."""
-        # Without the first layer's inputs, since padding wide rows would cost more than the rest.
+        """The gradient of `Σ_io weights_io outputs(X)_io`, in the order of `parameters`.
+
+        A caller that has the first layer's preactivations may pass them as `z`.
+        """
+        # The first layer's weights are done apart, as δ X: to append a 1 to wide rows would cost
+        # more than all the rest.
         z = self.preactivations(X) if z is None else z
         derivatives = self.derivatives(X[:, :0], z, weights)
         biases, later = np.split(derivatives.gradient(), [len(self.biases)])

@@ -1,4 +1,9 @@
-"""How many of each column's digits mean something."""
+"""How many of each input column's digits mean something.
+
+Columns that were exactly dependent become slightly independent once they are rounded, say to
+float32. A fit could then use that rounding noise, with huge weights. `Precision` tells the solver
+how large the noise may be, so that it can leave such directions of the inputs out.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -18,7 +23,7 @@ _SHORT_TYPES = {
 
 @dataclass(frozen=True, eq=False)
 class Precision:
-    """What the inputs were before they became doubles. The default: exact as they stand."""
+    """How the inputs were rounded before they became doubles. By default, not at all."""
 
     epsilons: Floats | None = None
     """The machine epsilon of each column's type (or one for all), 0 for a double."""
@@ -27,7 +32,7 @@ class Precision:
 
     @classmethod
     def of(cls, X: Any) -> Self:
-        """Read the types of an array or a data frame as the user gave it."""
+        """Read the precision from the types of an array or data frame, before it is converted."""
         if isinstance(X, np.ndarray) and X.dtype == np.float64:
             return cls()
         dtypes = getattr(X, "dtypes", None)

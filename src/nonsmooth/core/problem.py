@@ -18,15 +18,13 @@ class Problem:
     """Minimise `loss(f(X) − y) + penalty` over the weights of a network `f` with one output."""
 
     X: Floats
-    """The inputs: an array, or a `csr_array` of doubles for the solvers that take `sparse`
-    input.
-    """
+    """The inputs, rows × features. It may be a `csr_array` if the solver takes sparse input."""
     y: Floats
     loss: Loss
     activation: Activation = IDENTITY
     """The activation of the hidden units, or of the output if there are none."""
     rcond: float | None = None
-    """Directions of the centred, scaled columns that are weaker than this are left out.
+    """Directions of the centred, scaled columns are left out if their relative size is below this.
 
     None leaves out only those that `precision` shows to be rounding noise.
     """
@@ -38,10 +36,11 @@ class Problem:
     alpha: float = 0.0
     """The strength of the Manhattan loss's penalty `2 alpha (Σ_i w_i) ‖coef‖₁`."""
     bounds: Limits | None = None
-    """The limits on each weight of a network without hidden layers."""
+    """A lower and an upper limit on each coefficient of a network without hidden layers."""
     constraints: Constraints | None = None
+    """Linear constraints on the coefficients and the intercept of such a network."""
     stopping_gap: float = 0.0
-    """For the check: how far above its lower bound an exact solver converged."""
+    """The loss less the lower bound at which an exact solver converged. The check allows it."""
 
     @property
     def is_sparse(self) -> bool:
@@ -54,12 +53,13 @@ class Problem:
         return 2 * self.alpha * (len(self.y) if weights is None else float(weights.sum()))
 
     def on_rows(self, rows: Ints) -> Self:
+        """The same problem on a subset of the rows."""
         return replace(self, X=self.X[rows], y=self.y[rows], loss=self.loss.on_rows(rows))
 
     def residuals(self, network: Network) -> Floats:
         return network.predict(self.X) - self.y
 
     def loss_of(self, network: Network) -> float:
-        """The loss with the penalty of `alpha`, but not that of `weight_decay`."""
+        """The network's loss, with the penalty of `alpha` but not that of `weight_decay`."""
         loss = self.loss(self.residuals(network))
         return loss + self.l1_penalty * float(np.abs(network.weights).sum()) if self.alpha else loss

@@ -24,8 +24,9 @@ class Solution:
     lower_bound : float
         Proven: no weights (within the retained rank) have a smaller loss.
     multipliers : ndarray of shape (n_samples,)
-        `u`, signed like prediction − target. Under the uniform loss `Σ |u_i| / w_i = 1`. Under the
-        Manhattan loss each lies between the two slopes of its row's loss.
+        The rows' Lagrange multipliers `u`, signed like prediction − target. Under the uniform
+        loss, `Σ |u_i| / w_i = 1` for the rows' weights `w_i`. Under the Manhattan loss each lies
+        between the two slopes of its row's loss.
     status : {'converged', 'stalled', 'max_iter', 'time_limit', 'untrained'}
         Why the solver stopped.
     n_iter : int
@@ -35,7 +36,8 @@ class Solution:
     trace : ndarray of shape (n_steps + 1, 2)
         The lower and the upper bound on the loss, at the start and after each step.
     norm_multipliers : ndarray of shape (n_samples,)
-        With `min_norm`: `ν`, with `w = Σ ν_i x_i` and `Σ ν_i = 0`.
+        With the tie-break `min_norm`, the `ν` that show the weights to be the smallest optimal
+        ones: those equal `Σ ν_i x_i`, and `Σ ν_i = 0`.
     settings : dict of str to float
         What the solver chose for itself from the training rows.
     n_dropped : int

@@ -1,4 +1,4 @@
-"""The weights of the rows, as users give them."""
+"""Checking the weights that users give to rows: the factors on their errors in the loss."""
 
 from typing import Any
 
@@ -8,14 +8,18 @@ from nonsmooth.arrays import Floats
 from nonsmooth.errors import InputError
 
 WEIGHT_NAMES = {"uniform": "error_weight", "manhattan": "sample_weight"}
-"""Each loss's name for them. scikit-learn expects a `sample_weight` of 2 to act like a repeated
-row, which under the uniform loss changes nothing."""
+"""The name of the rows' weights under each loss. scikit-learn's tools expect a `sample_weight` of 2
+to act like a repeated row. Repeating a row does not change the uniform loss, so its weights need
+another name."""
 
 
 def checked_weights(given: Any, name: str, n_rows: int, n_outputs: int = 1) -> Floats:
-    """Outputs × rows, from a number, one for each row, or rows × outputs."""
+    """Check the weights, and return them as outputs × rows. Errors call them `name`.
+
+    `given` is one number, one for each row, or an array of rows × outputs.
+    """
     try:
-        if np.asarray(given).dtype.kind in "cmM":
+        if np.asarray(given).dtype.kind in "cmM":  # Complex numbers, durations or dates.
             raise TypeError("it holds other values")
         weights = np.asarray(given, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -30,6 +34,6 @@ def checked_weights(given: Any, name: str, n_rows: int, n_outputs: int = 1) -> F
             f"{name}[{row}] is {table[row, column]:g}. Give a finite weight that is not negative; "
             "0 leaves a row out."
         )
-    if not min(largest):
+    if min(largest) == 0:
         raise InputError(f"{name} is zero at every row. Give at least one row a positive weight.")
     return table.T.repeat(n_outputs // table.shape[1], axis=0)

@@ -1,4 +1,8 @@
-"""`bounds` and `constraints` as users write them, and as a saved model holds them."""
+"""Reading `bounds` and `constraints` as users write them, and writing bounds for a saved model.
+
+Both limit the coefficients of a regressor. Python users may pass SciPy's objects, while YAML and
+JSON have only lists and mappings, with None in place of an infinite limit.
+"""
 
 from collections.abc import Mapping
 from operator import length_hint
@@ -16,6 +20,8 @@ Side = float | list[float | None] | None
 
 
 class _SparseMatrix(msgspec.Struct, forbid_unknown_fields=True):
+    """A matrix in YAML or JSON by its nonzero entries, as in SciPy's coordinate format."""
+
     shape: tuple[int, int]
     rows: list[int]
     columns: list[int]
@@ -31,7 +37,10 @@ class _Written(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def read_bounds(bounds: Any, n_features: int | None, name: str = "bounds") -> Limits | None:
-    """Without `n_features`, a pair's limits need only agree with each other."""
+    """Check `bounds`, a pair of the lower and the upper limits. Errors call it `name`.
+
+    Before the data are read `n_features` is None, and the two need only have the same length.
+    """
     if bounds is None:
         return None
     if isinstance(bounds, list | tuple) and bounds and all(map(_is_pair, bounds)):
@@ -48,11 +57,12 @@ def read_bounds(bounds: Any, n_features: int | None, name: str = "bounds") -> Li
 
 
 def read_constraints(given: Any, n_features: int, fit_intercept: bool) -> Constraints | None:
+    """Check the constraints against the number of features, and stack them into one matrix."""
     return None if given is None else Constraints.of(as_objects(given), n_features, fit_intercept)
 
 
 def as_objects(constraints: Any, name: str = "constraints") -> Any:
-    """With each mapping replaced by an object like SciPy's `LinearConstraint`."""
+    """Replace each mapping among `constraints` by an object like SciPy's `LinearConstraint`."""
     if isinstance(constraints, list | tuple):
         return [as_objects(each, f"{name}[{at}]") for at, each in enumerate(constraints)]
     if not isinstance(constraints, Mapping):
@@ -75,6 +85,7 @@ def as_objects(constraints: Any, name: str = "constraints") -> Any:
 
 
 def written_bounds(bounds: Any, n_features: int) -> list[Side]:
+    """The lower and the upper limits as plain values, for JSON."""
     limits = read_bounds(bounds, n_features)
     assert limits is not None
     return [_written(limits.low), _written(limits.high)]
@@ -85,12 +96,13 @@ def _is_pair(value: Any) -> bool:
 
 
 def _infinite(side: Any, absent: float) -> Any:
+    """Replace each None among the lower, or the upper, limits by `absent`: −∞ or +∞."""
     if isinstance(side, list | tuple):
         return [absent if limit is None else limit for limit in side]
     return absent if side is None else side
 
 
 def _written(side: Any) -> Side:
-    """JSON has no infinity."""
+    """Write limits with None for infinity, which JSON lacks, and as one if all are equal."""
     limits = [limit if abs(limit) < np.inf else None for limit in np.ravel(side).tolist()]
     return limits[0] if len(set(limits)) == 1 else limits

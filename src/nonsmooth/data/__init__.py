@@ -8,8 +8,9 @@ A file passes through these modules in turn, and `reading` drives them:
 4. `misreadings` refuses rows and columns that are not data, such as totals and row numbers.
 5. `table` holds the result, and applies the setting `missing`.
 
-`loading` then joins the tables into a `dataset.Dataset`, whose categories and gaps `coding` turns
-into features for each draw. `settings` defines every setting, and `ucr` fetches the UCR archive.
+`loading` then joins the tables into a `dataset.Dataset`. Its categories and *gaps* (missing values)
+stay as they are until `coding` turns them into numbers, anew for each set of training rows.
+`settings` defines every setting, and `ucr` fetches data from the UCR time series archive.
 """
 
 from importlib import import_module

@@ -1,5 +1,7 @@
 """What the text of one cell means: a number, a missing value, or a word.
 
+A missing value is also called a *gap*.
+
 People save numbers as 1,234.5, 1.234,5, 1 234,5, −3 or 12 kg, of which pandas parses only the
 plainest. These functions read the rest, and are also what the guesses about a file's header and
 columns rest on. All look at text alone, and know nothing of rows or columns.
@@ -17,12 +19,13 @@ from typing import Self
 from nonsmooth.errors import InputError
 
 EMPTY = frozenset({"", "?"})
-"""Missing even in a column that is taken as written."""
+"""Texts that are a gap even in a column that is taken as written, where NA is a category."""
 MISSING = EMPTY | frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan"})
-"""Missing in any column. `None` and `null` are not here, as they may name a class."""
+"""Texts that are a gap in any other column. Not `None` and `null`, which may name a class."""
 _SPREADSHEET_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _MISSING_NUMBERS = MISSING | _SPREADSHEET_ERRORS | {"-", ".", "None", "NULL", "null", "na", "NAN"}
-# Full-width forms, the minus sign and narrow spaces. Unicode's own folding would make 2² into 22.
+# Maps full-width characters, the minus sign and narrow spaces to ASCII. Unicode's own folding
+# (NFKC) would also make 2² into 22.
 _LOOK_ALIKES = {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)} | str.maketrans(
     {"−": "-", "\u00a0": " ", "\u2009": " ", "\u202f": " "}
 )
@@ -30,7 +33,7 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 
 def _number_pattern(decimal: str, grouping: str) -> re.Pattern[str]:
-    """Matches a number with this decimal mark, whose whole part may be grouped in threes."""
+    """A pattern for numbers with this decimal mark, whose whole part may be grouped in threes."""
     whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{grouping} '’][0-9]{{3}})+"
     digits = rf"(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
     return re.compile(rf"[+-]?(?:(?:{digits})(?:e[+-]?[0-9]+)?|inf|infinity)", re.IGNORECASE)
@@ -57,10 +60,11 @@ def tidy(text: str) -> str:
 
 
 def shortest_spelling(text: str, decimal: str | None, doubtful: str = ",") -> str:
-    """One spelling for a code that is a number: 7.0 and 7.0e+00 become 7, and 1,50 becomes 1.5.
+    """Spell a number that serves as a code in one way: 7.0 and 7.0e+00 as 7, and 1,50 as 1.5.
 
     pandas writes 7.0 for 7 as soon as a column has a gap. Other text stays, and so do 007 and 1E5,
-    which no program writes for a number. `decimal` and `doubtful` are as in `find_decimal`.
+    which no program writes for a number. `decimal` is the file's decimal mark, if known, and
+    `doubtful` has the marks that may instead group thousands in it.
     """
     found = _PRINTED_NUMBER.fullmatch(text)
     if not found or (decimal and found["mark"] not in (None, decimal)):
@@ -73,13 +77,16 @@ def shortest_spelling(text: str, decimal: str | None, doubtful: str = ",") -> st
 
 
 def subject_texts(cells: list[str], decimal: str | None) -> list[str]:
-    """Identifiers as tidy text, with one spelling for a whole number. 1.1 and 1.10 stay two."""
-    # One look at all the text spares most columns of identifiers the work on each cell.
+    """Tidy identifiers, and spell each whole number in one way. 1.1 and 1.10 stay two."""
+    # Most columns have nothing to tidy, which one look at all their text shows.
     joined = "".join(cells)
     if joined.isascii() and joined.isprintable() and not any(c in joined for c in " .,+"):
         return cells
-    texts = list(map(tidy, cells))
-    return [t if "." in (short := shortest_spelling(t, decimal)) else short for t in texts]
+    texts = []
+    for text in map(tidy, cells):
+        short = shortest_spelling(text, decimal)
+        texts.append(text if "." in short else short)
+    return texts
 
 
 @dataclass(frozen=True)
@@ -92,7 +99,10 @@ class MissingValues:
 
     @classmethod
     def of(cls, given: Iterable[str | float], decimal: str | None = None) -> Self:
-        """Text is read as a file with this `decimal` mark would be, or else with the other."""
+        """Sort the `given` values into words and numbers.
+
+        A number given as text is read with the file's `decimal` mark, or else with the other one.
+        """
         words, numbers, decimal = set(), set(), decimal or "."
         for value in given:
             if not isinstance(value, str):
@@ -113,7 +123,7 @@ class MissingValues:
         return bool(self.numbers) and to_number(text, self.decimal) in self.numbers
 
     def stored(self) -> list[str | float]:
-        """As JSON, which has no infinity. Numbers no longer depend on a decimal mark."""
+        """The values for a saved model's JSON, with infinity as text, since JSON has none."""
         numbers = [n if math.isfinite(n) else str(n) for n in sorted(self.numbers)]
         return [*sorted(self.words), *numbers]
 
@@ -124,7 +134,7 @@ def fold(text: str) -> str:
 
 
 def without_hash(name: str) -> str:
-    """A header may be written as a comment."""
+    """Strip the # from a column's name, in a header that is written as a comment."""
     return re.sub(r"^#\s*(?=\S)", "", name)
 
 
@@ -192,10 +202,11 @@ def _fitting_marks(text: str) -> list[str]:
 def find_decimal(
     path: Path, texts: Iterable[str], *, doubtful: str, usual: str | None
 ) -> str | None:
-    """The decimal mark that `texts` show, or None if they hold no mark.
+    """Find the decimal mark by a vote of the cells `texts`; None if they hold no mark.
 
-    A cell such as 1,234 reads both ways. If there are only such cells, and their mark is one of
-    `doubtful`, the `usual` mark settles it, or else the user must.
+    A cell such as 1,234 reads both ways, and has no vote. If there are only such cells, and their
+    mark is among `doubtful`, those that may group thousands in this file, then `usual` settles it:
+    the training file's mark. Without one, the user must.
     """
     votes = {".": 0, ",": 0}
     two_way = None
@@ -215,7 +226,8 @@ def find_decimal(
                 two_way = two_way or text
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
-    # Beside semicolons a comma hardly ever groups thousands, whatever another file's mark was.
+    # A point is doubtful only in a file of semicolons. There a comma hardly ever groups thousands,
+    # so the training file's decimal point is not trusted either.
     if two_way and (not usual or (usual == "." and "." in doubtful and "," in two_way)):
         raise InputError(
             f"{path}: {two_way!r} may be {to_number(two_way, '.'):g} or "

@@ -1,11 +1,13 @@
-"""The coder: from a table's columns as read to the features that a model is fitted to.
+"""Coding a table's categories and missing values as numbers that a model can be fitted to.
 
-A column as read holds numbers, or each row's position in a list of categories; NaN is a gap.
+A column as read holds numbers, or each row's index in a list of categories. NaN is a *gap*, a
+missing value.
 Categories become indicators (one-hot coding). A gap among numbers becomes the column's mean,
 beside an indicator of the gap (the missing-indicator method), so that a linear model learns its
 own value for it while the column keeps its spread.
 
-A coder is fitted to training rows alone, anew for each draw, and is saved with its model.
+A `Coder` holds the categories and the means. Like scikit-learn's encoders it is fitted to training
+rows alone, anew for each split of the data. It is saved with its model.
 """
 
 from collections.abc import Mapping
@@ -20,27 +22,33 @@ GAP = ""
 """The category of a missing value."""
 
 Categories = Mapping[int, list[str]]
-"""For each column of categories, the texts that its values count."""
+"""For each column of categories, their texts. The column's values are indices into that list."""
 Feature = tuple[int, str | None]
 """A column, and the category that the feature indicates. None stands for the column's number."""
 
 
 @dataclass(frozen=True)
 class Coder:
-    """Columns are counted from 0, without the label and others that are no features."""
+    """The rule that turns columns into features.
+
+    Columns are counted from 0, without the label and any others that are not features.
+    """
 
     categories: dict[int, list[str]] = field(default_factory=dict)
     """The known categories of each column that has some."""
     marked: list[int] = field(default_factory=list)
     """The columns of numbers that are followed by an indicator of their gaps."""
     means: dict[int, float] = field(default_factory=dict)
-    """What stands in for a gap. Without an entry that is 0 in a marked column, as in format 2."""
+    """The value that fills each column's gaps. Models of format 2 have none, and fill in 0."""
     indicators: dict[int, list[str]] = field(default_factory=dict)
     """The categories that get a feature, where a bound or constraint needs others than usual."""
 
     @classmethod
     def fitted(cls, values: Floats, categories: Categories, *, mark: bool) -> Self:
-        """To these training rows. `mark` says whether numbers may have gaps."""
+        """Fit a coder to the training rows `values`.
+
+        With `mark` (the setting `missing: mark`), gaps among numbers are filled in and indicated.
+        """
         known = {}
         for column in sorted(categories):
             texts, codes = with_gap(values[:, column], categories[column])
@@ -78,9 +86,10 @@ class Coder:
         ]
 
     def coded(self, values: Floats, categories: Categories) -> Floats:
-        """The features of any rows. Plain numbers are passed on, and not copied."""
+        """Turn the columns of any rows into features. Plain numbers are returned without a copy."""
         if not (self.categories or self.marked or self.means):
             return values
+        # `sources` has each feature's column, and `starts` each column's first feature.
         sources = np.array([column for column, _ in self.features(values.shape[1])])
         starts = sources.searchsorted(np.arange(values.shape[1]))
         X = values.take(sources, axis=1)

@@ -1,5 +1,8 @@
 """Giving each column its role: label, feature, weight, subject, or none.
 
+A *subject* is whoever or whatever a row was measured on, such as a patient who has several rows. An
+*identifier* is a column that names rows or subjects, and so is not a feature.
+
 `choose_columns` decides for a training file. The settings come first. What they leave open is told
 from the header and a sample of the cells, and the file is refused where two answers are likely.
 The result, `Columns`, is saved with a model, and `match_columns` finds the same roles again in a
@@ -39,7 +42,7 @@ _MAYBE_IDENTIFIER = re.compile(rf"{_THINGS}|no\.?|nr\.?|number|key|code|name|pid
 """Names that a feature may have too, so that the values must decide, or else the user."""
 
 LABEL = -1
-"""Stands for the label where features are counted."""
+"""Stands for the label in a collection that is otherwise keyed by the index of a feature."""
 
 
 @dataclass(frozen=True)
@@ -50,25 +53,25 @@ class Columns:
     width: int
     label: int | None
     features: list[int]
-    """Positions in the file, as are `label`, `weight` and `subjects`."""
+    """The features' positions in the file. `label`, `weight` and `subjects` hold positions too."""
     decimal: str | None = None
     categorical: list[int] = field(default_factory=list)
-    """The features that are categories, counted among the features, as those below are."""
+    """The features that hold categories. This and the next four index `features`, not the file."""
     as_written: list[int] = field(default_factory=list)
-    """Those of them in which every spelling, even NA, is a category."""
+    """The features of categories in which every spelling, even NA, is a category of its own."""
     units: dict[int, str] = field(default_factory=dict)
     """The unit or currency sign that stood throughout a feature."""
     by_value: list[int] = field(default_factory=list)
-    """Those of `as_written` in which a number is one category, be it spelt 1 or 1.0."""
+    """The features of `as_written` in which a number is one category, be it spelt 1 or 1.0."""
     dates: list[int] = field(default_factory=list)
     """The features that are dates."""
     date_origin: str = "1970-01-01"
-    """Day 0. One taken from the rows would let test rows move a fit."""
+    """The date that counts as day 0. One taken from the rows would let test rows move a fit."""
     missing_values: list[str | float] = field(default_factory=list)
     """The setting of that name, which also holds for new rows."""
     weight: int | None = None
     subjects: dict[str, int] = field(default_factory=dict)
-    """The positions of the columns that `Table.subjects` holds, under its keys."""
+    """The position of each column that names subjects, under its description in messages."""
 
     @property
     def feature_names(self) -> list[str] | None:
@@ -102,15 +105,19 @@ def choose_columns(sheet: Sheet, settings: Reading) -> tuple[Columns, list[str]]
         label, guessed = find_label(sheet, [p for p in others if p not in kept], settings.task)
         notes += guessed
     features = [position for position in others if position != label]
-    # Two numbers need no coding, and nor do true and false.
-    categories |= {p for p, all_ in sheet.nominal.items() if all_[2:] or any(map(_is_name, all_))}
+    # A column whose values the file declares (ARFF) holds categories, unless they are at most two
+    # numbers, or true and false: those need no coding.
+    for position, values in sheet.nominal.items():
+        if len(values) > 2 or not all(map(is_number, values)):
+            categories.add(position)
     categories -= dates
     declared = [feature for feature, position in enumerate(features) if position in categories]
     named = sheet.find_all([settings.identifier], "identifier")
     named -= kept | sheet.find_all(settings.ignore, "ignore") | {label}
-    subjects = sheet.find_all([settings.group_column], "group") or named | {
-        position for position in identifiers if any(sheet.sample[position])
-    }
+    # Subjects are named by `group`, or else by every identifier that is not empty.
+    subjects = sheet.find_all([settings.group_column], "group")
+    if not subjects:
+        subjects = named | {position for position in identifiers if any(sheet.sample[position])}
     columns = Columns(
         sheet.names,
         sheet.width,
@@ -132,16 +139,12 @@ def kept_columns(sheet: Sheet, settings: Reading) -> set[int]:
 
 
 def _described(sheet: Sheet, positions: set[int]) -> dict[str, int]:
-    """Each position under its column's description. A name that recurs gives way to a number."""
+    """Key each position by its column's description: its name, or its number if that recurs."""
     described: dict[str, int] = {}
     for position in sorted(positions):
         shown = sheet.describe(position)
         described[describe_column(None, position) if shown in described else shown] = position
     return described
-
-
-def _is_name(value: str) -> bool:
-    return not is_number(value)
 
 
 def _unused(sheet: Sheet, settings: Reading) -> set[int]:
@@ -184,7 +187,8 @@ def suspect_identifier(name: str | None, values: Floats, *, first: bool) -> str 
     if name and _MAYBE_IDENTIFIER.fullmatch(name_key(name)):
         return "has the name of an identifier"
     values = values[~np.isnan(values)]
-    # A few values count or rise by chance. In the first feature, their usual place, fewer do.
+    # A few values may count up or rise by chance, so ask for 10; or for 5 in the first feature,
+    # where identifiers usually stand. A repeat among the first 1,000 rules one out.
     if len(values) < (5 if first else 10) or len(set(values[:1000].tolist())) < len(values[:1000]):
         return None
     if np.ptp(values) == len(values) - 1 == len(np.unique(values)) - 1:
@@ -203,7 +207,8 @@ def is_subject_name(name: str) -> bool:
 
 def looks_like_serial_numbers(X: Floats) -> bool:
     """Whether the first feature holds long whole numbers that barely repeat, unlike the rest."""
-    # Five digits or more, and not all round numbers, as prices or populations often are.
+    # Long means five digits or more, and not all round numbers, as prices or populations often are.
+    # 1,000 rows are enough to tell.
     top = X[:1000]
     with np.errstate(invalid="ignore"):
         long = ((top >= 10_000) & (top % 1 == 0)).all(axis=0) & (top % 10 != 0).any(axis=0)
@@ -212,7 +217,11 @@ def looks_like_serial_numbers(X: Floats) -> bool:
 
 
 def find_label(sheet: Sheet, candidates: list[int], task: Task) -> tuple[int, list[str]]:
-    """The label column among `candidates`, with a note if the choice is open to doubt."""
+    """Find the label among the columns `candidates`, with a note if the choice is open to doubt.
+
+    A name such as `label` decides first, then the file format's usual place, and last the values:
+    classes are words, or a few whole numbers, and mostly stand in the first or the last column.
+    """
     usual = sheet.usual_label if task == "classification" else sheet.usual_target
     usual = usual if usual in candidates else None
     if sheet.names:
@@ -226,7 +235,7 @@ def find_label(sheet: Sheet, candidates: list[int], task: Task) -> tuple[int, li
             # A passenger's class may be a feature, before a last column of outcomes.
             last = candidates[-1]
             doubtful = last != named[0] and column_kind(sheet.sample[last]) == "words"
-            return named[0], [_took(sheet, named[0])] * doubtful
+            return named[0], [_took(sheet, named[0])] if doubtful else []
     if usual is not None:
         return usual, []
     if task == "regression":
@@ -241,8 +250,9 @@ def find_label(sheet: Sheet, candidates: list[int], task: Task) -> tuple[int, li
         likely = few
     else:
         likely = [p for p in few if p in ends] or whole
-    # Weka's place for the label rivals any other.
-    likely += [p for p in candidates[-1:] if likely and p == sheet.usual_target and p not in likely]
+    # Weka's place for the label, the last column, rivals any other.
+    if likely and candidates[-1] == sheet.usual_target and candidates[-1] not in likely:
+        likely.append(candidates[-1])
     if len(likely) != 1 or not (words or likely[0] in ends):
         raise _unclear(sheet, likely)
     return likely[0], [_took(sheet, likely[0])]
@@ -256,6 +266,7 @@ def _took(sheet: Sheet, position: int) -> str:
 
 
 def _unclear(sheet: Sheet, likely: list[int]) -> InputError:
+    """The error for a file in which no column, or more than one, is `likely` to be the label."""
     if len(likely) > 1:
         cause = f"{sheet.describe(likely[0])} and {sheet.describe(likely[-1])} could both be it"
     else:
@@ -269,7 +280,11 @@ def _unclear(sheet: Sheet, likely: list[int]) -> InputError:
 
 
 def column_kind(cells: Sequence[str]) -> str:
-    """`words`, `few` whole numbers that repeat, other `whole` numbers, or `real`."""
+    """Sort a column into a kind by its cells.
+
+    The kinds are "words", "few" (whole numbers that repeat, like classes), "whole" (other whole
+    numbers) and "real".
+    """
     cells = [cell for cell in cells if not is_missing_number(cell)]
     if 2 * sum(map(is_word, cells)) > len(cells):
         # Measurements with a unit rarely repeat, unlike the doses that name groups.
@@ -285,7 +300,7 @@ def column_kind(cells: Sequence[str]) -> str:
 
 
 def are_few(distinct: int, rows: int) -> bool:
-    """Whether so many `distinct` values in so many `rows` repeat as the names of groups do."""
+    """Whether the values repeat as the names of groups do: at most 20, each twice on average."""
     return distinct <= min(20, max(2, rows // 2))
 
 
@@ -318,7 +333,7 @@ def match_columns(
 
 
 def _moved(training: Columns, moves: Mapping[int | None, int]) -> Columns:
-    """The roles of `training` at new positions. Weights and subjects may have none."""
+    """Move the roles of `training` from old positions to new. Weights and subjects may be gone."""
     return replace(
         training,
         label=moves.get(training.label),
@@ -329,7 +344,7 @@ def _moved(training: Columns, moves: Mapping[int | None, int]) -> Columns:
 
 
 def _refuse_misplaced(sheet: Sheet, names: list[str], features: list[int]) -> None:
-    """A header may show that matching by position would make a feature of a label or an id."""
+    """Refuse a file whose header shows that its label or an id would be taken for a feature."""
     for position in features:
         if is_identifier(sheet, position) or name_key(names[position]) in LABEL_NAMES - {"y"}:
             raise InputError(
@@ -394,9 +409,10 @@ def _match_names(
 def _match_positions(
     sheet: Sheet, settings: Reading, training: Columns, labelled: bool | None
 ) -> Columns:
-    """Find the columns without names, by the first rule that fits the file's width."""
+    """Match the columns by position, by the first rule below that fits the file's width."""
 
     def without(label: int | None) -> Columns:
+        """Take every column for a feature, but `label` and those that the settings set aside."""
         unused = _unused(sheet, settings) | {label}
         features = [position for position in range(sheet.width) if position not in unused]
         # Series of other lengths move the columns that are counted from the end.

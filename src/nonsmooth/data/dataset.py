@@ -1,4 +1,8 @@
-"""A labelled data set with its own division into training and test rows, and how it is stored."""
+"""A labelled data set with its own division into training and test rows, and how it is stored.
+
+It keeps its categories and *gaps* (missing values) as they were read. A `Coder` turns them into
+numeric features, and is fitted anew to each set of training rows, so that test rows have no say.
+"""
 
 import json
 from dataclasses import dataclass, field
@@ -16,11 +20,12 @@ from nonsmooth.errors import InputError
 from nonsmooth.files import atomic_path
 
 VERSION = 3
-"""Version 2 stored coded features. Version 1 stored no version, and knew numbers alone."""
+"""The version of the stored format. Version 2 stored coded features, not the columns as read.
+Version 1 had no version number, and held only numbers."""
 
 _OPTIONAL_ARRAYS = ("weights", "subjects")
 _FORGOTTEN = "(not in training)"
-"""Version 2 did not store the name of a category that only test rows had."""
+"""Stands for a category that only test rows had, whose name version 2 did not store."""
 
 
 class Provenance(TypedDict):
@@ -52,9 +57,9 @@ class Dataset:
     weights : ndarray of shape (n_rows,) or None
         A regression's row weights. NaN in a test file that has none.
     categories : dict of int to list of str
-        For each column of categories, the texts that its values count.
+        For each column of categories, their texts. The column's values index that list.
     subjects : ndarray of shape (n_rows,) or None
-        A number for each subject, if any has several rows.
+        A number for each row's subject, such as its patient; None if no subject has two rows.
     ordered : bool
         Whether the rows are in time order.
     one_file : bool
@@ -91,7 +96,7 @@ class Dataset:
 
     @cached_property
     def coder(self) -> Coder:
-        """That of the training part."""
+        """The coder that was fitted to the training part."""
         return _coder_in(self.inputs)
 
     def coder_of(self, rows: Ints | slice) -> Coder:
@@ -106,7 +111,7 @@ class Dataset:
         return coder.coded(self.values[rows], self.categories)
 
     def inputs_with(self, coder: Coder) -> dict[str, Any]:
-        """What a model must keep that was fitted to the features of `coder`."""
+        """`inputs` for a model that was fitted to the features of another `coder`."""
         if coder == self.coder:
             return self.inputs
         columns = self.inputs["columns"]
@@ -116,22 +121,22 @@ class Dataset:
 
     @cached_property
     def originals(self) -> Ints:
-        """For each row, the first of which it is a copy, or else itself."""
-        # Two readings at the same inputs are two measurements.
+        """For each row, the first row of which it is a copy, or else the row itself."""
+        # In a regression, equal inputs with different targets are two measurements, not copies.
         regression = self.task == "regression"
         return originals(np.column_stack([self.values, self.y]) if regression else self.values)
 
     @cached_property
     def groups(self) -> Ints | None:
         """A number for each set of rows that share a subject or are copies; None if no rows do."""
-        # Readings at equal inputs are scans of one thing too, unless a design has set the inputs,
-        # as it often does one or two.
+        # Still, two measurements with equal inputs are likely to be of one specimen, and so are
+        # grouped. That does not hold for one or two inputs, which an experimenter often sets.
         scanned = self.task == "regression" and self.values.shape[1] > 2
         return joined(self.subjects, self.originals, originals(self.values) if scanned else None)
 
     @property
     def subject_columns(self) -> list[str]:
-        """Those behind `subjects`, as a message names them."""
+        """The columns that name the subjects, as a message describes them."""
         columns = self.inputs.get("columns") or {}
         return [] if self.subjects is None else list(columns.get("subjects", ()))
 
@@ -175,7 +180,7 @@ def _coder_in(inputs: dict[str, Any]) -> Coder:
 
 
 def _decoded(X: Floats, inputs: dict[str, Any]) -> tuple[Floats, dict[int, list[str]]]:
-    """The columns as read, from the features that versions 1 and 2 stored."""
+    """Undo the coding of the features that versions 1 and 2 stored, to get the columns as read."""
     if (coder := _coder_in(inputs)) == Coder():
         return X, {}
     n_columns = len(inputs["columns"]["features"])
@@ -184,6 +189,7 @@ def _decoded(X: Floats, inputs: dict[str, Any]) -> tuple[Floats, dict[int, list[
     for column in range(n_columns):
         block = X[:, sources == column]
         if known := coder.categories.get(column):
+            # Two categories had one indicator, for the second. An unknown one had no 1 at all.
             block = np.c_[1 - block, block] if len(known) == 2 else block
             texts = categories[column] = [text for text in (*known, _FORGOTTEN) if text != GAP]
             codes = np.array([np.nan if text == GAP else texts.index(text) for text in known])

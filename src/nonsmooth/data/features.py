@@ -36,9 +36,10 @@ _DATE_OR_TIME = re.compile(r"\d{1,4}([-/.])\w{1,9}\1\d{1,4}\b|\d{1,2}:\d\d\b|\d{
 _YEAR_FIRST = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d{8})([T ]|$)|\d{4}-\d\d$")
 """pandas' ISO parser also takes `now`, and 2024.5 for May, so a date must first match this."""
 SHARES = ("%", "‰")
-"""A spreadsheet saves the same cell as 15% in text, and as 0.15 in a workbook."""
+"""Units that must match the training file's even if one file has none: a spreadsheet saves the same
+cell as 15% in text, and as 0.15 in a workbook."""
 _FAULTS_IN_FULL, _FAULTS_NAMED = 3, 100
-"""A message explains so many columns for each remedy, and names so many others."""
+"""A message explains up to 3 columns for each remedy, and names up to 100 others."""
 
 _CORRECT = (
     "Correct such cells, or list them in `missing_values`, or list the column in `ignore` (not a "
@@ -92,7 +93,10 @@ class Converter:
     faults: dict[int, Fault] = field(default_factory=dict)
 
     def holds_categories(self, position: int, cells: pd.Series) -> bool:
-        """Whether a training column holds words, and not numbers with some words astray."""
+        """Whether a training column holds words, and not numbers with some words astray.
+
+        Dates and free text are words too, but are recorded as a fault.
+        """
         counts = {
             text: count
             for cell, count in cells.value_counts().items()
@@ -118,7 +122,11 @@ class Converter:
     def categories(
         self, cells: pd.Series, *, as_written: bool, by_value: bool
     ) -> tuple[Floats, list[str]]:
-        """Each row's index among the column's categories, or NaN, and those categories."""
+        """Return each row's index among the column's categories (NaN for a gap), and those.
+
+        With `as_written`, each spelling is a category of its own, even NA. With `by_value`, the
+        spellings of one number, such as 1 and 1.0, are still one category.
+        """
         codes, distinct = pd.factorize(cells)
         texts = ["" if str(cell) in self.missing else tidy(str(cell)) for cell in distinct]
         if by_value:
@@ -130,7 +138,7 @@ class Converter:
         return _by_row([index.get(text, np.nan) for text in texts], codes), categories
 
     def numbers(self, position: int, cells: pd.Series, unit: str | None) -> tuple[Floats, str]:
-        """The values and their unit, which must be one throughout.
+        """Return the column's numbers and their unit, which must be the same throughout.
 
         `unit` is the training file's, with "" for none, or None in the training file itself.
         """
@@ -192,6 +200,7 @@ class Converter:
         return shortest_spelling(text, self.decimal, self.sheet.doubtful_marks)
 
     def _parts(self, cell: Any) -> tuple[float | None, str]:
+        """Split a cell into its number (None if it has none) and its unit ("" if it has none)."""
         if isinstance(cell, float):
             return cell, ""
         if (value := to_number(str(cell), self.decimal or ".")) is not None:
@@ -202,6 +211,7 @@ class Converter:
     def _fault(
         self, position: int, cells: pd.Series, text: str, cause: str, remedy: str = _CORRECT
     ) -> None:
+        """Record the column's fault, at the first row that holds `text`."""
         row = next(row for row, cell in cells.items() if str(cell) == text)
         place = f"row {row}, {self.sheet.describe(position)}"
         self.faults[position] = Fault(f"{place}: {quoted(text)} {cause}", remedy)
@@ -213,7 +223,8 @@ def _are_measurements(words: list[str], counts: dict[str, int]) -> bool:
     5 kg, 2 kg and 900 g are measurements. 1st, 2nd and 3rd are not, nor are 4wd and rwd.
     """
     measured = {word: parts for word in words if (parts := split_unit(word))}
-    numbers, units = ({parts[side] for parts in measured.values()} for side in (0, 1))
+    numbers = {number for number, _ in measured.values()}
+    units = {unit for _, unit in measured.values()}
     if len(units) == 1 and len(measured) == len(words):
         return True
     if len(numbers) <= len(units):

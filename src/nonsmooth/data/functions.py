@@ -8,7 +8,7 @@ import numpy as np
 from nonsmooth.arrays import Floats
 
 REFINEMENT = 10
-"""Steps of the test grid in one step of the fitted grid."""
+"""Each step of the grid that is fitted is cut into this many for the grid that is tested."""
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,11 @@ class Function:
     function: Callable[[Floats], Floats]
     """From rows × inputs to one value a row."""
     points: int
-    """Along each axis."""
+    """The number of grid points along each axis."""
     units: int
-    """Hidden units that fit it well."""
+    """A number of hidden units that fits it well."""
     inputs: int = 1
+    """The number of its variables."""
 
     def grid(self) -> tuple[Floats, Floats]:
         """The evenly spaced points to fit, and the function's values there."""
@@ -33,7 +34,10 @@ class Function:
         return self._sample(REFINEMENT * (self.points - 1) + 1)
 
     def test_grid(self, margin: float = 0.0) -> tuple[Floats, Floats]:
-        """The points of `fine_grid` that are not fitted, and more like them `margin` past ±1."""
+        """The points of `fine_grid` that are not fitted, and the function's values there.
+
+        With `margin`, the grid goes on that far past ±1, to test extrapolation.
+        """
         steps = REFINEMENT * (self.points - 1)
         beyond = round(margin * steps / 2)
         ticks = np.meshgrid(*[np.arange(-beyond, steps + beyond + 1)] * self.inputs, indexing="ij")

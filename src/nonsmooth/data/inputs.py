@@ -19,23 +19,32 @@ from nonsmooth.errors import InputError
 
 @dataclass(frozen=True)
 class Inputs:
-    """Data sets and models store this as JSON. A model fitted to arrays has only the names."""
+    """The record of how training rows became features. Data sets and models store it as JSON.
+
+    A model that was fitted to arrays, not to a file, has only `feature_names`.
+    """
 
     feature_names: list[str] | None = None
-    """After coding."""
+    """The names of the features after coding, such as `site=north`."""
     columns: Columns | None = None
+    """The role of each of the file's columns."""
     coding: Coder = field(default_factory=Coder)
+    """How categories and missing values (*gaps*) were turned into numbers."""
     missing: str = "refuse"
     length: int | None = None
     task: Task = "classification"
 
     def plain(self) -> dict[str, Any]:
+        """The record as JSON values."""
         stored: dict[str, Any] = msgspec.to_builtins(self, str_keys=True)
         return stored
 
     @classmethod
     def recalled(cls, stored: Mapping[str, Any], n_features: int) -> Self:
-        """The record in a model of `n_features`, with its columns filled in."""
+        """Read the record that a model of `n_features` has `stored`, and check that it fits.
+
+        A model without `columns` gets one column for each feature.
+        """
         try:
             inputs = msgspec.convert(stored, cls, str_keys=True)
             unnamed = Columns(inputs.feature_names, n_features, None, list(range(n_features)))

@@ -26,7 +26,10 @@ _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?
 
 
 def tidy_labels(column: pd.Series, decimal: str | None, missing: Collection[str]) -> pd.Categorical:
-    """The labels of a file as tidy text. With a `decimal` mark, numbers are spelt alike."""
+    """Tidy a file's labels, which stay text. The texts in `missing` become missing labels.
+
+    With a `decimal` mark, a label that is a number is spelt with a point.
+    """
     column = column.astype("category")
     codes, given = column.array.codes, column.array.categories
     texts = [_tidy_label(str(text), decimal) for text in given]
@@ -39,7 +42,10 @@ def tidy_labels(column: pd.Series, decimal: str | None, missing: Collection[str]
 def label_array(
     parts: Sequence[pd.Categorical | Floats | None], what: str | Path, *, as_text: bool = False
 ) -> Labels:
-    """The labels of all `parts` in turn: whole numbers, other numbers, or else text."""
+    """Join the labels of several files, as integers or floats if all are, and else as text.
+
+    A regression's `parts` are numbers already. Errors call the files `what`.
+    """
     if isinstance(parts[0], np.ndarray):
         return np.concatenate(parts)  # type: ignore[arg-type]
     joined = pd.api.types.union_categoricals(parts)
@@ -67,7 +73,7 @@ def _tidy_label(text: str, decimal: str | None) -> str:
 
 
 def _refuse_merged_numbers(texts: list[str], what: str | Path) -> None:
-    """1 and 1.0 are one class, but 1.1 and 1.10 may number two."""
+    """Refuse two spellings of one fraction: 1.1 and 1.10 may be two classes, unlike 1 and 1.0."""
     seen: dict[float, str] = {}
     for text in texts:
         if not float(text).is_integer() and seen.setdefault(float(text), text) != text:
@@ -79,7 +85,7 @@ def _refuse_merged_numbers(texts: list[str], what: str | Path) -> None:
 
 
 def _refuse_respellings(texts: list[str], what: str | Path) -> None:
-    """Two spellings of one class would silently be fitted as two classes."""
+    """Refuse two spellings of one word, which would silently be fitted as two classes."""
     seen: dict[str, str] = {}
     for text in texts:
         if (other := seen.setdefault(spelling_key(*subject_texts([text], ".")), text)) != text:
@@ -90,11 +96,13 @@ def _refuse_respellings(texts: list[str], what: str | Path) -> None:
 
 
 def refuse_measurements(train: Table, y: Labels) -> None:
-    """Labels that are measured, or that name single rows, are no classes."""
+    """Refuse labels that look measured, or that mostly name single rows: they are no classes."""
     counts = np.unique(y, return_counts=True)[1]
     classes = len(counts)
-    if 2 * (counts == 1).sum() > len(y) > 4 or are_measurements(y):
-        measured = "`task: regression` if they are measurements, or " * (y.dtype.kind != "U")
+    mostly_single = len(y) > 4 and 2 * (counts == 1).sum() > len(y)
+    if mostly_single or are_measurements(y):
+        is_text = y.dtype.kind == "U"
+        measured = "" if is_text else "`task: regression` if they are measurements, or "
         raise InputError(
             f"{_label_column(train)} has {classes:,} different values in {len(y):,} rows, which "
             f"are not classes. Set {measured}`label` to the column of classes. If they are classes "
@@ -103,7 +111,10 @@ def refuse_measurements(train: Table, y: Labels) -> None:
 
 
 def check_classes(train: Table, y: Labels, n_dropped: int) -> list[str]:
-    """There must be two classes or more, after `n_dropped` rows went for missing values."""
+    """Refuse too few or too many classes, and return a note on any that has only one row.
+
+    `n_dropped` rows were left out for missing values, which may be the cause.
+    """
     column = _label_column(train)
     classes, counts = np.unique(y, return_counts=True)
     if len(classes) < 2 and n_dropped:
@@ -132,7 +143,10 @@ def _label_column(table: Table) -> str:
 
 
 def unseen_rows(test: Table, y: Labels, *, drop: bool) -> tuple[NDArray[np.bool_], list[str]]:
-    """The rows of `y`, which ends with those of `test`, whose label no training row has."""
+    """Find the test rows whose label no training row has. Refuse them, unless they are to `drop`.
+
+    `y` has the training labels and then those of `test`. Return a mask over `y`, and any note.
+    """
     n_train = len(y) - len(test.X)
     classes = np.unique(y[:n_train])
     unseen = ~np.isin(y, classes)

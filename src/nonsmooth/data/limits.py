@@ -5,16 +5,18 @@ from pathlib import Path
 from nonsmooth.errors import InputError
 
 MAX_FILE_BYTES = 4 * 2**30
-"""For a data file, a download, and a file unpacked from one."""
+"""The largest data file, download, or file unpacked from one: 4 GiB."""
 MAX_WORKBOOK_BYTES = 2**30
-"""For the unpacked content of a workbook."""
+"""The largest unpacked content of a workbook: 1 GiB."""
 MAX_LINE_CHARACTERS = 2**25
 """Room for a row of `MAX_COLUMNS` numbers with all their digits."""
 MAX_COLUMNS = 1_000_000
 MAX_CELLS = 1_000_000_000
+"""Rows times columns: 8 GB as doubles."""
 MAX_CLASSES = 1000
+"""They make half a million pairs, each of which is fitted."""
 MAX_CATEGORIES = 1000
-"""In a column that `categories` does not list."""
+"""A column with more different words is taken for free text, unless `categories` lists it."""
 
 
 def check_bytes(what: str | Path, size: int, limit: int) -> None:

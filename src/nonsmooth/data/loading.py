@@ -1,4 +1,9 @@
-"""From a `datasets` entry of the config to a checked `Dataset`."""
+"""From a `datasets` entry of the config, or the command line's files, to a checked `Dataset`.
+
+Each file is read as a `Table`. Here the tables are joined, or one is divided, into training and
+test rows, and a `Coder` is fitted to the training rows: the rule that turns categories and missing
+values into numbers. A *subject* is whoever a row was measured on; its rows must stay together.
+"""
 
 import hashlib
 import json
@@ -62,7 +67,7 @@ def load_dataset(name: str, spec: Mapping[str, Any], sources: Mapping[str, Any])
 
 
 def load_files(values: Mapping[str, Any]) -> Dataset:
-    """Read a user's `file`, or their `train` and any `test`. `values` are those of `DataSpec`."""
+    """Read a user's `file`, or their `train` and any `test`. `values` has `DataSpec`'s settings."""
     spec = DataSpec.of(values)
     tables = [read_training(spec.file or spec.train or "", spec)]
     if spec.test:
@@ -90,6 +95,7 @@ def load_new_rows(
 
 
 def _sampled(function: Function, margin: float) -> Dataset:
+    """A function's values on a grid as the training rows, and between them as the test rows."""
     train = function.grid()
     X, y = map(np.concatenate, zip(train, function.test_grid(margin), strict=True))
     n_train = len(train[1])
@@ -100,6 +106,8 @@ def _sampled(function: Function, margin: float) -> Dataset:
 
 
 def _assemble(read: Sequence[Table], source: str, spec: DataSpec) -> Dataset:
+    """Make a checked data set of the tables `read`: one file, or a training and a test file."""
+
     def labels() -> Labels:
         return label_array([table.labels for table in tables], source, as_text=spec.labels_as_text)
 
@@ -180,6 +188,7 @@ def _stacked(tables: Sequence[Table], y: Labels, spec: DataSpec) -> Dataset:
 
 
 def _weights(table: Table) -> Floats:
+    """A table's checked row weights, or NaN if it is a test file without any."""
     if table.weights is None:
         return np.full(len(table.X), np.nan)
     if (wrong := ~np.isfinite(table.weights) | (table.weights < 0)).any():
@@ -191,18 +200,21 @@ def _weights(table: Table) -> Floats:
 
 
 def _subjects(tables: Sequence[Table], column: str) -> Ints:
-    """A number for each text in the column, and for each row of a file that lacks the column.
+    """Number each row's subject by its text in `column`, over all tables.
+
+    In a file that lacks the column, each row is a subject of its own, with a negative number.
 
     An empty cell continues the subject above it, as where a name is written once for its rows.
     """
     texts = np.concatenate([t.subjects.get(column, np.full(len(t.X), None)) for t in tables])
     rows, numbers = np.arange(len(texts)), pd.factorize(pd.Series(texts).str.casefold())[0]
+    # For each row, the nearest row at or above it whose cell is not empty.
     named = np.maximum.accumulate(np.where(texts == "", 0, rows))
     return np.where(numbers < 0, -1 - rows, numbers)[named]
 
 
 def _refuse_dates_out_of_order(data: Dataset, tables: Sequence[Table]) -> None:
-    """One column of dates must never fall. Others, such as a date of birth, may."""
+    """Refuse rows that no column of dates has in order. One will do: a date of birth may fall."""
     dates = data.values[:, tables[0].columns.dates]
     falls = dates < np.fmax.accumulate(dates)
     if falls.any(axis=0).all():
@@ -217,7 +229,7 @@ def _refuse_dates_out_of_order(data: Dataset, tables: Sequence[Table]) -> None:
 
 
 def _divided(data: Dataset, table: Table, share: float, spec: DataSpec) -> tuple[Ints, Ints]:
-    """The training and the test rows of one file."""
+    """Divide one file's rows into training and test rows, by class and with whole groups."""
     classifier = spec.task == "classification"
     strata = np.unique(data.y, return_inverse=True)[1] if classifier else np.zeros(len(data.y), int)
     tested = held_out(strata, data.groups, share, spec.seed, ordered=spec.ordered)
@@ -240,7 +252,7 @@ def _divided(data: Dataset, table: Table, share: float, spec: DataSpec) -> tuple
 
 
 def _shared_with_training(data: Dataset, tables: Sequence[Table], spec: DataSpec) -> list[str]:
-    """Warnings of test rows that are not new. Two files stay as they were given."""
+    """Warn of test rows that repeat a training row or its subject. The rows are not moved."""
     if len(tables) < 2:
         return []
     train, test = np.split(np.arange(len(data.y)), [data.n_train])
@@ -259,6 +271,7 @@ def _shared_with_training(data: Dataset, tables: Sequence[Table], spec: DataSpec
 
 
 def _fingerprint(values: Floats, y: Labels, n_train: int, categories: Categories) -> str:
+    """A SHA-256 hash of the data and their division, by which a result names what it came from."""
     classes, codes = np.unique(y, return_inverse=True)
     layout = [values.shape, n_train, classes.tolist(), *categories.items()]
     digest = hashlib.sha256(json.dumps(layout).encode())

@@ -1,4 +1,7 @@
-"""Where the files of a UCR data set may be. Only the standard library is imported."""
+"""Where the two files of a UCR data set, NAME_TRAIN and NAME_TEST, may be.
+
+Every parse of the Snakefile imports this module, so it imports no numerical library.
+"""
 
 import os
 from collections.abc import Iterable
@@ -7,7 +10,7 @@ from pathlib import Path
 
 from nonsmooth.errors import InputError
 
-# These equal the 2018 archive's files. sktime's PLAID, for one, does not.
+# sktime's copies of these data sets equal the 2018 archive's files. Its PLAID, for one, does not.
 UCR_SETS_IN_SKTIME = ("ACSF1", "ArrowHead", "GunPoint", "ItalyPowerDemand", "OSULeaf")
 
 Pair = tuple[Path, Path]
@@ -15,7 +18,7 @@ Pair = tuple[Path, Path]
 
 
 def user_path(text: str | Path) -> Path:
-    """A path as a user typed it. Unlike `Path.expanduser`, this lets `~$book.xlsx` through."""
+    """Expand ~ in a user's path. Unlike `Path.expanduser`, this lets `~$book.xlsx` through."""
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
@@ -25,7 +28,10 @@ def pair_names(name: str) -> list[tuple[str, str]]:
 
 
 def named_pair(files: Iterable[str], name: str, holder: str) -> tuple[str, str]:
-    """Those of `files`, the last if they differ only in letter case, that hold data set `name`."""
+    """Pick the training and the test file of data set `name` among `files`, in any letter case.
+
+    Of two that differ only in case the later wins. The error calls their container `holder`.
+    """
     by_key = {file.lower(): file for file in files}
     for train, test in pair_names(name):
         if train.lower() in by_key and test.lower() in by_key:

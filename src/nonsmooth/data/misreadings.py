@@ -28,21 +28,21 @@ from nonsmooth.data.table import Table
 from nonsmooth.errors import InputError
 
 _FEWEST_TO_JUDGE = 5
-"""In fewer, any row may look odd."""
+"""The fewest rows in which one can be called odd. Among fewer, any row may look so."""
 _TEXT_ROWS = 30
-"""The longest run of notes that is looked for."""
+"""The most rows of notes that are looked for below a table."""
 _SUMMARY_ROWS = 10
-"""The longest block of statistics that is looked for."""
+"""The most rows of statistics, such as totals and means, that are looked for below a table."""
 _FEWEST_SUMMED = 4
-"""Of fewer rows, any other may look like a statistic."""
+"""The fewest rows that a statistic may sum up. Any row may look like a statistic of fewer."""
 _COMPARED_FEATURES = 10
-"""Beside a measured label, agreement in this many is no accident."""
+"""In a regression only this many features are compared. Agreement in so many is no accident."""
 _RECENT_ROWS = 1000
-"""These show well enough how far a column spreads, and whether a word recurs."""
+"""The last rows that are looked at to see how far a column spreads, and whether a word recurs."""
 _OF_VALUE, _OF_SPREAD = 1e-3, 1e-2
-"""A spreadsheet sums digits that it does not show, so a cell may miss a statistic by this share
-of its value. Years or latitudes are all that close to their mean, so except for a total the miss
-is also at most this share of the column's standard deviation."""
+"""How far a cell may miss a statistic. A spreadsheet sums digits that it does not show, so the miss
+may be the share `_OF_VALUE` of the value. Years or latitudes are all that close to their mean, so
+except for a total it is also at most `_OF_SPREAD` of the column's standard deviation."""
 _STATISTIC = re.compile(
     r"(grand |sub-?|overall )?(totals?|sums?|means?|averages?|avg|median|min(imum)?|max(imum)?"
     r"|s\.?d|std?\.? ?(dev(iation)?)?|standard deviation|count|n|all)[.:]?"
@@ -75,7 +75,10 @@ def suspected_identifiers(sheet: Sheet, table: Table, settings: Reading) -> dict
 
 
 def refuse_false_header(table: Table, settings: Reading) -> None:
-    """A row such as `target,1.5,2.5` looks like a header, but its label occurs again."""
+    """Refuse a row of data, such as `target,1.5,2.5`, that was taken for the header.
+
+    The sign is that the label column's name occurs among the labels.
+    """
     names, label = table.columns.names, table.columns.label
     if not names or settings.header is not None or label is None:
         return
@@ -89,14 +92,18 @@ def refuse_false_header(table: Table, settings: Reading) -> None:
 
 
 def refuse_unnoticed_header(table: Table, settings: Reading) -> None:
-    """A header such as `variety,400,402` looks like data, but makes a class of one row."""
+    """Refuse a header, such as `variety,400,402`, that was taken for a row of data.
+
+    The sign is that no other row has the first row's label.
+    """
     if not isinstance(table.labels, pd.Categorical):
         return
     codes, X = table.labels.codes, table.X
     if codes[0] < 0 or (codes[1:] == codes[0]).any():
         return
     headed = bool(table.columns.names)
-    # The first or the second row lies beyond all later ones in every feature.
+    # A second header, just below the first (be that noticed or not): it too is a class of its own,
+    # and lies beyond all later rows in every feature.
     if settings.skip_rows is None and len(X) >= _FEWEST_TO_JUDGE and X.shape[1] > 1:
         row = 0 if headed else 1
         rest = X[row + 1 :]
@@ -125,9 +132,11 @@ def refuse_footer(
     if settings.skip_footer == 0:
         return
     words = _last_words(frame, table.rows[-_TEXT_ROWS:])
+    # Walk up past the lines of text. `end` is then the first of them, and `text` its first word.
     n_rows = end = len(table.rows)
     while len(words) > 1 and _is_text(table, frame, end - 1, words[-1], faulty):
         end, text = end - 1, min(words.pop().items())[1]
+    # Above them, find the rows that are named like a statistic, by a word such as "Total".
     names = {cell for row in words[-_SUMMARY_ROWS:] for cell in row.items()}
     names = {(p, w) for p, w in names if _STATISTIC.fullmatch(fold(w)) and _is_lone(frame[p], w)}
     named = [row for row, cells in enumerate(words, end - len(words)) if names & cells.items()]
@@ -157,16 +166,19 @@ def _last_words(frame: pd.DataFrame, rows: pd.Index) -> list[dict[int, str]]:
 
 
 def _is_lone(cells: pd.Series, word: str) -> bool:
+    """Whether `word` occurs just once in the column's last rows, unlike a category."""
     return bool(cells.array[-_RECENT_ROWS:].tolist().count(word) == 1)
 
 
 def _is_text(
     table: Table, frame: pd.DataFrame, row: int, words: dict[int, str], faulty: Collection[int]
 ) -> bool:
-    """Whether a row starts with a word of its own, and has too few values to be data."""
+    """Whether a row is a note: it starts with a word of its own, and lacks values."""
     if not words or frame.shape[1] == 1:
         return False
-    gaps = np.isnan(table.X[row]).sum() + table.unlabelled[row]
+    gaps = int(np.isnan(table.X[row]).sum())
+    if table.unlabelled[row]:
+        gaps += 1
     if not gaps:
         return False
     position, word = min(words.items())
@@ -184,18 +196,20 @@ def _are_dropped(table: Table, start: int, settings: Reading) -> bool:
 
 
 def _first_statistic(table: Table, end: int, named: list[int]) -> int | None:
-    """Where a block of statistics starts, if the rows before `end` close with one.
+    """The first row of a block of statistics that ends just before row `end`, or None.
 
     A row that is `named` like a statistic need only agree with one to the digits that it shows.
     Otherwise every row of the block must, and one must closely agree with the totals or means.
     """
+    # `odd` marks the rows from `first` on whose label alone suggests a statistic.
     labels, first = table.labels, max(end - _SUMMARY_ROWS, _FEWEST_SUMMED)
     if labels is None or end <= first:
         return None
     no_numbers = {*table.categories, *table.columns.dates}
     features = [f for f in range(table.X.shape[1]) if f not in no_numbers]
     if isinstance(labels, pd.Categorical):
-        # The total or mean of the classes, or its name, makes a class of one row.
+        # The total or mean of the classes, or its name, makes a class of one row. Codes are shifted
+        # by 1, as that of a missing label is −1.
         sizes = np.bincount(labels.codes[:end] + 1)
         odd = (sizes[labels.codes[first:end] + 1] == 1) & (3 <= np.count_nonzero(sizes) < end)
         if not features or not (named or odd.any()):
@@ -229,7 +243,10 @@ def _first_statistic(table: Table, end: int, named: list[int]) -> int | None:
 
 
 def _near_totals_or_means(labels: Floats, first: int) -> NDArray[np.bool_]:
-    """Which labels from `first` on might sum up some rows above. In most tables, none."""
+    """Mark the labels from `first` on that are missing, or near a total or mean of rows above.
+
+    Most tables have none, which spares a look at their features.
+    """
     above, last = labels[:first], labels[first:]
     with np.errstate(all="ignore"):
         totals = np.nansum(above) + np.append(0, np.nancumsum(last[:-1]))
@@ -242,7 +259,8 @@ def _near_totals_or_means(labels: Floats, first: int) -> NDArray[np.bool_]:
 def _statistics(values: Floats, *, ranks: bool) -> Floats:
     """What spreadsheets put below a table, one statistic a row, starting with the totals.
 
-    `ranks` adds the extremes and the median, which rows of data equal too often to go unnamed.
+    `ranks` adds the extremes and the median. Rows of data often equal those, so they count only for
+    a row that is named like a statistic.
     """
     rows = [np.nansum(values, axis=0), np.nanmean(values, axis=0), (~np.isnan(values)).sum(axis=0)]
     rows += [np.nanstd(values, axis=0, ddof=ddof) for ddof in (0, 1)]
@@ -252,7 +270,11 @@ def _statistics(values: Floats, *, ranks: bool) -> Floats:
 def _agree(
     rows: Floats, statistics: Floats, spread: Floats, *, rounded: bool = True
 ) -> NDArray[np.bool_]:
-    """For each row, whether it has values, and each is one of its column's `statistics`."""
+    """For each row, whether it has values, and each is near one of its column's `statistics`.
+
+    `spread` has the columns' standard deviations. If `rounded`, a value may also be off by half a
+    unit of its last decimal place.
+    """
     tolerance = _OF_VALUE * np.abs(statistics)
     # The mean of a constant column still differs from it by rounding.
     tolerance[1:] = np.clip(_OF_SPREAD * spread, 1e-9 * tolerance[1:], tolerance[1:])

@@ -1,8 +1,9 @@
 """Reading a labelled table from a file of any supported format.
 
 `read_training` lets a file define the features, and `read_matching` finds those features in a test
-file or in rows to predict. Both leave gaps and categories as they are, since only the training rows
-of a draw may decide how those are coded. `read_table` does it all for one file.
+file or in rows to predict. Both leave categories and *gaps* (missing values) as they are, since
+only the rows that a model is trained on may decide how those become numbers. `read_table` does it
+all for one file.
 """
 
 import warnings
@@ -163,7 +164,8 @@ def read_matching(
 ) -> Table:
     """Read a file with the features of a training file. Its gaps are left in.
 
-    Labels are read only if `labelled` is true; None means that the file may hold some.
+    `labelled` is True if the file must hold labels, False if it holds none, and None if it may.
+    They are read only if it is True.
     """
     missing_values = [*training.missing_values, *settings.missing_values]
     settings = replace(settings, missing_values=missing_values)
@@ -194,7 +196,10 @@ def _other_width(sheet: Sheet, count: int, training: Columns) -> InputError:
 def _read(
     sheet: Sheet, settings: Reading, columns: Columns, notes: list[str], training: Columns | None
 ) -> tuple[Table, dict[int, Fault]]:
-    """Read all rows, given the columns' roles. The faults are those of cells left as NaN."""
+    """Read all rows, given the columns' roles. `training` is None for the training file itself.
+
+    Beside the table, return the fault of each column with a cell that could not be converted.
+    """
     if not columns.features:
         raise InputError(
             f"{sheet.path}: has no column of features beside the label. Check `separator` and "
@@ -235,9 +240,10 @@ def _read(
 def _parsed(
     sheet: Sheet, settings: Reading, columns: Columns, names: set[int], training: Columns | None
 ) -> tuple[pd.DataFrame, Columns]:
-    """All cells, with plain numbers parsed, and `columns` with the file's width and decimal mark.
+    """Parse all cells, and return them with `columns` updated to the file's width and decimal mark.
 
-    The columns in `names` stay text, as do categories, dates, classes and subjects.
+    Plain numbers become floats. The columns at the positions `names`, which identify the rows, stay
+    text, as do categories, dates, classes and subjects.
     """
 
     def decimal_of(texts: Iterable[Any]) -> str | None:
@@ -278,13 +284,15 @@ def _converted(
     *,
     is_training: bool,
 ) -> Table:
-    """The features, a measured label and the weights, as numbers."""
+    """Convert the features, a regression's label and the rows' weights to numbers."""
     sheet, unparsed = converter.sheet, text_columns(frame)
     roles = [*enumerate(columns.features)]
     measured = columns.label if settings.task == "regression" else None
-    roles += [] if measured is None else [(LABEL, measured)]
+    if measured is not None:
+        roles.append((LABEL, measured))
     known, dates, by_value = set(columns.categorical), set(columns.dates), set(columns.by_value)
     categories, units, notes = {}, dict(columns.units), []
+    # Columns that pandas has parsed need no more work, unless their role says otherwise.
     checked = known | dates | {feature for feature, unit in units.items() if unit in SHARES}
     numbers = frame.copy(deep=False)
     for feature, position in roles:
@@ -314,6 +322,7 @@ def _converted(
     X = np.require(numbers[columns.features].to_numpy(np.float64), requirements="W")
     labels = None if measured is None else numbers[measured].to_numpy(np.float64, copy=True)
     weights = None if columns.weight is None else converter.weights(frame[columns.weight])
+    # Numbers that stand for a missing value, such as -9999.
     for code in converter.missing.numbers:
         # An index of a category, or a count of days, only happens to equal such a code.
         gaps = np.equal(X, code)
@@ -330,6 +339,7 @@ def _converted(
 
 def _without_blank_rows(table: Table, frame: pd.DataFrame) -> Table:
     """Drop the rows that hold nothing, not even in a column that is no feature."""
+    # Narrow the suspects down in three steps, from the cheapest test to the dearest.
     blank = np.isnan(table.X[:, 0]) if table.labels is None else table.unlabelled
     if not blank.any():
         return table
@@ -348,7 +358,10 @@ def _without_blank_rows(table: Table, frame: pd.DataFrame) -> Table:
 
 
 def _with_missing_labels_explained(table: Table, written: pd.Series, settings: Reading) -> Table:
-    """A missing label such as NA may well name a class."""
+    """Warn of a label such as NA that was read as missing, since it may well name a class.
+
+    Refuse it, unless the setting `missing` drops such rows.
+    """
     for row, text in written.loc[table.rows[table.unlabelled]].dropna().drop_duplicates().items():
         if tidy(text) not in EMPTY:
             note = (

@@ -26,9 +26,11 @@ _TEXT = Annotated[str, Meta(min_length=1)]
 
 @dataclass(frozen=True)
 class _Record:
+    """A group of settings, which can check given values and describe itself as JSON Schema."""
+
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
-        """The record of those `values` that are its settings and are not None."""
+        """Check the `values` that are its settings and not None, and build the record of them."""
         given = {
             name: definition.checked(values[name], f"`{name}`")
             for name, definition in definitions(cls).items()
@@ -93,12 +95,12 @@ class Reading(_Record):
 
     @property
     def weight_column(self) -> Column | None:
-        """Only a data set keeps weights."""
+        """The column of row weights. Only the subclass `DataSpec` has that setting."""
         return None
 
     @property
     def group_column(self) -> Column | None:
-        """Only a data set is divided into training and test rows."""
+        """The column that names each row's subject. Only `DataSpec` has that setting."""
         return None
 
     def __post_init__(self) -> None:

@@ -45,7 +45,7 @@ class DataFile:
         limits.check_bytes(self.path, size, limits.MAX_FILE_BYTES)
 
     def without_footer(self, lines: int | None) -> Self:
-        """The text without its last `lines` that are not empty.
+        """A copy of the file without its last `lines` lines, not counting empty ones.
 
         pandas' own `skipfooter` needs its slow parser, and counts the empty lines at the end,
         which nobody sees.
@@ -57,7 +57,8 @@ class DataFile:
         end = len(content)
         while lines and end:
             start = content.rfind("\n", 0, end - 1) + 1
-            lines -= bool(content[start:end].strip(_EMPTY_ROW))
+            if content[start:end].strip(_EMPTY_ROW):
+                lines -= 1
             end = start
         if not content[:end].strip(_EMPTY_ROW):
             raise InputError(f"{self.path}: has no rows above `skip_footer`. Lower it.")
@@ -70,8 +71,9 @@ class DataFile:
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
-        """In the stated encoding, or else as Unicode by its byte-order mark."""
+        """Open the file as text: in the stated encoding, or else as UTF-8, -16 or -32."""
         with self.binary() as file:
+            # The standard library tells those apart by the first four bytes, for JSON.
             encoding = self.encoding or json.detect_encoding(file.read(4))
             file.seek(0)
             try:
@@ -88,7 +90,7 @@ class DataFile:
 
 
 SAMPLE_ROWS = 100
-"""The rows from which a file's layout and its columns' roles are told."""
+"""The number of rows at the top from which a file's layout and its columns' roles are told."""
 
 
 @dataclass(frozen=True)
@@ -97,22 +99,22 @@ class Sheet:
 
     path: Path
     names: list[str] | None
-    """None if there is no header."""
+    """The columns' names; None if there is no header."""
     sample: list[tuple[str, ...]]
     """The top of each column as text, from which its role is told."""
     read: Callable[[Collection[int], str | None], pd.DataFrame]
-    """All rows, given the columns to keep as text and the decimal mark, if known.
+    """A function that parses all rows, given the columns to keep as text and any decimal mark.
 
     Columns are numbered from 0, and the index holds each row's number in the file.
     """
     usual_label: int | None = None
-    """Where the file's format keeps the class."""
+    """The column in which the file's format usually keeps the class."""
     usual_target: int | None = None
-    """Where it keeps a measured label."""
+    """The column in which it usually keeps a regression's target."""
     declares_label: bool = False
     """Whether `usual_label` is certain, so that None means that there is no label."""
     nominal: dict[int, list[str]] = field(default_factory=dict)
-    """The values that the file declares for some of its columns."""
+    """The values that an ARFF file declares for each of its columns of categories."""
     decimal: str | None = None
     """The decimal mark, if the format fixes it."""
     doubtful_marks: str = ","

@@ -14,6 +14,7 @@ from nonsmooth.data.ucr.downloads import zenodo_records
 from nonsmooth.errors import InputError
 
 ORIGINS = ("ucr", "sktime", "function", "train", "file")
+"""The keys that say where the data come from. An entry has exactly one of them."""
 FILE_KEYS = ("train", "test", "file")
 # The archive's files have one known layout, so only these settings apply to them.
 SERIES_KEYS = ("missing", "length", "unseen_labels")
@@ -53,8 +54,8 @@ def archive_names(wanted: Iterable[str], sources: Mapping[str, Any]) -> list[str
 def source_state(spec: Mapping[str, Any], sources: Mapping[str, Any]) -> dict[str, Any]:
     """The source settings and the local files that this data set depends on, as JSON values.
 
-    Sources behind a folder that has the data do not count, and nor do `cache` and `timeout`,
-    which cannot change what is read.
+    The pipeline reads the data set again when these change. Sources that come after a folder that
+    has the data do not count, and nor do `cache` and `timeout`, which cannot change what is read.
     """
     if "sktime" in spec:
         return {"files": _stamps(find_pair(sktime_folder(), spec["sktime"]) or ())}
@@ -83,6 +84,7 @@ def _stamps(paths: Iterable[Path]) -> list[list[str | int]]:
 
 
 def _check_published(key: str, origin: str, spec: Mapping[str, Any]) -> None:
+    """Check an entry that names a data set of the UCR archive or of sktime."""
     name = spec[origin]
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name):
         raise InputError(
@@ -90,7 +92,9 @@ def _check_published(key: str, origin: str, spec: Mapping[str, Any]) -> None:
             "GunPoint, or use train and test for files."
         )
     # sktime ships sets for regression too; the archive's are all of classes.
-    allowed = (origin, *SERIES_KEYS, *["task"] * (origin == "sktime"))
+    allowed = [origin, *SERIES_KEYS]
+    if origin == "sktime":
+        allowed.append("task")
     if extra := [setting for setting in spec if setting not in allowed]:
         raise InputError(f"{key}.{extra[0]}: applies to your own files only. Remove it.")
     if origin == "sktime" and not find_pair(sktime_folder(), name):

@@ -1,4 +1,4 @@
-"""A file's features and labels, and what is done about the gaps in them.
+"""A file's features and labels, and what is done about their *gaps*, the missing values.
 
 Every remedy looks at one row alone, so nothing passes from test rows to training rows, however
 the rows are divided later.
@@ -34,13 +34,13 @@ class Table:
     columns: Columns
     notes: list[str]
     categories: dict[int, list[str]] = field(default_factory=dict)
-    """For each feature of categories, the texts that its values in `X` count, until coding."""
+    """The texts of each feature's categories. Its values in `X` are indices into that list."""
     identifiers: Labels | None = None
     """In rows to predict, each row's text in the column that the setting `identifier` names."""
     weights: Floats | None = None
-    """NaN where a cell holds no number."""
+    """Each row's weight in a regression; NaN where a cell holds no number."""
     subjects: dict[str, Labels] = field(default_factory=dict)
-    """Each row's text, or "", in the `group` column, or else in each column of identifiers.
+    """Whose each row is: its text, or "", in the `group` column or else in each identifier column.
 
     A key is the training file's column as a message shows it, such as "column 'patient'".
     """
@@ -97,12 +97,12 @@ def without_gaps(table: Table, settings: Reading) -> Table:
         raise InputError(f"{place} is infinite. Correct it, or empty the cell and set `missing`.")
     present = ~np.isnan(table.X)
     # The length of each row up to its last value, or 0 if it has none.
-    ends = (present.shape[1] - present[:, ::-1].argmax(axis=1)) * present.any(axis=1)
+    ends = np.where(present.any(axis=1), present.shape[1] - present[:, ::-1].argmax(axis=1), 0)
     # With `length`, the empty cells after a row's last value only pad a shorter series.
     spans = ends if settings.length else np.full(len(ends), present.shape[1])
     gaps = (present.sum(axis=1) < spans) | (ends == 0)
     if settings.missing == "mark":
-        gaps[:] = False
+        gaps[:] = False  # They stay, and each gets an indicator when the features are coded.
     unusable = unlabelled | (ends == 0 if settings.missing == "interpolate" else gaps)
     drops = settings.missing in ("drop", "mark")
     if unusable.any() and (not drops or unusable.all()):
@@ -122,7 +122,10 @@ def without_gaps(table: Table, settings: Reading) -> Table:
 
 
 def _resampled(table: Table, ends: NDArray[np.intp], length: int | None) -> Floats:
-    """Fill each row's gaps linearly, holding its outer values, and stretch it to `length`."""
+    """Fill each row's gaps by linear interpolation, and resample it to any `length`.
+
+    Gaps at either end take the nearest value. `ends` has each row's length up to its last value.
+    """
     check_shape(table.path, len(table.X), length or 0)
     X = np.empty((len(table.X), length)) if length else table.X
     for row in range(len(X)) if length else np.flatnonzero(np.isnan(X).any(axis=1)):
@@ -157,10 +160,10 @@ def _refusal(table: Table, present: NDArray[np.bool_], row: int, *, unlabelled: 
             f"{place} has no value, and no row has them all. Set `missing` to mark (each gap in a "
             "feature of its own) or interpolate (along the row, for series)."
         )
-    literal = " If NA is a category, list the column in `categories`."
-    return InputError(
+    message = (
         f"{place} has no value. Fill it in, or set `missing` to drop (the row), mark (in a feature "
         "of its own) or interpolate (along the row, for series)."
-        + literal
-        * (feature in table.categories)
     )
+    if feature in table.categories:
+        message += " If NA is a category, list the column in `categories`."
+    return InputError(message)

@@ -1,4 +1,4 @@
-"""scikit-learn's interface over the models."""
+"""The scikit-learn estimators: thin wrappers around the fits of `nonsmooth.models`."""
 
 from nonsmooth.estimators.base import CollapseWarning, DroppedDirectionWarning
 from nonsmooth.estimators.classifiers import (

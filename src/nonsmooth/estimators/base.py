@@ -1,7 +1,9 @@
-"""What all estimators share: fitting through the model layer, and reading the fit.
+"""What all scikit-learn estimators share: running a fit, and the fitted attributes.
 
-An estimator is a dataclass, whose fields are its parameters. `fit` turns them into `Settings` and
-keeps the resulting `Model` as `model_`; every other fitted attribute is read from that.
+The fitting itself is done by `nonsmooth.models`, which the command line uses too. An estimator is a
+dataclass, whose fields are its parameters. `fit` turns them into `Settings` and keeps the resulting
+`Model` as `model_`; every other fitted attribute is read from that. A model has a `Solution` for
+each *output*: each column of `y`, or each pair of classes, or each class.
 """
 
 import warnings
@@ -73,9 +75,10 @@ class DroppedDirectionWarning(UserWarning):
 
 
 class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
-    """The fitted attributes are views of `model_`, so that none outlives a refit."""
+    """The base of all estimators. Fitted attributes read `model_`, so none outlives a refit."""
 
     _kind: ClassVar[str]
+    """The kind of model that a subclass fits, such as "uniform"."""
     model_: Model
 
     @abstractmethod
@@ -84,11 +87,14 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     ) -> Model: ...
 
     def _fit(self, X: Any, y: Any, weights: Any, **options: Any) -> Self:
+        """Check the arguments, fit, and warn of a poor result. `weights` are those of the rows."""
         # A failed refit must not leave the old weights beside the new columns.
         self.__dict__.pop("model_", None)
         settings = settings_of(self, self._kind)
         inputs, y = checked_rows(self, X, y, reset=True)
         self._n_rows = len(y)
+        # `inputs` are doubles by now. Only the user's `X` shows if they were, say, float32, whose
+        # rounding noise the fit must not take for information.
         model = self._fit_model(inputs, y, settings, Precision.of(X), weights, **options)
         # A frame made from an array has no names of its own, only 0, 1, 2, …
         if (names := column_names(X)) and names != [str(at) for at in range(len(names))]:
@@ -115,6 +121,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
             The file to write, whole or not at all. One that exists is replaced.
         """
         model = self._fitted
+        # A saved estimator always has the key "feature_names"; null says that `X` had no names.
         save_model(replace(model, inputs={"feature_names": None, **model.inputs}), path)
 
     def __sklearn_tags__(self) -> Tags:
@@ -142,7 +149,8 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         return values if len(values) > 1 else values[0]
 
     def _linear_networks(self) -> list[Network]:
-        if self.networks_[0].outer is not None:
+        """Each output's network, if it has no hidden layer and so has coefficients."""
+        if self.networks_[0].hidden_units:
             raise AttributeError(
                 "A model with a hidden layer has no coef_ or intercept_. Use networks_."
             )
@@ -174,6 +182,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     @property
     def multipliers_(self) -> Floats:
+        """Each training row's Lagrange multiplier in each output; 0 if the row does not bind."""
         table = np.zeros((len(self._fitted.solutions), self._n_rows))
         for line, (rows, multipliers) in zip(table, self._multipliers(), strict=True):
             line[rows] = multipliers
@@ -181,6 +190,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     @property
     def support_(self) -> Ints:
+        """The training rows that have a nonzero multiplier in any output."""
         outputs = self._multipliers()
         supported = np.zeros(self._n_rows, dtype=bool)
         for rows, multipliers in outputs:
@@ -193,17 +203,23 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     @property
     def n_dropped_(self) -> int:
+        """How many weak directions of the inputs were left out as rounding noise."""
         return self._fitted.n_dropped
 
     @property
     def rank_(self) -> int | None:
+        """The numerical rank of the centred inputs; None if the solver does not compute one."""
         ranks = [solution.rank for solution in self._fitted.solutions]
         return max((rank for rank in ranks if rank is not None), default=None)
 
 
 @dataclass(eq=False, repr=False)
 class LossMinimizer(Estimator):
-    """An estimator that minimises the uniform or the Manhattan loss, which can be checked."""
+    """An estimator that minimises the uniform or the Manhattan loss.
+
+    So `check_optimality` can test its weights against that loss's optimality conditions. The public
+    subclasses document the parameters.
+    """
 
     activation: str | Activation | None = None
     _: KW_ONLY
@@ -214,7 +230,9 @@ class LossMinimizer(Estimator):
     n_starts: int | None = None
     random_state: int | np.random.RandomState | None = Settings.seed
     tol: float | None = None
+    """The accuracy to stop at, relative to the spread of the targets."""
     tolerance: float | None = None
+    """In place of `tol`: the gap between loss and lower bound to stop at, in the loss's units."""
     rcond: float | None = None
     max_iter: int | None = None
     time_limit: float | None = None
@@ -235,9 +253,11 @@ class LossMinimizer(Estimator):
 
     @property
     def weight_decay_(self) -> float | list[float]:
+        """The strength of weight decay that each output was trained with."""
         used = [each.settings.get("weight_decay", 0.0) for each in self._fitted.solutions]
         return used if len(used) > 1 else used[0]
 
     @property
     def trace_(self) -> Any:
+        """The lower and the upper bound on the loss at each step of an exact fit."""
         return self._of_each_output("trace")

@@ -23,9 +23,10 @@ from nonsmooth.errors import InputError
 from nonsmooth.models.settings import Settings, checked_settings
 
 SETTING_OF_PARAMETER = {"random_state": "seed", "verbose": "progress"}
-"""Where scikit-learn has a name of its own."""
+"""The model setting behind each parameter for which scikit-learn has a name of its own."""
 _PARAMETER_OF_SETTING = {setting: name for name, setting in SETTING_OF_PARAMETER.items()}
 _AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": False, "accept_sparse": "csr"}
+"""Options of scikit-learn's conversion. `finite` checks for NaN instead, as it names the row."""
 
 
 @lru_cache
@@ -34,7 +35,7 @@ def _defaults(estimator_type: Any) -> list[tuple[str, Any]]:
 
 
 def settings_of(estimator: Any, kind: str) -> Settings:
-    """An estimator's parameters are its dataclass fields, each of which names a model setting.
+    """Turn an estimator's parameters, which are its dataclass fields, into checked `Settings`.
 
     A parameter that has its default counts as not given, and so is never refused.
     """
@@ -58,7 +59,7 @@ def settings_of(estimator: Any, kind: str) -> Settings:
 
 
 def checked_inputs(estimator: BaseEstimator, X: Any) -> Floats:
-    """New rows for a fitted estimator, as floats. Its model will see that they are finite."""
+    """Convert new rows for a fitted estimator to floats. Its model checks that they are finite."""
     named = hasattr(estimator, "feature_names_in_")
     if _ready(X, 2) and not named and X.shape[1] == estimator.n_features_in_:
         return np.asarray(X)
@@ -71,12 +72,18 @@ def checked_inputs(estimator: BaseEstimator, X: Any) -> Floats:
 
 
 def _in_order(estimator: BaseEstimator, X: Any) -> Any:
-    """scikit-learn compares only names that are text, and not years or wavelengths."""
+    """Match a data frame's columns to those of the fit, where scikit-learn will not.
+
+    It compares only names that are text, and not numbers such as years or wavelengths.
+    """
     return X if hasattr(estimator, "feature_names_in_") else estimator.model_.in_order(X)
 
 
 def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tuple[Floats, Labels]:
-    """Inputs with their targets or labels. `reset` records the columns in the estimator."""
+    """Check and convert inputs with their targets or labels.
+
+    `reset` is true in a fit, and records the columns in the estimator, as in scikit-learn.
+    """
     numeric = isinstance(estimator, RegressorMixin)
     plain_labels = not numeric and _plain_labels(y)
     ready = _ready(X, 2) and (plain_labels or _ready(y, 1)) and len(X) == len(y)
@@ -105,7 +112,7 @@ def checked_rows(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tu
 
 
 def _ready(values: Any, ndim: int) -> bool:
-    """Whether to skip scikit-learn's conversion, a noticeable part of a small fit."""
+    """Whether `values` is already an array of doubles with `ndim` axes, and needs no conversion."""
     return (
         type(values) is np.ndarray
         and (values.dtype, values.ndim) == (np.float64, ndim)
@@ -123,7 +130,7 @@ def _plain_labels(y: Any) -> bool:
 
 
 def _refuse_mixed_labels(y: Any) -> None:
-    """Conversion would turn a NaN among text labels into a class called "nan"."""
+    """Refuse labels of which only some are text. NumPy would make a class "nan" of a NaN."""
     if np.asarray(y).dtype.kind not in "OU":
         return
     labels = np.asarray(y, dtype=object).ravel()
@@ -138,6 +145,7 @@ def _refuse_mixed_labels(y: Any) -> None:
 
 @contextmanager
 def _as_input_error() -> Iterator[None]:
+    """Raise scikit-learn's and NumPy's complaints about the arrays as `InputError`."""
     try:
         yield
     except ValueError as error:

@@ -47,12 +47,14 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self, X: Floats, y: Labels, settings: Settings, precision: Precision, weights: Any
     ) -> Model:
         model = fit_classifier(X, y, settings, precision)
+        # A pair of classes is fitted to their rows alone. `_multipliers` finds them by the labels.
         self._labels = y.copy() if model.coding and model.coding.in_pairs else None
         if note := collapse_note(model, "RegularizedUniformClassifier"):
             warnings.warn(note, CollapseWarning, stacklevel=4)
         return model
 
     def _multipliers(self) -> Iterator[tuple[Rows, Floats]]:
+        """Each output's training rows and their multipliers. A pair has only its classes' rows."""
         if not self.__sklearn_is_fitted__() or self._labels is None:
             return super()._multipliers()
         pairs = zip(self.model_.targets(self._labels), self.model_.solutions, strict=True)
@@ -105,6 +107,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _LossClassifier(Classifier, LossMinimizer):
+    """The parameters that the uniform and the Manhattan classifier add to `LossMinimizer`."""
+
     multiclass: str = Settings.multiclass
     targets: Sequence[float] | None = None
 

@@ -1,4 +1,8 @@
-"""A picture of a regressor's errors, in the style of scikit-learn's displays."""
+"""A picture of a regressor's errors, in the style of scikit-learn's displays.
+
+The *support rows* of a max-norm fit are those with a nonzero Lagrange multiplier. They decide the
+fit, and each has the largest error, so they lie on the edges of the band `±loss`.
+"""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -18,13 +22,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _ON_THE_EDGE = 0.01
-"""As a share of the loss. Support rows further from the band's edge belong to other data."""
+"""How far from the band's edge a support row may lie, as a share of the loss. If one lies further,
+the rows shown are not the training rows, and none is marked."""
 _ROUNDING = 1e-12
-"""As a share of a target: an error this small is only rounding."""
+"""An error below this share of its target is only rounding."""
 _ON_THE_FIT = 1e-5
-"""As a share of the median error: a Manhattan fit passes through rows that are this close."""
+"""A Manhattan fit passes through a row whose error is below this share of the median error."""
 _GAP, _WIDE = 10, 0.02
-"""A step of the grid is a gap if it is this many times its neighbours, and this share of all."""
+"""A step of the grid is a gap if it is over `_GAP` times each neighbouring step, and over the share
+`_WIDE` of the whole axis."""
 
 
 @dataclass(eq=False, repr=False)
@@ -153,9 +159,8 @@ class ErrorBandDisplay:
         if len(errors) == len(solution.multipliers):
             support = solution.support
             heights = np.sign(solution.multipliers[support]) * display.errors[support]
-            if (
-                abs(heights - solution.loss) <= _ON_THE_EDGE * solution.loss + rounding.max()
-            ).all():
+            allowed = _ON_THE_EDGE * solution.loss + rounding.max()
+            if (abs(heights - solution.loss) <= allowed).all():
                 display.support = support
         return display.plot(ax, **line_options)
 
@@ -187,6 +192,8 @@ class ErrorBandDisplay:
         if on_grid and x.dtype.kind == "f":
             # No line crosses a gap in the grid, such as a filter's transition band.
             steps = np.diff(x)
+            # Entry i of steps[1:-1] is the step that ends at point i + 2. A NaN there breaks the
+            # line.
             gaps = 2 + np.flatnonzero(steps[1:-1] > _GAP * np.maximum(steps[:-2], steps[2:]))
             gaps = gaps[steps[gaps - 1] > _WIDE * np.ptp(x)]
             x, errors = np.insert(x, gaps, np.nan), np.insert(errors, gaps, np.nan)

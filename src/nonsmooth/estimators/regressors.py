@@ -38,7 +38,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, LossMinimizer):  # type: ignor
         return fit_regressor(X, y, settings, precision, weights, starts)
 
     def _refit(self, X: Any, y: Any, weights: Any, starts: Sequence[Network]) -> Self:
-        """`fit` from the weights `starts`, which have the right shape. `fit_function` uses it."""
+        """Fit from the networks `starts`, one for each output, in place of random starts.
+
+        `fit_function` uses this to go on after it has added points.
+        """
         return self._fit(X, y, weights, starts=starts)
 
     def predict(self, X: Any) -> Floats:

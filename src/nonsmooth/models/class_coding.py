@@ -3,6 +3,10 @@
 A classifier is a regression on two target values. `ClassCoding` says which rows and targets each
 output is fitted to. With an output for each pair of classes, `PairVote` counts the pairs that each
 class wins, and `PairScreen` finds most of their outcomes more quickly.
+
+An output has *collapsed* if its fit is no better than a constant, as when the model cannot separate
+its classes. What is left of it is rounding noise, which must not decide a prediction. `collapsed`
+holds a flag for each output.
 """
 
 from collections.abc import Iterator
@@ -20,20 +24,22 @@ NOISE = 1e-6
 """Outputs that differ by less than this share of the targets' gap tell no classes apart."""
 
 Outcomes = NDArray[np.bool_]
-"""Pairs × rows."""
+"""Pairs × rows: true where one side of the pair, its first or its second class, wins the row."""
 Rows = Ints | slice
 """The training rows of one output: their positions, or `ALL_ROWS`."""
 ALL_ROWS = slice(None)
 
 
 def on_rows(X: Floats, rows: Rows) -> Floats:
-    """Slicing a sparse matrix copies it, even if all rows are taken."""
+    """`X[rows]`, but `X` itself for all rows, since even a full slice copies a sparse matrix."""
     return X if rows is ALL_ROWS else X[rows]
 
 
 @dataclass(frozen=True, eq=False)
 class ClassCoding:
-    """One output for two classes, which is high for the second.
+    """Which rows, and which targets, each output of a classifier is fitted to.
+
+    Two classes get one output, which is high for the second.
 
     More classes get an output for each pair (0, 1), (0, 2), …, (1, 2), …, fitted to that pair's
     rows alone and high for its second class; or else one for each class against the rest.
@@ -42,12 +48,13 @@ class ClassCoding:
     classes: Labels
     """In sorted order."""
     shares: Floats
-    """Of the training rows."""
+    """The share of the training rows that each class has."""
     low: float
     """The target of the first class of a pair, or of "the rest"."""
     high: float
+    """The target of the second class of a pair, or of the one class against the rest."""
     in_pairs: bool = False
-    """Never for two classes."""
+    """Whether there is an output for each pair of classes. It is false if there are only two."""
 
     @classmethod
     def of(cls, labels: Labels, low: float, high: float, *, in_pairs: bool) -> "ClassCoding":
@@ -66,6 +73,7 @@ class ClassCoding:
 
     @property
     def gap(self) -> float:
+        """The distance between the two targets, which is the unit of an output."""
         return self.high - self.low
 
     @property
@@ -98,7 +106,9 @@ class ClassCoding:
             yield rows, np.where(codes[rows] == second, self.high, self.low)
 
     def margins(self, outputs: Floats, collapsed: tuple[bool, ...]) -> Floats:
-        """Rows × outputs, not in pairs; positive from half-way between the targets upward.
+        """Turn outputs into margins, rows × outputs, which are positive from `midpoint` upward.
+
+        The coding must not be `in_pairs`: for pairs, `PairVote.scores` does this job.
 
         A collapsed output holds only rounding noise. It gets a constant next to zero that grows
         with its class's share, so rows that no other output claims go to the most frequent class.
@@ -117,17 +127,20 @@ class ClassCoding:
         return float(np.nextafter(self.midpoint, -np.inf))
 
     def labels(self, margins: Floats) -> Labels:
-        """The class with the largest margin; of two, the second if its margin is positive."""
-        chosen = margins.argmax(axis=1) if margins.shape[1] > 1 else margins[:, 0] > 0
-        return self.classes[chosen.astype(np.intp)]
+        """Each row's class: that of its largest margin, or of two the second if it is positive."""
+        if margins.shape[1] > 1:
+            return self.classes[margins.argmax(axis=1)]
+        is_second = margins[:, 0] > 0
+        return self.classes[is_second.astype(np.intp)]
 
 
 class PairVote:
     """The vote among pairs of classes, for arrays of pairs × rows.
 
-    A class scores the pairs that it wins, and half a point for each collapsed one. To break ties it
-    also gets `m / (3 (|m| + 1))` for its summed margin `m`, as in scikit-learn's
-    `OneVsOneClassifier`. That is less than a third, and so cannot outweigh a pair.
+    A class scores a point for each pair that it wins. A collapsed pair is *drawn*, like a game:
+    each of its two classes gets half a point. To break ties, a class also gets `m / (3 (|m| + 1))`
+    for its summed margin `m`, as in scikit-learn's `OneVsOneClassifier`. That is less than a third
+    in size, and so cannot outweigh a pair.
     """
 
     def __init__(self, coding: ClassCoding, collapsed: tuple[bool, ...]) -> None:
@@ -135,10 +148,11 @@ class PairVote:
 
         self.coding, count, drawn = coding, len(coding.classes), np.array(collapsed)
         first, second = np.triu_indices(count, 1)
-        # Classes × pairs, with a 1 where the class is the first, or the second, of a pair that is
-        # not drawn. Their products with the pairs' outcomes sum these by class, and are quick on
-        # narrow integers.
+        # Sums are quickest on narrow integers. A class has under 2 · count half points, and the
+        # minus sign asks for a signed type.
         self._integers = np.min_scalar_type(-2 * count)
+        # Classes × pairs, with a 1 where the class is the first, or the second, of a pair that is
+        # not drawn. Their products with the pairs' outcomes sum these by class.
         decided = (~drawn).astype(self._integers)
         self._as_first, self._as_second = (
             csr_array((decided, (side, np.arange(len(side)))), shape=(count, len(side)))
@@ -152,7 +166,7 @@ class PairVote:
         self._leaning = by_class[:, None]
 
     def scores(self, outputs: Floats) -> Floats:
-        """Rows × classes."""
+        """Each class's points with its tie-break, as rows × classes. The highest wins."""
         above = outputs - self.coding.midpoint
         summed = (self._as_second @ above - self._as_first @ above) / self.coding.gap
         summed += self._leaning
@@ -163,19 +177,23 @@ class PairVote:
     def clear_winners(self, first_wins: Outcomes, second_wins: Outcomes) -> Ints:
         """For each row the class that leads by a whole pair, or −1 if none is sure to.
 
-        Where neither class of a pair is marked as its winner, either may be.
+        Where neither class of a pair is marked as its winner, either may be. A lead of a whole pair
+        is one that the tie-break of `scores` cannot undo.
         """
         count = len(self.coding.classes)
-        # In half points: what each class has at least, from its wins, and at most, from its losses.
+        # In half points: what each class has at least, from its sure wins, and at most, if it wins
+        # all of its count − 1 pairs but the sure losses (counted with the two sides exchanged).
         least = 2 * self._count(first_wins, second_wins) + self._draws
         most = 2 * (count - 1 - self._count(second_wins, first_wins)) - self._draws
+        # A class within one half point of the leader could still win by the tie-break.
         contending = most >= least.max(axis=0) - 1
         alone = contending.sum(axis=0, dtype=self._integers) == 1
         classes = np.arange(count, dtype=self._integers)[:, None]
+        # Where one class alone contends, this product is 0 but for that class's index.
         return np.where(alone, (contending * classes).max(axis=0), -1)
 
     def _count(self, for_first: Outcomes, for_second: Outcomes) -> Ints:
-        """Classes × rows: how many of a class's pairs are marked for its side."""
+        """For each class and row, count the class's pairs that are marked for its side."""
         first, second = for_first.view(np.int8), for_second.view(np.int8)
         return np.asarray(self._as_first @ first + self._as_second @ second)
 
@@ -186,28 +204,32 @@ class PairScreen:
     A pair's second class wins where `z = w·x + b − σ⁻¹(midpoint)` is positive, for a rising `σ`.
     With `d` features and the unit roundoff `u`, the computed `z` is off by at most about
     `(d + 3) u (|w|·|x| + |b − σ⁻¹(midpoint)|)` (Higham, Accuracy and Stability of Numerical
-    Algorithms, section 3.1). An outcome is sure if `z` is further than that from 0. Rows that the
-    sure outcomes do not decide are computed again in double precision, so no prediction changes.
+    Algorithms, section 3.1). An outcome is sure if `z` is further than that from 0.
+
+    `Model.predict` hands the sure outcomes to `PairVote.clear_winners`, and computes any row that
+    they leave undecided again in double precision. So no prediction changes.
     """
 
     def __init__(self, layer: Layer, midpoint: float, collapsed: tuple[bool, ...]) -> None:
         single = np.finfo(np.float32)
         cut = layer.activation.inverse(np.array([midpoint])).item()
         weights, biases = layer.weights, layer.biases - cut
-        # With every pair scaled alike, one bound on the error serves them all.
+        # With every pair scaled alike, one bound on the error serves them all. `orientation` is −1
+        # for a falling activation and else 1, so that a positive z always favours the second class.
         largest = np.max([weights.max(axis=1), -weights.min(axis=1), np.abs(biases)], axis=0)
         scale = layer.activation.orientation * np.maximum(largest, single.tiny)
         table = self._table = np.empty((len(biases), weights.shape[1] + 1), dtype=np.float32)
         np.divide(weights, scale[:, None], out=table[:, :-1], casting="same_kind")
         table[:, -1] = biases / scale
         table[list(collapsed)] = 0  # They do not vote, and must not widen the bound.
-        # `tiny` covers the weights and the inputs that underflow.
+        # Each column's largest |weight| in any pair. `tiny` covers weights and inputs that
+        # underflow.
         self._sizes = np.maximum(table.max(axis=0), -table.min(axis=0)) + single.tiny
         self._sizes[-1] += single.tiny * len(self._sizes)
         self._rounding = (len(self._sizes) + 3) * single.eps / 2
 
     def outcomes(self, X: Floats) -> tuple[Outcomes, Outcomes]:
-        """Where the first class surely wins, and where the second does."""
+        """Mark, as pairs × rows, where the first class surely wins, and where the second does."""
         inputs = np.ones((len(X), X.shape[1] + 1), dtype=np.float32)
         # A row that overflows, or is not finite, fails both comparisons.
         with np.errstate(all="ignore"):

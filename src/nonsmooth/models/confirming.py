@@ -22,18 +22,21 @@ LARGEST_CHECKED = 1000
 
 
 def confirmed(solution: Solution, problem: Problem, tol: float | None) -> Solution:
-    """A fit that the check can still improve has stalled, whatever the trainer says."""
+    """Return `solution` with the check's multipliers, and "stalled" if the check can improve it.
+
+    A fit that is too large to check counts as converged only if its loss is about zero.
+    """
     unchecked = replace(solution, multipliers=np.zeros(len(problem.y)))
     if solution.status == "time_limit":
         return unchecked
     # The loss that counts as zero, in the data's units.
-    asked = (tol or DEFAULT_TOL) * standard_deviation(problem.y) * unit_loss(problem)
+    zero = (tol or DEFAULT_TOL) * standard_deviation(problem.y) * unit_loss(problem)
     size = min(len(solution.network.parameters), len(problem.y))
-    if size > LARGEST_CHECKED and solution.loss > asked:
+    if size > LARGEST_CHECKED and solution.loss > zero:
         return replace(unchecked, status="stalled") if solution.status == "converged" else unchecked
     problem = replace(problem, weight_decay=solution.settings.get("weight_decay", 0.0))
     verdict = check_network(solution.network, problem)
-    material = max(MATERIAL_GAIN * (verdict.loss + verdict.penalty), asked)
+    material = max(MATERIAL_GAIN * (verdict.loss + verdict.penalty), zero)
     stalled = solution.status == "converged" and verdict.gain > material
     status = "stalled" if stalled else solution.status
     return replace(solution, multipliers=verdict.multipliers, status=status)

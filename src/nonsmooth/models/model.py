@@ -1,6 +1,8 @@
 """A fitted regressor or classifier: its weights, and what they predict for new rows.
 
 The estimators, the command line and the pipeline all hold their fits as a `Model`.
+A model has one *output* for each column of a regression's targets. A classifier of three or more
+classes has one for each pair of classes, which then vote, or one for each class.
 """
 
 from collections import Counter
@@ -85,7 +87,7 @@ class Model:
 
     @property
     def n_outputs(self) -> int:
-        """The columns of `y`; for a classifier 1, its pairs or its classes."""
+        """The number of outputs: the columns of `y`, or a classifier's pairs or classes."""
         return sum(len(solution.network.layers[-1].biases) for solution in self.solutions)
 
     @property
@@ -110,6 +112,7 @@ class Model:
         return next((s.status for s in self.solutions if s.status != "converged"), "converged")
 
     def _over_outputs(self, values: list[float]) -> float:
+        """Combine the outputs' losses, or their bounds, into one."""
         return KINDS[self.kind].loss.over_outputs(values)
 
     def targets(self, y: Labels) -> Iterator[tuple[Rows, Floats]]:
@@ -132,7 +135,7 @@ class Model:
     def optimality_problems(
         self, X: Any, y: Any, weights: Any = None, constraints: Any = None
     ) -> Iterator[tuple[Network, Problem]]:
-        """For `check_optimality`: as `problems`, from rows as users give them."""
+        """Check rows as users give them, and return their `problems`, for `check_optimality`."""
         if not KINDS[self.kind].checkable:
             raise InputError(
                 f"The optimality conditions do not apply to a model of kind {self.kind}, which "
@@ -175,7 +178,7 @@ class Model:
             yield solution.network, replace(problem, weight_decay=decay, stopping_gap=gap)
 
     def require_weights(self, weights: Any) -> None:
-        """Without its weights, a weighted fit would be judged against another problem."""
+        """Refuse to go on without the rows' weights if the fit had some: it solved that problem."""
         if weights is None and (name := WEIGHT_NAMES.get(self.kind)) in self.withheld:
             raise InputError(
                 f"This model was fitted with {name}, which it does not keep. Pass it here too, "
@@ -268,6 +271,7 @@ class Model:
         if self.coding is None:
             return self.outputs(X)
         X = self._rows(X)
+        # Pairs vote first in single precision, and only the rows left in doubt in double.
         if (winners := self._screened_winners(X)) is None:
             return self.coding.labels(self.margins(X))
         if len(unsure := np.flatnonzero(winners < 0)):
@@ -277,19 +281,25 @@ class Model:
         return self.coding.classes[winners]
 
     def _screened_winners(self, X: Floats) -> Ints | None:
-        """The classes that single precision decides, and −1 elsewhere; None if it is of no use."""
+        """Each row's class index where single precision decides it, and −1 elsewhere.
+
+        None means that this shortcut does not apply, or does not pay.
+        """
         if not (self._in_pairs and isinstance(X, np.ndarray) and len(X) and self._screen):
             return None
         winners = []
         for rows in self._blocks(X):
             winners.append(self._vote.clear_winners(*self._screen.outcomes(X[rows])))
-            # Where large weights cancel, most rows would be computed twice.
-            if not rows.start and np.mean(winners[0] < 0) > 1 / 2:
+            # Where large weights cancel, most rows would be computed twice. The first block tells.
+            if rows.start == 0 and np.mean(winners[0] < 0) > 1 / 2:
                 return None
         return np.concatenate(winners)
 
     def in_order(self, X: Any) -> Any:
-        """Of a data frame, the columns that the model was fitted to, in their order at the fit."""
+        """Select a data frame's columns by the names and in the order of the fit.
+
+        Anything else is returned as it is.
+        """
         given, names = column_names(X), self.inputs.get("feature_names")
         if given is None or given == names:
             return X
@@ -317,7 +327,7 @@ class Model:
         return X[[label_of[name] for name in names]]
 
     def _rows(self, X: Any) -> Floats:
-        """Rows × features, as doubles. The first product will show if they are not finite."""
+        """Convert `X` to rows × features of doubles. Dense ones may still hold NaN."""
         rows = finite(X, "X") if hasattr(X, "tocsr") else _doubles(self.in_order(X), "X")
         if rows.ndim != 2 or rows.shape[1] != self.n_features:
             raise InputError(
@@ -354,12 +364,12 @@ class Model:
         return None if layer is None else PairScreen(layer, self.coding.midpoint, self.collapsed)
 
     def _blocks(self, X: Floats) -> list[slice]:
-        """Runs of rows. There may be 500,000 pairs, too many to hold for all rows at once."""
+        """Divide the rows into blocks. With up to 500,000 pairs, all at once would fill memory."""
         size = max(_OUTPUTS_AT_ONCE // len(self.solutions), _FEWEST_ROWS_AT_ONCE)
         return [slice(start, start + size) for start in range(0, max(X.shape[0], 1), size)]
 
     def _pair_outputs(self, X: Floats, rows: slice) -> Floats:
-        """Pairs × rows."""
+        """The output of each pair of classes for a block of rows, as pairs × rows."""
         if (layer := self._only_layer) is None:
             return self.outputs(X[rows]).T
         z = layer.weights @ X[rows].T
@@ -368,20 +378,20 @@ class Model:
 
 
 def column_names(X: Any) -> list[str] | None:
-    """Those of a data frame, as text; None for anything else."""
+    """A data frame's column names, as text; None for anything but a data frame."""
     if _is_arrow(X):
         return list(X.column_names)
     return [str(label) for label in X.columns] if hasattr(X, "columns") else None
 
 
 def _is_arrow(X: Any) -> bool:
-    """An Arrow table's `columns` are its values, where pandas and Polars give the names."""
+    """Whether `X` is an Arrow table, whose `columns` are the values and not the names."""
     return hasattr(type(X), "column_names")
 
 
 def _doubles(values: Any, name: str) -> Floats:
     try:
-        if (array := np.asarray(values)).dtype.kind in "cmM":
+        if (array := np.asarray(values)).dtype.kind in "cmM":  # Complex, durations or dates.
             raise TypeError(f"its type is {array.dtype}")
         return array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
@@ -389,9 +399,9 @@ def _doubles(values: Any, name: str) -> Floats:
 
 
 def _preactivations(layer: Layer, X: Floats) -> Floats:
-    """Rows × units of a first layer, for rows that must be finite.
+    """Compute a first layer's `W x + b`, as rows × units, and refuse rows that are not finite.
 
-    A NaN or an infinity shows in every unit's sum, so one unit's spares a pass over `X`.
+    A NaN or an infinity shows in every unit's sum, so a look at one unit spares a pass over `X`.
     """
     with np.errstate(invalid="ignore"):
         z = X @ layer.weights.T

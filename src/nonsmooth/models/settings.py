@@ -1,7 +1,8 @@
 """The one definition of each model setting: its type, range, default and help.
 
 The estimators' checks, the config's schema and the command line's options follow from
-`Settings`. `solvers/table.py` says which solvers heed each one.
+`Settings`. A solver *heeds* a setting if it takes it into account; `solvers/table.py` lists those
+of each. A setting that the chosen solver would ignore is refused.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -22,18 +23,19 @@ from nonsmooth.errors import InputError
 from nonsmooth.solvers.table import KINDS, TIE_BREAKS, Solver
 
 COARSEST_CLASS_TOLERANCE = 0.1
-"""As a share of the gap between the class targets: a fit with more slack tells little."""
+"""A classifier's largest `tolerance`, as a share of the gap between its two targets. A fit with
+more slack tells little."""
 NARROWEST_GAP = 1e-6
-"""Between class targets, as a share of their size: closer ones leave a fit too few digits."""
+"""The least gap between class targets, as a share of their size. Less leaves too few digits."""
 RUN_SETTINGS = ("seed", "progress")
-"""They belong to a run, not to a model: every solver accepts them."""
+"""Settings of a run, not of a model. Every solver accepts them."""
 MANHATTAN_SETTINGS = ("quantile", "alpha")
 REGRESSION_SETTINGS = ("fit_intercept", "quantile", "alpha", "bounds", "constraints")
-"""Only regressors take them. Their defaults hold for any model, and so are never refused."""
+"""Settings that only regressors take. Their defaults hold for any model, and are never refused."""
 CLASSIFIER_SETTINGS = ("multiclass", "targets")
 
 MOST_UNITS, MOST_LAYERS = 1000, 20
-"""In a layer, and in a network: far more than the solvers' dense Newton steps can train."""
+"""The most units in a layer, and layers in a network: more than dense Newton steps can train."""
 
 _POSITIVE = number(gt=0, le=1e300)
 _TARGET: Any = number(ge=-1e6, le=1e6)
@@ -145,9 +147,11 @@ class Settings:
 
     @property
     def chosen_hidden_units(self) -> int | tuple[int, ...]:
+        """`hidden_units`, or else the default of this kind of model."""
         return KINDS[self.kind].hidden_units if self.hidden_units is None else self.hidden_units
 
     def chosen_activation(self, *, classifier: bool) -> Activation:
+        """`activation` with its `slope`, or else the default for this model and task."""
         usual = KINDS[self.kind].class_activation if classifier else "identity"
         chosen = get_activation(self.activation or ("tanh" if self.chosen_hidden_units else usual))
         return leaky_relu(self.slope) if self.slope and chosen.slope else chosen
@@ -181,7 +185,8 @@ class Settings:
     ) -> Problem:
         """The problem of one output, for the solver and for the optimality check alike."""
         if classifier:
-            # Classes can be told apart by a text file's rounding noise, but only in training.
+            # Allow for the rounding of a text file. Its noise can separate the training rows'
+            # classes, but never those of new rows.
             precision = replace(precision, printed=True)
         loss, width = KINDS[self.kind].loss, X.shape[1]
         if self.quantile != Settings.quantile:
@@ -202,7 +207,7 @@ class Settings:
         )
 
     def unsupported(self, *, classifier: bool) -> str:
-        """The end of a sentence about something that this model's solver cannot take."""
+        """The words "cannot be combined with …", naming the setting that chose this solver."""
         solver = self.solver(classifier=classifier)
         cause = solver.title
         if self.chosen_hidden_units:
@@ -224,7 +229,11 @@ DEFINITIONS = definitions(Settings)
 
 @lru_cache
 def _best_solver(kind: str, hidden: bool, linear: bool, tie_break: str) -> Solver:
-    """The first that supports the hidden layers, then the activation, then the tie-break."""
+    """Pick the first solver that supports all three needs, or else the most important of them.
+
+    Tuples compare in order, so hidden layers count before the activation, and that before the
+    tie-break.
+    """
     return max(
         KINDS[kind].solvers,
         key=lambda solver: (
@@ -241,9 +250,10 @@ def settings_schema() -> dict[str, dict[str, Any]]:
 
 
 def checked_value(name: str, value: Any, spelled: str) -> Any:
-    """One setting's value, of the right type and range. Errors call the setting `spelled`.
+    """Check one setting's type and range, and return its value. Errors call it `spelled`.
 
-    Bounds and constraints may be large arrays. They stay as given, and meet the columns at the fit.
+    Bounds and constraints may be large arrays, and are returned as given. Their length is checked
+    at the fit, when the number of columns is known.
     """
     if name == "bounds" and isinstance(value, list):
         read_bounds(value, None, spelled)
@@ -262,7 +272,7 @@ def checked_settings(
     classifier: bool,
     spell: Callable[[str], str] = str,
 ) -> Settings:
-    """The settings that a user gave, each of which takes effect or is refused.
+    """Build `Settings` from those that a user gave, and refuse any that would have no effect.
 
     `spell` names a setting as that user's interface does.
     """
@@ -326,6 +336,6 @@ def _fault_of_targets(settings: Settings) -> str:
     # ReLU attains the end of its range. Sigmoid only nears it, so that no weights are optimal;
     # the toolbox baseline aims there all the same, and stops early.
     ends_allowed = solver.own_class_targets or not output.strictly_monotone
-    if bottom <= low < high <= top if ends_allowed else bottom < low < high < top:
+    if bottom < low < high < top or (ends_allowed and bottom <= low < high <= top):
         return ""
     return f"a {output.name} output cannot reach both. Choose them between {bottom:g} and {top:g}"

@@ -35,12 +35,14 @@ VERSION = 3
 
 
 class _Heading(msgspec.Struct):
+    """The two fields that every version has, which are read first to choose the reader."""
+
     format: str
     version: int
 
 
 class _Record(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
-    """A field that is added later needs a default, which keeps older checksums right."""
+    """A part of the file. A field added later needs a default, to keep older checksums right."""
 
 
 class _Layer(_Record):
@@ -49,7 +51,7 @@ class _Layer(_Record):
     """Units × inputs, row by row, as little-endian doubles. JSON holds them in base64."""
     biases: list[float]
     slope: float | None = None
-    """Of a Leaky ReLU, unless it is the default."""
+    """A Leaky ReLU's slope left of zero, unless it is the default."""
 
 
 class _Fit(_Record):
@@ -61,7 +63,7 @@ class _Fit(_Record):
     rank: int | None
     n_dropped: int = 0
     chosen: dict[str, float] = msgspec.field(default_factory=dict)
-    """What the solver chose for itself."""
+    """The settings that the solver chose for itself, such as the weight decay."""
 
 
 class _Classes(_Record):
@@ -70,7 +72,7 @@ class _Classes(_Record):
     targets: tuple[float, float]
     in_pairs: bool
     collapsed: list[int]
-    """Positions among the outputs."""
+    """The positions of the outputs that are no better than a constant."""
 
 
 class _File(_Record):
@@ -82,9 +84,10 @@ class _File(_Record):
     classes: _Classes | None
     fits: list[_Fit]
     withheld: list[str] = msgspec.field(default_factory=list)
+    """The names of what the fit used and the file leaves out, such as the rows' weights."""
 
     def checksum(self) -> str:
-        """Of the values, not of their text, so that the file may be laid out anew."""
+        """Hash the values, not their text, so that the JSON may be indented or ordered anew."""
         values = msgspec.structs.replace(self, sha256="")
         return hashlib.sha256(msgspec.msgpack.encode(values, order="sorted")).hexdigest()
 
@@ -222,13 +225,20 @@ def _stored_settings(model: Model) -> dict[str, Any]:
 
 
 def _withheld(model: Model) -> list[str]:
-    """Constraints are often made from the training rows, and predictions need none of them."""
+    """The names of what the fit used and the file leaves out.
+
+    Constraints are among them: they are often made from training rows, and predictions need none.
+    """
+    names = list(model.withheld)
     given = model.settings.constraints
-    constrained = given is not None and not (isinstance(given, list | tuple) and not given)
-    return list(dict.fromkeys([*model.withheld, *(["constraints"] if constrained else [])]))
+    is_empty_list = isinstance(given, list | tuple) and not given
+    if given is not None and not is_empty_list:
+        names.append("constraints")
+    return list(dict.fromkeys(names))
 
 
 def _stored_name(activation: Activation) -> str:
+    """The name that loading will turn back into this activation; only built-in ones have one."""
     if activation.slope is not None:
         return "leaky_relu"
     known = ACTIVATIONS.get(activation.name)
@@ -349,7 +359,7 @@ class _Columns1(msgspec.Struct):
 
 
 class _NamedInputs1(msgspec.Struct, forbid_unknown_fields=True):
-    """Of a model that was fitted to arrays."""
+    """What format 1 says of the inputs of a model that was fitted to arrays, not to a file."""
 
     feature_names: list[str] | None = None
     function: str | None = None
@@ -372,7 +382,7 @@ class _File1(msgspec.Struct):
 
 
 def _model_1(content: bytes) -> Model:
-    """Raises a `ValueError` that says what is wrong."""
+    """Read a file of format 1, or raise a `ValueError` that says what is wrong with it."""
     file = msgspec.json.decode(content, type=_File1)
     solutions = tuple(_solution_1(solution) for solution in file.solutions)
     shapes = {solution.network.weights.shape for solution in solutions}
@@ -431,6 +441,7 @@ def _coding_1(stored: _Coding1, n_outputs: int) -> ClassCoding:
 
 
 def _check_inputs_1(inputs: dict[str, Any], n_features: int) -> None:
+    """Check that the stored description of the columns agrees with itself and the weights."""
     if inputs.keys().isdisjoint(("columns", "missing", "length")):
         names = msgspec.convert(inputs, _NamedInputs1).feature_names
         _require(names is None or len(names) == n_features, "its column names and weights")

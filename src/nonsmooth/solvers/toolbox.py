@@ -25,9 +25,11 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution, Status
 
 HELD_OUT_PERCENT = 15
-"""Of the rows for validation, and again as many that the toolbox keeps for its own test."""
+"""The percentage of the rows that is kept for validation. As many again are kept for the toolbox's
+own test."""
 PATIENCE = 6
-"""Training stops once the validation error has been above its least this often since it fell."""
+"""Training stops after this many steps with a validation error above the least so far, counted
+since that least was reached."""
 NGUYEN_WIDROW_FACTOR = 1.4
 """A unit's weights have this length times `units^(1/inputs)`, so that steep parts overlap."""
 DIFFERENCE_STEP = 5e-5
@@ -46,7 +48,7 @@ HiddenUnits = int | Sequence[int]
 
 
 def class_targets(activation: Activation, hidden_units: HiddenUnits) -> tuple[float, float]:
-    """The ends of the output's range, if it has them."""
+    """The two values that classes are fitted to: the ends of the output's range, if it has any."""
     output = output_activation(activation, hidden_units, classifier=True)
     return output.range if np.isfinite(output.range).all() else output.class_targets
 
@@ -67,7 +69,7 @@ def solve(
     """
     X, y = problem.X, problem.y.reshape(len(problem.y), -1)
     rng = np.random.default_rng(seed)
-    held_out = (HELD_OUT_PERCENT * len(y) + 50) // 100
+    held_out = (HELD_OUT_PERCENT * len(y) + 50) // 100  # Rounded to the nearest row.
     used = rng.permutation(len(y))[: len(y) - held_out]
 
     output = output_activation(problem.activation, hidden_units, classifier)
@@ -86,9 +88,11 @@ def solve(
     y_centre, y_radius = _centre_and_radius(y) if output.is_identity else (np.zeros(1), np.ones(1))
     targets = (y[used] - y_centre) / np.where(y_radius > 0, y_radius, 1.0)
 
+    # With at least twice as many features as rows, it is cheaper to work in the rows' span.
     train = _train_in_row_space if 2 * len(used) <= X.shape[1] else _train
     trained, status, n_iter = train(start, scaled, targets, held_out, max_iter)
 
+    # Take the scaling of inputs and targets into the weights, so that the network takes raw rows.
     layers = list(trained.layers)
     weights = layers[0].weights * gain
     layers[0] = replace(layers[0], weights=weights, biases=layers[0].biases - weights @ centre)
@@ -119,6 +123,7 @@ def output_activation(
 
 
 def _centre_and_radius(columns: Floats) -> tuple[Floats, Floats]:
+    """Each column's midrange and half range. Halving first keeps them from overflowing."""
     low, high = columns.min(axis=0) / 2, columns.max(axis=0) / 2
     return low + high, high - low
 
@@ -126,7 +131,10 @@ def _centre_and_radius(columns: Floats) -> tuple[Floats, Floats]:
 def _train(
     start: Network, X: Floats, y: Floats, held_out: int, max_iter: int, restart_every: int = 0
 ) -> tuple[Network, Status, int]:
-    """The weights with the least error on the last `held_out` rows, descending on the others."""
+    """Descend on all but the last `held_out` rows, and return the weights that fit those best.
+
+    The conjugate directions restart after `restart_every` steps; 0 means the number of weights.
+    """
     descent = slice(len(y) - held_out)
     validation = slice(-held_out, None)  # All rows, if they are too few to hold any out.
 
@@ -157,7 +165,7 @@ def _train(
 def _train_in_row_space(
     start: Network, X: Floats, y: Floats, held_out: int, max_iter: int
 ) -> tuple[Network, Status, int]:
-    """The same iterates as `_train`, with as many inputs as rows.
+    """Take the same steps as `_train`, in coordinates that need no more inputs than rows.
 
     Every step of the first layer's weights is a combination of rows. With `X Xᵀ = L Lᵀ`, the rows
     of `L` are those of `X` in the orthonormal basis `Q = L⁻¹ X`, in which lengths are the same.
@@ -168,7 +176,7 @@ def _train_in_row_space(
     coordinates = np.tril(factor[:, :rank])
     triangle, independent = coordinates[:rank], pivots[:rank] - 1
     first, *others = start.layers
-    # C = W Qᵀ
+    # The first layer's weights W in that basis: C = W Qᵀ.
     before = solve_triangular(triangle, (X @ first.weights.T)[independent], lower=True).T
     trained, status, n_iter = _train(
         Network.of_layers([replace(first, weights=before), *others]),
@@ -178,7 +186,7 @@ def _train_in_row_space(
         max_iter,
         restart_every=len(start.parameters),
     )
-    # W′ = W + (C′ − C) Q
+    # Training changed C to C′, and nothing outside the rows' span: W′ = W + (C′ − C) Q.
     mix = np.zeros((len(X), len(before)))
     mix[independent] = solve_triangular(triangle, (trained.weights - before).T, "T", lower=True)
     first = replace(trained.layers[0], weights=first.weights + mix.T @ X)
@@ -188,6 +196,7 @@ def _train_in_row_space(
 def _error_and_gradient(
     layout: Network, X: Floats, y: Floats, parameters: Floats
 ) -> tuple[float, Floats]:
+    """The mean squared error and its gradient, for the network `layout` with these parameters."""
     network = layout.with_parameters(parameters)
     z = network.preactivations(X)
     residuals = network.forward(z)[1][-1] - y
@@ -197,9 +206,11 @@ def _error_and_gradient(
 def scaled_conjugate_gradients(
     objective: Objective, point: Floats, restart_every: int
 ) -> Iterator[Floats]:
-    """The point after each iteration, until the gradient vanishes. A refused step repeats it.
+    """Yield the point after each iteration of Møller's method, until the gradient vanishes.
 
-    In place of a line search, each step minimises a damped quadratic model along its direction.
+    In place of a line search, each step minimises a damped quadratic model along its direction. A
+    refused step yields the same point again. In the comments, `E` is the objective, `H` its
+    Hessian, `w` the point, `p` the direction and `λ` the damping.
     """
     value, gradient = objective(point)
     direction, damping, curvature, iteration = -gradient, FIRST_DAMPING, None, 0

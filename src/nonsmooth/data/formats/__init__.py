@@ -1,4 +1,4 @@
-"""One reader a file format. Each gives a `Sheet`."""
+"""A reader for each file format. Each gives a `Sheet`, so that later steps know no format."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -29,6 +29,7 @@ def open_sheet(path: str | Path, settings: Reading, names: Collection[str]) -> S
         case _:
             sheet = open_delimited(file.without_footer(settings.skip_footer), settings, names)
     if missing := MissingValues.of(settings.missing_values, settings.decimal):
+        # In the sample, from which roles are guessed, the user's own missing values become "?".
         sample = [tuple("?" if c in missing else c for c in cells) for cells in sheet.sample]
         return replace(sheet, sample=sample)
     return sheet

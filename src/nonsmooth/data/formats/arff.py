@@ -45,6 +45,7 @@ def open_arff(file: DataFile) -> Sheet:
         rows: dict[int, list[str]] = {}
         weighted = False
         for number, tokens in chain(first_row, lines):
+            # A row may end with its weight in braces, such as {2}.
             if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
                 tokens, weighted = tokens[:-3], True
             limits.check_shape(path, len(rows), len(attributes))
@@ -88,7 +89,7 @@ def open_arff(file: DataFile) -> Sheet:
         usual_target=last if attributes[last].numeric else None,
         decimal=".",
         nominal={p: each.values for p, each in enumerate(attributes) if each.values},
-        notes=[f"{path}: the weights in braces after its rows are not used."] * weighted,
+        notes=[f"{path}: the weights in braces after its rows are not used."] if weighted else [],
     )
 
 
@@ -108,7 +109,7 @@ def _unquoted(token: str) -> str:
 
 
 def _header(path: Path, lines: _Lines) -> tuple[list[_Attribute], list[tuple[int, list[str]]]]:
-    """The attributes, and the row that may stand on the line of `@data`."""
+    """Read the lines up to `@data`. Return the attributes, and any row on that line itself."""
     attributes = []
     for number, (keyword, *rest) in lines:
         match keyword.lower(), rest:
@@ -139,7 +140,10 @@ def _header(path: Path, lines: _Lines) -> tuple[list[_Attribute], list[tuple[int
 
 
 def _dense(place: str, tokens: list[str], attributes: list[_Attribute]) -> list[str]:
-    """A token for each attribute. A sparse row omits zeros, and the first of nominal values."""
+    """Return a row's token for each attribute. Errors call the row `place`.
+
+    A sparse row, `{index value, ...}`, omits each zero, and each nominal attribute's first value.
+    """
     if tokens[0] != "{":
         if len(tokens) == len(attributes):
             return tokens

@@ -26,10 +26,12 @@ from nonsmooth.errors import InputError
 
 _UCR_FILE = re.compile(r".+_(TRAIN|TEST)(?i:\.tsv|\.txt)?")
 _FORMAT_OF_TAG = {"@relation": "arff", "@problemname": "ts"}
-# Wide files are judged by fewer rows, but by enough to get past a title and a header.
 _SAMPLE_CHARACTERS, _FEWEST_LONG_LINES = 100_000, 4
+"""A wide file's sample ends after this many characters, once it also has this many long lines:
+enough to get past a title and a header."""
 _NARROW = 200
-"""Columns. A list of gaps for each costs pandas about 70 µs a column."""
+"""The most columns for which pandas is at once given a list of missing values for each. Such lists
+cost it about 70 µs a column."""
 # Unless asked, pandas before 3.1 misses a number's last bits, and silently shortens a long row
 # that starts one of its blocks.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
@@ -48,22 +50,26 @@ def open_delimited(file: DataFile, settings: Reading, names: Collection[str]) ->
     head = [[tidy(cell) for cell in row] for row in parser.rows(lines)]
     width = max(map(len, head), default=0)
     limits.check_shape(path, len(head), width)
-    # Among bare commas, a cell more than the header has is likelier a decimal comma.
+    # R's header is one cell short, as it names no row names. But in a file of unquoted cells and
+    # commas, a cell more than the header has is more likely to come from a decimal comma.
     row_names = separator != "," or any(line.startswith('"') for line in lines[:2])
     layout = find_layout(path, head, settings, names, row_names=row_names)
 
-    # Semicolons come from places where 1.234 is a whole number.
+    # The marks that may group thousands. Semicolons come from places where 1.234 is a whole number.
     doubtful_marks = ",." if separator == ";" else ","
 
-    # pandas then parses such a column itself. Numbers that stand for a gap are found later.
+    # With the user's words for a missing value, pandas can parse such a column itself. Numbers that
+    # stand for one, such as -9999, are found later.
     missing = MISSING | MissingValues.of(settings.missing_values).words
 
     def read(as_text: Collection[int], decimal: str | None) -> pd.DataFrame:
-        # While both marks are in doubt, one that no number has keeps such cells as text.
+        # While both marks are in doubt, pandas is given one that no number has, the bell character.
+        # Cells with a mark then stay text, to be looked at later.
         decimal = decimal or ("\a" if "." in doubtful_marks else ".")
         positions = {layout.columns[position] for position in as_text}
-        # Text keeps an NA, which takes a list of gaps for each column. Those slow pandas down on
-        # wide tables, which are therefore read without them first, and again only at need.
+        # In a column of text NA may be a category, so pandas needs each column's own list of
+        # missing values. That slows it down on wide tables. These are first read with one list, and
+        # read again only if it made a cell of text missing.
         columns = width
         if len(positions) <= 1 or width > _NARROW or layout.names is None:
             frame = parser.frame(layout.start, width, positions, decimal, missing)
@@ -108,7 +114,10 @@ class _Parser:
     def frame(
         self, start: int, width: int, as_text: set[int], decimal: str, missing: object
     ) -> pd.DataFrame:
-        """The rows from row `start` on, counted from 0."""
+        """Parse the file with pandas, from row `start` (counted from 0) on.
+
+        `missing` is pandas' `na_values`: the texts of a missing value, for all columns or each.
+        """
         with self.file.text() as text, warnings.catch_warnings():
             # Columns of mixed types are converted, or refused, cell by cell afterwards.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -157,7 +166,7 @@ class _Parser:
 
 
 def _first_lines(path: Path, file: TextIO, skip: int) -> Iterator[str]:
-    """The sample of lines after `skip`. A file that is no text table is refused here."""
+    """Yield the sample: the first lines after `skip`. Refuse a file that is not a text table."""
     lines = iter(lambda: file.readline(limits.MAX_LINE_CHARACTERS), "")
     filled = long = characters = 0
     for number, line in enumerate(islice(lines, skip, None), skip + 1):
@@ -170,8 +179,11 @@ def _first_lines(path: Path, file: TextIO, skip: int) -> Iterator[str]:
         if other := _FORMAT_OF_TAG.get("".join(line[:20].lower().split()[:1])):
             raise InputError(f"{path}: row {number} starts a .{other} file. Set `format: {other}`.")
         yield line.removeprefix("\ufeff")
-        filled += bool(line.strip(" \t\n,;")) and not line.startswith(("# ", "% ", "#\n", "%\n"))
-        long += len(line) > 1000
+        is_comment = line.startswith(("# ", "% ", "#\n", "%\n"))
+        if line.strip(" \t\n,;") and not is_comment:
+            filled += 1
+        if len(line) > 1000:
+            long += 1
         characters += len(line)
         if filled >= SAMPLE_ROWS or (
             characters > _SAMPLE_CHARACTERS and long >= _FEWEST_LONG_LINES
@@ -203,6 +215,8 @@ def _best_separator(lines: list[str]) -> tuple[str, int]:
         with suppress(csv.Error):
             rows = [row[:50] for row in _split(lines, separator) if len(row) > 1]
             count = sum(is_number(cell) for row in rows for cell in row)
+            # Spaces win only if nothing else splits the lines, or if they alone yield numbers, and
+            # mostly numbers.
             few = 2 * count <= sum(map(len, rows))
             if separator == " " and numbers and (few or any(numbers.values())):
                 break

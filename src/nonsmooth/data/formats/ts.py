@@ -1,4 +1,7 @@
-"""The `.ts` format of time series. sktime's and aeon's readers turn its labels to lower case."""
+"""The `.ts` format of time series, as sktime and aeon write it.
+
+Their own readers are not used, since they turn the labels to lower case.
+"""
 
 import numpy as np
 import pandas as pd
@@ -15,6 +18,7 @@ def open_ts(file: DataFile, settings: Reading) -> Sheet:
     """Open a `.ts` file: lines of tags, then `@data`, then a line `1.5,2,...:label` a series."""
     path, missing = file.path, MissingValues.of(settings.missing_values).words
     with file.text() as text:
+        # This leaves out comments, and empty lines too: "" is in every string.
         lines = (
             (n, line.strip()) for n, line in enumerate(text, 1) if line.strip()[:1] not in "#%"
         )
@@ -51,6 +55,7 @@ def open_ts(file: DataFile, settings: Reading) -> Sheet:
         path,
         names=None,
         sample=[()] * frame.shape[1],
+        # The values are parsed already, so there is no sample and nothing left to choose.
         read=lambda as_text, decimal: frame,
         usual_label=label,
         usual_target=label,

@@ -62,7 +62,7 @@ def _sheets(file: DataFile, wanted: str | int | None) -> dict[str, _Rows]:
 
 
 def _cells(book: Any, title: str) -> _Rows:
-    """A sheet's rows. A cell that is merged over several rows, as a subject's is, fills them."""
+    """Read a sheet's rows. A cell that is merged over several rows is repeated in each of them."""
     from python_calamine import MergedCellsNotSupported
 
     try:
@@ -78,6 +78,7 @@ def _cells(book: Any, title: str) -> _Rows:
 
 
 def _titles(path: Path, titles: list[str], sheet: str | int | None) -> list[str]:
+    """The titles to read: that of `sheet`, given by name or position, or else all."""
     if sheet is None:
         return titles
     if isinstance(sheet, str) and (named := positions_named(titles, sheet)):

@@ -1,11 +1,12 @@
 """Fit a network by training several random starts, and keeping the best.
 
-The loss of a network has many local minima, and a start falls into whichever is near. So:
+The loss of a network has many local minima, and a *start*, one set of random first weights, falls
+into whichever is near. It is trained in *stages*, on ever less smoothed forms of the loss. So:
 
 1. Each start is trained just far enough to be compared. It sees a sample of the rows if they are
    very many, and under the Manhattan loss it does not see outliers.
-2. Starts that swing far out between the rows are set aside. Of the rest, those with the lowest
-   penalised loss are trained to the end.
+2. Starts that *swing*, that is, fit the rows but stray far between them, are set aside. Of the
+   rest, those with the lowest penalised loss are trained to the end.
 3. If the winner has not seen all rows, it goes on to them.
 
 Nothing here proves that the minimum found is the global one.
@@ -51,7 +52,7 @@ SWING = 1.5
 """A start swings if its loss between the rows is this many times the lowest of any start. That
 lowest is never 0, since the function itself bends away from the lines between its rows."""
 KEPT_STARTS = 32
-"""The most that are held in memory while the search goes on."""
+"""The most starts that are held in memory while the search goes on."""
 RESERVES = 4
 """A swing may grow in the last stages. Up to this many further starts are then finished."""
 WORST_ROW_ROUNDS = 12
@@ -71,7 +72,7 @@ def solve(
     progress: bool = False,
     start: Network | None = None,
 ) -> Solution:
-    """The best local minimum found.
+    """Train the starts, and return the best local minimum that they find.
 
     The search ends early once no residual exceeds `tol` times the targets' standard deviation.
     `max_iter` limits the Newton steps of each start, `time_limit` the seconds of all.
@@ -103,7 +104,7 @@ def solve(
 
 @contextmanager
 def _progress_bar(starts: int, *, shown: bool) -> Iterator[Callable[[int], None]]:
-    """A function to call with 1 after each start, and with 0 at each step."""
+    """Yield a function to call with 1 after each start, and with 0 at each Newton step."""
     if not shown:
         yield lambda finished: None
         return
@@ -114,7 +115,8 @@ def _progress_bar(starts: int, *, shown: bool) -> Iterator[Callable[[int], None]
 
         def advance(finished: int) -> None:
             nonlocal steps
-            steps += not finished
+            if not finished:
+                steps += 1
             bar.set_postfix(steps=steps, refresh=False)
             bar.update(finished)
 
@@ -131,14 +133,14 @@ class Attempt:
     training: Training
     network: Network
     loss: float
-    """On all rows, in the data's own units."""
+    """The loss on all rows, in the data's own units."""
     score: float
     """What starts are ranked by: the largest or mean error without outliers, plus the penalty."""
     weight_decay: float
 
 
 class Search:
-    """The starts of one fit, and what they share: scaled problems, limits and random numbers."""
+    """The starts of one fit, and what they share: scaled problems, rules and random numbers."""
 
     def __init__(
         self,
@@ -153,7 +155,7 @@ class Search:
         self._on_step: Callable[[], None] = lambda: None
         self.timed_out = False
         self._n_rows, n_features = problem.X.shape
-        # Once before the costly basis, and once with the number of independent inputs.
+        # The size is checked before the costly basis, and again with the basis's rank as inputs.
         refuse_if_too_large(layer_shapes(0, units), self._n_rows)
         self.basis = CentredBasis(problem, centre=bool(units) or problem.fit_intercept)
         shapes = layer_shapes(self.basis.rank, units)
@@ -167,7 +169,8 @@ class Search:
         wide = n_features >= self._n_rows and weight_decay is None
         decay = bool(units and weight_decay != 0 and not wide)
         basis = PrincipalAxes(problem.X, self.basis) if decay else self.basis
-        # Without weight decay only the rows count, so their neighbourhoods are not consulted.
+        # The rows' places, for finding neighbours. Without weight decay the user asks only for a
+        # low loss at the rows, so neither outliers nor swings are looked for.
         self._positions = basis.columns if decay and self.basis.rank else None
         self._inliers = np.arange(self._n_rows)
         if self._positions is not None and not self._loss.few_rows_decide:
@@ -204,7 +207,7 @@ class Search:
         return self._on_all_rows(best) if unseen_rows else best
 
     def attempts(self, count: int) -> Iterator[Attempt]:
-        """Each start, trained far enough to compare."""
+        """Yield each of `count` starts, trained far enough to compare."""
         for index in range(count):
             problem = seen = self._problems[index % len(self._problems)]
             rows = self._inliers
@@ -216,7 +219,7 @@ class Search:
                 start = hidden_start(seen, self._rng)
                 training = self._training(seen, start)
                 training.warm_up()
-                # Rounded corners blur the comparison for one stage more.
+                # Smoothing an activation's kinks blurs the comparison for one stage more.
                 training.sharpen(self._loss, last=2 if self._problem.activation.kinks else 1)
             else:
                 start = single_start(seen, self._rng, all_rows=index == 0)
@@ -230,12 +233,12 @@ class Search:
                 return
 
     def finished(self, attempt: Attempt) -> Attempt:
-        """`attempt` after the remaining stages."""
+        """Train `attempt` through its remaining stages."""
         attempt.training.finish(self._loss)
         return self._attempt(attempt.problem, attempt.start, attempt.training)
 
     def resumed(self, network: Network) -> Attempt:
-        """The minimum that `network` leads to, after a change of the rows.
+        """Train on from `network`, which was fitted before the rows changed.
 
         Wide smoothing lets the weights travel, but may lead them out of a good valley. If the loss
         has not fallen, they set out again under narrow smoothing.
@@ -255,7 +258,10 @@ class Search:
         return min(found, key=lambda attempt: attempt.score)
 
     def _winner(self, kept: list["_Entry"]) -> Attempt:
-        """Finish the leading starts that do not swing, and more if the leaders come to."""
+        """Finish the leading starts that do not swing, and return the best.
+
+        If all of them swing once they are finished, reserves are finished until one does not.
+        """
         allowed = SWING * min(entry.loss_between for entry in kept)
         steady = [entry.attempt for entry in kept if entry.loss_between <= allowed]
         leaders = _leading(steady)[: self.effort.finalists]
@@ -267,7 +273,7 @@ class Search:
         return _ranked(finished)[0].attempt
 
     def _on_all_rows(self, attempt: Attempt) -> Attempt:
-        """`attempt` carried on from the rows that it saw to all of them."""
+        """Train `attempt` on, from the rows that it saw to all of them."""
         problem = replace(attempt.problem, penalty=attempt.training.penalty)
         start = attempt.training.parameters
         if self._loss.few_rows_decide:
@@ -275,6 +281,7 @@ class Search:
             # The last has seen the most rows, and is stationary for its own penalty.
             best = min(attempt, *rounds, key=lambda found: found.score)
             return rounds[-1] if rounds[-1].loss <= best.loss else best
+        # Fewer steps as the rows grow, so that this costs about four times a run on the sample.
         share = self.effort.share * min(4 * self.effort.sample_size / self._n_rows, 1.0)
         training = self._training(problem, start, share=max(share, LEAST_SHARE))
         # Wide smoothing weakens the pull of rows that fit well, and an outlier's would prevail.
@@ -306,6 +313,7 @@ class Search:
         return Training(problem, start, self._stopping, effort, self._rng, self._on_step)
 
     def _attempt(self, problem: ScaledProblem, start: Floats, training: Training) -> Attempt:
+        """Score a training as it stands."""
         end = training.parameters
         network = problem.network(end)
         loss = self._problem.loss_of(network)
@@ -322,6 +330,7 @@ class Search:
 
     @cached_property
     def _between_rows(self) -> Problem | None:
+        """The problem at points between adjacent rows, where a swing shows; None if not needed."""
         if self._positions is None:
             return None
         return between_rows(self._positions[self._inliers], self._scored)
@@ -337,13 +346,13 @@ class _Entry:
 
 
 def _ranked(entries: list[_Entry]) -> list[_Entry]:
-    """By score, with those that swing last."""
+    """Sort the entries by score, with those that swing last."""
     allowed = SWING * min(entry.loss_between for entry in entries)
     return sorted(entries, key=lambda entry: (entry.loss_between > allowed, entry.attempt.score))
 
 
 def _leading(attempts: list[Attempt]) -> list[Attempt]:
-    """In order, those that may still end best, with one for each minimum."""
+    """The attempts that may still end best, in the order of their scores, one for each minimum."""
     first, *others = sorted(attempts, key=lambda attempt: attempt.score)
     leaders = [first]
     for attempt in others:

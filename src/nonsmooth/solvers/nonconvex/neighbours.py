@@ -19,16 +19,19 @@ from nonsmooth.core.problem import Problem
 REFERENCE_ROWS = 8000
 """Neighbours are sought among at most this many rows, so that the time is linear in the rest."""
 REFERENCE_ENTRIES, LEAST_REFERENCE_ROWS = 64_000, 256
-"""With many inputs there are fewer such rows, since a search tree then scans them all, and more
-rows hardly bring the neighbours nearer."""
+"""With many inputs, those rows hold at most `REFERENCE_ENTRIES` numbers, but are at least
+`LEAST_REFERENCE_ROWS`. A search tree then scans them all, and more rows hardly bring the neighbours
+nearer."""
 WITNESSES = 4
-"""A target is borne out by two of this many neighbours; one alone may be an outlier too."""
+"""The neighbours that a target is compared with. Two must bear it out, since one alone may be an
+outlier too."""
 OUTLYING = 10.0
 """An outlier is this many times farther from its neighbours' targets than the median row is."""
 CANDIDATE_NEIGHBOURS = 8
-"""Enough to reach across the wider gaps among random rows on a line."""
+"""The neighbours that may be adjacent to a row: enough to cross the wider gaps on a line."""
 SHARES = (0.25, 0.5, 0.75)
-"""Of the way from one row to the next. A swing up and down again is zero at the midpoint."""
+"""The points between two rows, as shares of the way. The midpoint alone would miss a swing that
+goes up and then down."""
 
 
 def outliers(inputs: Floats, y: Floats) -> Ints:
@@ -74,7 +77,10 @@ def between_rows(inputs: Floats, problem: Problem) -> Problem:
 
 
 def _reference(inputs: Floats) -> Ints:
-    """The rows to seek neighbours among, the same each time. A stride might follow a grid."""
+    """Sample the rows to seek neighbours among, alike each time.
+
+    The sample is random, because every k-th row might pick out one line of a grid.
+    """
     count = np.clip(REFERENCE_ENTRIES // inputs.shape[1], LEAST_REFERENCE_ROWS, REFERENCE_ROWS)
     return np.sort(np.random.default_rng(0).permutation(len(inputs))[:count])
 

@@ -4,8 +4,9 @@ A step solves
 
     (Jᵀ D J + S + diag(decay) + damping · C⁻¹) step = −gradient,
 
-bordered by one more row and column for the uniform loss's level. `J` is the residuals' Jacobian,
-`D` the loss's curvature in the residuals, `S` the sum of their Hessians times their multipliers,
+bordered by one more row and column for the *level* `t`, the variable that bounds all errors under
+the uniform loss. `J` is the residuals' Jacobian, `D` the loss's curvature in the residuals, `S` the
+sum of their Hessians times their multipliers,
 and `C = diag(scales)` lets large weights take long steps. `D` and the multipliers come from the
 dual estimates of `smoothing`. As in the Levenberg–Marquardt method, the damping falls when a step
 gains what its quadratic model predicts, and rises when not. Second-order corrections, as in
@@ -44,9 +45,9 @@ rows are few."""
 STEP_WORK = 1e10
 """The most multiplications to spend on one matrix."""
 LEAST_DRAWN = 300
-"""The fewest parameters that a step moves, even if that costs more than `STEP_WORK`."""
+"""A step over a random subset of the parameters moves at least this many, whatever that costs."""
 LARGEST_SYSTEM = 8000
-"""A few copies of a matrix of this order take 2 GB."""
+"""The largest order of a matrix that is factorised. A few copies of such a one take 2 GB."""
 KERNEL_WORK = 200
 """Multiplications for each entry of the matrix over the rows: about twice the number of units."""
 
@@ -58,7 +59,9 @@ LENGTHS = (1.0, 0.3, 0.09)
 SMALLEST_DAMPING = 1e-18
 """Below rounding, but positive, so that multiplying can raise it again."""
 ACCEPTED, POOR, GOOD, NEEDS_NO_CORRECTION = 1e-3, 0.2, 0.5, 0.75
-"""Thresholds on a step's *agreement*: its actual gain over the one predicted."""
+"""Thresholds on a step's *agreement*, its actual gain over the one predicted. In turn: above the
+first it is taken; below the second the damping rises; above the third it falls; and above the last
+no second-order correction is tried."""
 LIGHTLY_DAMPED = 0.3
 """A small gain shows convergence only if the damping's term is under this share of it."""
 _ATTEMPTS = 40
@@ -68,7 +71,8 @@ _RESOLUTION = 1e-15
 
 
 Solve = Callable[[LinearForm, Floats | None], tuple[Floats, float]]
-"""From the gradients of the loss and the penalty to the step in the parameters and the level."""
+"""Solves the Newton equations. It takes the loss's gradient in the residuals and the level, and the
+penalty's in the parameters. It returns the steps of the parameters and of the level."""
 
 
 class Form(NamedTuple):
@@ -81,7 +85,11 @@ class Form(NamedTuple):
 
 
 def cheapest_form(n_rows: int, n_parameters: int, *, decay: bool) -> Form:
-    """A form over the parameters whose order is below their number draws some for each step."""
+    """Choose among the three forms of the equations, by the problem's size.
+
+    If the form is over the parameters and its `order` is below their number, each step moves a
+    random subset of that size.
+    """
     small = AFFORDABLE_WITH_DECAY if decay else ALWAYS_AFFORDABLE
     affordable = n_rows**3 / 3 <= STEP_WORK or n_parameters > LARGEST_SYSTEM
     if n_parameters > max(n_rows, small) and affordable:
@@ -102,9 +110,12 @@ class NewtonSystem:
         decay: Floats | None,
         rng: np.random.Generator,
     ) -> None:
-        """Without `multipliers`, `S` is left out."""
+        """Build the matrix. `hessian` is the loss's: the diagonal `D`, and any row for the level.
+
+        Without `multipliers`, `S` is left out.
+        """
         self._diagonal, self._border = hessian
-        self.derivatives, bends = residuals.derivatives(point.forward)
+        self.derivatives, second_derivatives = residuals.derivatives(point.forward)
         self.scales = _step_scales(residuals, point.parameters)
         size = len(point.parameters)
         form = cheapest_form(len(self._diagonal), size, decay=decay is not None)
@@ -123,10 +134,14 @@ class NewtonSystem:
             self._moving = np.sort(rng.choice(size, form.order, replace=False))
         self._matrix = self.derivatives.gram(self._diagonal, self._moving)
         if multipliers is not None and self._moving is None:
-            # A row is pushed off a corner that curves down, so only the others shape the step.
+            # A smoothed kink has a huge σ″. Where that curves the loss down, the step leaves the
+            # kink anyway, so only upward curvature is kept.
             convex = isinstance(residuals.activations[0], Rounded)
-            self.derivatives.add_curvature(self._matrix, multipliers, bends, convex=convex)
+            self.derivatives.add_curvature(
+                self._matrix, multipliers, second_derivatives, convex=convex
+            )
         if decay is not None:
+            # A stride of order + 1 through the flattened matrix is its diagonal.
             self._matrix.ravel()[:: form.order + 1] += self._chosen(decay)
 
     def factorise(self, damping: float) -> Solve | None:
@@ -139,6 +154,8 @@ class NewtonSystem:
             return None
         to_parameters, border = self.derivatives.transpose_times, self._border
 
+        # Both forms give the step for the gradient Jᵀ rows + direct, where `direct` is the
+        # penalty's.
         def over_parameters(rows: Floats, direct: Floats | None) -> Floats:
             gradient = to_parameters(rows) if direct is None else to_parameters(rows) + direct
             if self._moving is None:
@@ -172,11 +189,14 @@ class NewtonSystem:
         return bordered if complement > 0 else None
 
     def _chosen(self, values: Floats) -> Floats:
+        """The entries of `values` for the parameters that this step moves."""
         return values if self._moving is None else values[self._moving]
 
 
 def _step_scales(residuals: Residuals, parameters: Floats) -> Floats:
-    """Larger weights may take longer steps: many minima lie far out along a ray.
+    """The diagonal of `C`, `√(1 + weight²)`, with which larger weights may take longer steps.
+
+    Many minima lie far out along a ray.
 
     A hidden unit's weights and bias share one scale.
     """
@@ -188,7 +208,10 @@ def _step_scales(residuals: Residuals, parameters: Floats) -> Floats:
 
 
 def _as_damping(residuals: Residuals, decay: Floats) -> tuple[float, Floats]:
-    """`λ` and `scales` with `λ / scales = decay` on the weights; biases are damped alike."""
+    """Write the weight decay as a damping: `λ` and `scales` with `λ / scales = decay`.
+
+    Biases have no decay, and are damped like the weights of their layer.
+    """
     rates = decay.copy()
     for table in residuals.tables(rates):
         table[:] = table.max() or decay.max()
@@ -196,7 +219,11 @@ def _as_damping(residuals: Residuals, decay: Floats) -> tuple[float, Floats]:
 
 
 class _Point(NamedTuple):
-    """An iterate. `value` is the objective; `smoothing` defines the level, terms and sizes."""
+    """An iterate, whose `value` is the objective.
+
+    The loss is a sum of smoothed absolute values `sizes = √(terms² + width²)`, and the `terms` are
+    linear in the residuals and the `level`.
+    """
 
     evaluation: Evaluation
     level: float
@@ -211,13 +238,13 @@ class _Step(NamedTuple):
     parameters: Floats
     level: float
     terms: Floats
-    """Their change, to first order."""
+    """The change of the loss's terms, to first order."""
     gain: float
-    """What the quadratic model predicts."""
+    """The fall of the objective that the quadratic model predicts."""
 
 
 class Newton:
-    """One descent. Its damping and dual estimates carry over when the loss is sharpened."""
+    """One descent. Its damping and dual estimates carry over when the smoothing is narrowed."""
 
     def __init__(
         self,
@@ -302,7 +329,10 @@ class Newton:
         return not (gain < enough and agreement > GOOD and damped < LIGHTLY_DAMPED * gain)
 
     def _search(self, step: _Step, solve: Solve, curvatures: Floats) -> tuple[_Point, float] | None:
-        """A lower point, and the share of the predicted gain if the full step reached it."""
+        """Search along `step` for a lower point, and return it with its agreement; None if none.
+
+        A shortened step is given the agreement 0, so that the damping rises.
+        """
         start = self._point
         for length in LENGTHS:
             predicted = step.gain * length * (2 - length)

@@ -31,18 +31,19 @@ from nonsmooth.solvers.linalg.basis import CentredBasis
 from nonsmooth.solvers.nonconvex.smoothing import Rounded, smoothed
 
 EXPONENT_PER_WEIGHT = 0.5
-"""`κ` for one weight a row."""
+"""`κ` is this times the number of weights for each row."""
 LARGEST_EXPONENT = 0.3
 """The most that `κ` starts from: doubled weights must then cut the error by a fifth."""
 ROWS_PER_WEIGHT, MOST_ROWS = 3, 1000
-"""With no more rows than these, `κ` follows the effective number of weights."""
+"""With at most 3 rows for each weight, and 1,000 in all, `κ` comes from `Penalty.by_evidence`. That
+needs the eigenvalues of a matrix over the rows."""
 FREE_SQUARES = 10.0
 """`W₀`. Without it, weights of zero would be infinitely good."""
 
 
 FAR_TARGET = 1e4
-"""In standard deviations. How much farther an outlier lies does not move a Manhattan fit, but
-would swamp the loss's digits."""
+"""Targets are clipped at this many standard deviations. How much farther an outlier lies does not
+move a Manhattan fit, but would swamp the loss's digits."""
 RANGE_MARGIN = 1e-3
 """In standard deviations: how far inside an activation's range its preimages are taken."""
 CONSTANT_COLUMN = 1e-14
@@ -50,11 +51,11 @@ CONSTANT_COLUMN = 1e-14
 
 
 Shapes = tuple[tuple[int, int], ...]
-"""Of each layer's table: a row for each unit, and a column for each input and for the bias."""
+"""The shape of each layer's *table*, which has a row of weights and then a bias for each unit."""
 
 
 def layer_shapes(n_inputs: int, hidden_units: tuple[int, ...]) -> Shapes:
-    """Of a network with one output."""
+    """The shapes of the tables of a network with one output."""
     sizes = zip((*hidden_units, 1), (n_inputs, *hidden_units), strict=True)
     return tuple((units, inputs + 1) for units, inputs in sizes)
 
@@ -81,8 +82,9 @@ class Residuals:
     """Features × rows; the last feature is the constant that the biases multiply."""
     targets: Floats
     weights: Floats
+    """The rows' factors `weight_i`, which include any scaling of the residuals."""
     fit_intercept: bool = True
-    """If not, the output's bias is 0, and stays so because its input is taken to be 0."""
+    """If false, the output's bias is 0, and stays so because its input is taken to be 0."""
 
     def __call__(self, parameters: Floats) -> Evaluation:
         forward = ForwardPass(self._functions, self.tables(parameters), self.inputs)
@@ -99,11 +101,11 @@ class Residuals:
         """The residuals' derivatives, and each layer's `σ″(z)`."""
         layers = zip(self.activations, forward.z, forward.values, strict=True)
         pairs = [activation.quick_derivatives(z, values) for activation, z, values in layers]
-        slopes, bends = zip(*pairs, strict=True)
-        return Derivatives(forward, slopes, self.weights), bends
+        slopes, second_derivatives = zip(*pairs, strict=True)
+        return Derivatives(forward, slopes, self.weights), second_derivatives
 
     def follow(self, before: ForwardPass, after: ForwardPass) -> None:
-        """Update the dual estimates of any rounded corners, after a step."""
+        """After a step, update the dual estimates of each activation whose kinks are smoothed."""
         for activation, old, new in zip(self.activations, before.z, after.z, strict=True):
             if isinstance(activation, Rounded):
                 activation.follow(old, new)
@@ -118,7 +120,7 @@ class Residuals:
 
     @cached_property
     def input_products(self) -> Floats:
-        """Rows × rows, for `Derivatives.kernel`."""
+        """The inner products of the rows' inputs, rows × rows, for `Derivatives.kernel`."""
         return self.inputs.T @ self.inputs
 
 
@@ -127,18 +129,18 @@ class Penalty:
     """Weight decay, `λ W / 2`, and the rule for its strength `λ`."""
 
     rates: Floats
-    """`W = Σ rates_p θ_p²`."""
+    """Each parameter's factor in `W = Σ rates_p θ_p²`; 0 for a bias."""
     fixed: float | None
-    """`λ`, unless it is automatic."""
+    """The strength `λ` that the user gave; None if it is automatic."""
     exponent: float
-    """`κ`."""
+    """The exponent `κ` of the automatic rule."""
 
     def squares(self, parameters: Floats) -> float:
-        """`W`."""
+        """The sum `W` of the squared standardised weights."""
         return float(parameters @ (self.rates * parameters))
 
     def strength(self, error: float, parameters: Floats) -> float:
-        """`λ`, at a fit with this error `L`."""
+        """The strength `λ` for a fit with these parameters, whose error is `L`."""
         if self.fixed is not None:
             return self.fixed
         return self.exponent * error / (FREE_SQUARES + self.squares(parameters))
@@ -148,7 +150,7 @@ class Penalty:
         return self.fixed is None and n_rows <= min(ROWS_PER_WEIGHT * len(self.rates), MOST_ROWS)
 
     def by_evidence(self, kernel: Floats, error: float, parameters: Floats) -> Self:
-        """With `κ` from `γ / (rows − γ)`, given `J Jᵀ` at a least-squares fit.
+        """The penalty with `κ` set from `γ / (rows − γ)`, given `J Jᵀ` at a least-squares fit.
 
         `γ = Σ e / (e + ridge)`, over the eigenvalues, counts the weights that the rows determine.
         As it nears the number of rows, the error says less and less about the noise. This is the
@@ -170,7 +172,7 @@ class Penalty:
 
 
 def automatic_exponent(n_weights: int, n_rows: int) -> float:
-    """`κ`, before any evidence."""
+    """The exponent `κ` from the problem's size alone, which `by_evidence` may later replace."""
     return min(EXPONENT_PER_WEIGHT * n_weights / n_rows, LARGEST_EXPONENT)
 
 
@@ -191,7 +193,7 @@ class PrincipalAxes:
         self._to_weights = axes * gains
 
     def to_inputs(self, weights: Floats, biases: Floats) -> tuple[Floats, Floats]:
-        """Units over `columns`, as the same units over the original inputs."""
+        """Convert the weights and biases of units over `columns` to those over the given inputs."""
         weights = weights @ self._to_weights
         return weights, biases - weights @ self._mean
 
@@ -212,7 +214,7 @@ class ScaledProblem:
     """What the inputs were multiplied by, so that a lone unit's weights are near 1."""
     penalty: Penalty | None = None
     penalty_scale: float = 1.0
-    """`scale` over the one in which weight decay is defined."""
+    """The ratio of `scale` to the targets' scale in `core.decay`, which defines weight decay."""
 
     @classmethod
     def of(
@@ -222,14 +224,15 @@ class ScaledProblem:
         hidden_units: tuple[int, ...],
         typical: Floats,
     ) -> Self:
-        """The targets `typical` set the centre and the scale."""
+        """Scale `problem`. The targets `typical`, without outliers, set the centre and scale."""
         y, activation = problem.y, problem.activation
         centre, scale = float(typical.mean()), standard_deviation(typical)
         y = np.clip(y, centre - FAR_TARGET * scale, centre + FAR_TARGET * scale)
         weights, input_scale = problem.loss.weighted(np.ones(len(y))), 1.0
         # Scale the rows' weights so that an error of 1 at every row has the loss it has unweighted.
         weights *= smoothed(problem.loss).total_slope(len(y)) / unit_loss(problem)
-        centre *= problem.fit_intercept
+        if not problem.fit_intercept:
+            centre = 0.0
         if hidden_units:
             activations, y = (*[activation] * len(hidden_units), IDENTITY), (y - centre) / scale
         else:
@@ -246,7 +249,7 @@ class ScaledProblem:
         return cls(residuals, activations, basis, problem.X, centre, scale, input_scale)
 
     def penalised(self, problem: Problem, weight_decay: float | None) -> Self:
-        """With that weight decay; None is automatic."""
+        """The same problem with a penalty of this strength; None chooses it automatically."""
         ratio = self.scale / target_scale(problem)
         rates = np.ones(count_weights(self.residuals.shapes))
         tables = self.residuals.tables(rates)
@@ -269,7 +272,8 @@ class ScaledProblem:
         if len(tables) > 1:
             tables[-1] *= self.scale
             tables[-1][0, -1] += self.centre
-        tables[-1][0, -1] *= self.residuals.fit_intercept
+        if not self.residuals.fit_intercept:
+            tables[-1][0, -1] = 0.0
         return Network.of_tables(self.activations, tables)
 
     def parameters(self, network: Network) -> Floats:

@@ -31,13 +31,13 @@ TO_BOUNDARY = 0.99
 _LEAST_CURVATURE = 1e-30
 """Keeps a curvature positive where rounding makes both the dual and the slope ±1."""
 _LEVEL_BISECTIONS = 24
-"""They find the level to about 1e-4 of the width."""
+"""The halvings in `best_level`, which find the level to about 1e-4 of the width."""
 _NARROWEST = 1e-17
 """The least width, in standard deviations of the targets. A width of 0 would divide by 0."""
 
 
 _SIDE = 1e-4
-"""Far enough to each side of a kink for a derivative by finite differences."""
+"""How far to each side of a kink its two slopes are read: clear of a finite difference's step."""
 
 
 class LinearForm(NamedTuple):
@@ -53,12 +53,12 @@ class SmoothManhattan:
 
     width: float
     tilt: float = 0.0
-    """`1 − 2 · quantile`."""
+    """`1 − 2 · quantile`: the loss's asymmetry, which is 0 for the median."""
     few_rows_decide: ClassVar[bool] = False
     """Whether the minimum depends only on the rows of the largest errors."""
 
     def sharpened(self, residuals: Floats, share: float, least: float) -> Self:
-        """With a width of that share of the mean error, or of `least` if that is larger."""
+        """This loss with a new width: `share` of the mean error, or of `least` if larger."""
         error = np.minimum(self._errors(residuals), OUTLIER).mean()
         return replace(self, width=_positive(share * max(error, least)))
 
@@ -84,10 +84,11 @@ class SmoothManhattan:
         return n_rows
 
     def terms(self, residuals: Floats, level: float) -> Floats:
+        """The quantities whose absolute values the loss sums."""
         return residuals
 
     def value(self, terms: Floats, sizes: Floats, level: float) -> float:
-        """`sizes` is `√(terms² + width²)`."""
+        """The smoothed loss, given `sizes = √(terms² + width²)`."""
         # Σ (sizes − width), which keeps its digits when the terms are small.
         value = float(terms @ (terms / (sizes + self.width)))
         if self.tilt:
@@ -97,15 +98,19 @@ class SmoothManhattan:
         return value
 
     def transposed(self, weights: Floats) -> LinearForm:
-        """The transpose of `terms`, times the weight of a term in the loss."""
+        """Carry one factor for each term back to the residuals and the level.
+
+        This is the transpose of the linear map `terms`, times each absolute value's factor in the
+        loss: 1 here, and ½ in the uniform loss.
+        """
         return LinearForm(weights, 0.0)
 
     def gradient(self, slopes: Floats) -> LinearForm:
-        """`slopes` is `terms / sizes`."""
+        """The gradient in the residuals and the level, given `slopes = terms / sizes`."""
         return LinearForm(slopes + self.tilt, 0.0)
 
     def hessian(self, curvatures: Floats) -> tuple[Floats, LinearForm | None]:
-        """The diagonal in the residuals, and the level's own row."""
+        """The Hessian, from each term's curvature: its diagonal, and any row for the level."""
         return curvatures, None
 
 
@@ -120,7 +125,7 @@ class SmoothUniform:
     few_rows_decide: ClassVar[bool] = True
 
     def sharpened(self, residuals: Floats, share: float, least: float) -> Self:
-        """`share` refers to the mean error, which is about 0.3 of the largest."""
+        """This loss with a new width: `share` of the mean error, taken as 0.3 of the largest."""
         return type(self)(_positive(0.3 * share * max(np.abs(residuals).max(), least)))
 
     def typical_error(self, residuals: Floats) -> float:
@@ -132,7 +137,7 @@ class SmoothUniform:
         return float(np.abs(residuals).max() + self.width * np.sqrt(len(residuals)) / 2)
 
     def best_level(self, residuals: Floats) -> float:
-        """Where the slopes of the rounded `(·)₊` sum to 1.
+        """Find the level at which the slopes of the rounded `(·)₊` sum to 1, by bisection.
 
         Far from it the loss is nearly linear in `t`, so a Newton step from there overshoots, and
         the damping that this calls for can stop the descent before the weights have moved.
@@ -174,7 +179,7 @@ SmoothLoss = SmoothManhattan | SmoothUniform
 
 
 def smoothed(loss: Loss) -> SmoothLoss:
-    """All that training needs to know of `loss`, whose weights go into the residuals."""
+    """The smooth stand-in for `loss`, of width 1. The rows' weights go into the residuals."""
     return (
         SmoothManhattan(1.0, loss.tilt) if isinstance(loss, ManhattanLoss) else SmoothUniform(1.0)
     )
@@ -185,12 +190,15 @@ def _positive(width: float) -> float:
 
 
 def dual_curvatures(duals: Floats, slopes: Floats, sizes: Floats) -> Floats:
-    """Linearising `u √(e² + μ²) = e` gives `u + du = slope + (1 − u · slope) / size · de`."""
+    """Each term's curvature in the primal-dual method, `(1 − u · slope) / size`.
+
+    Linearising `u √(e² + μ²) = e` gives `u + du = slope + curvature · de`.
+    """
     return np.maximum(1 - duals * slopes, _LEAST_CURVATURE) / sizes
 
 
 def stepped_duals(duals: Floats, wanted: Floats) -> Floats:
-    """`wanted`, but at most `TO_BOUNDARY` of the way to ±1."""
+    """Move the duals to `wanted`, but by at most `TO_BOUNDARY` of their way to ±1."""
     centre = (1 - TO_BOUNDARY) * duals
     return np.minimum(np.maximum(wanted, centre - TO_BOUNDARY), centre + TO_BOUNDARY)
 
@@ -206,14 +214,14 @@ class Rounded:
     def __init__(self, sharp: Activation, widths: Floats | float) -> None:
         self.sharp = sharp
         self.widths = widths
-        """`μ`: one number, or a column with one for each unit."""
+        """The width `μ` of the rounding: one number, or a column with one for each unit."""
         kinks = np.array(sharp.kinks)
         jumps = sharp.derivative(kinks + _SIDE) - sharp.derivative(kinks - _SIDE)
         self._corners = list(zip(kinks.tolist(), (jumps / 2).tolist(), strict=True))
         self._duals: dict[float, Floats] = {}
 
     def quick_value(self, z: Floats) -> Floats:
-        """`σ(z) + Σ h (√((z − k)² + μ²) − |z − k|)`."""
+        """The rounded activation, `σ(z) + Σ h (√((z − k)² + μ²) − |z − k|)`."""
         values = self.sharp.value(z)
         for kink, half_jump in self._corners:
             offsets, sizes = self._from(kink, z)
@@ -223,15 +231,16 @@ class Rounded:
 
     def quick_derivatives(self, z: Floats, values: Floats) -> tuple[Floats, Floats]:
         """The first derivative, and the second as the dual estimates have it."""
-        slopes, bends, aside = np.zeros(z.shape), np.zeros(z.shape), z
+        slopes, curvatures, aside = np.zeros(z.shape), np.zeros(z.shape), z
         for kink, half_jump in self._corners:
             offsets, sizes = self._from(kink, z)
             sides, rounded = np.copysign(1.0, offsets), offsets / sizes
             slopes += half_jump * (rounded - sides)
-            bends += half_jump * dual_curvatures(self._duals.get(kink, rounded), rounded, sizes)
+            duals = self._duals.get(kink, rounded)
+            curvatures += half_jump * dual_curvatures(duals, rounded, sizes)
             # The sharp activation's own slope is read just beside the kink, on the row's side.
             aside = np.where(np.abs(offsets) < _SIDE, kink + _SIDE * sides, aside)
-        return slopes + self.sharp.derivative(aside), bends + self.sharp.second_derivative(z)
+        return slopes + self.sharp.derivative(aside), curvatures + self.sharp.second_derivative(z)
 
     def follow(self, before: Floats, after: Floats) -> None:
         """Update the dual estimates for a step of the preactivations."""
@@ -243,6 +252,7 @@ class Rounded:
             self._duals[kink] = stepped_duals(duals, wanted)
 
     def _from(self, kink: float, z: Floats) -> tuple[Floats, Floats]:
+        """The offsets `z − k` from a kink, and their rounded sizes `√((z − k)² + μ²)`."""
         offsets = z - kink if kink else z
         sizes = offsets * offsets
         sizes += self.widths * self.widths

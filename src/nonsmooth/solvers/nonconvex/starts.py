@@ -18,9 +18,9 @@ from nonsmooth.solvers.nonconvex.smoothing import OUTLIER
 SLOPES = (0.3, 1.5)
 """The range of a new tanh unit's slope, along a direction of unit variance."""
 SUBSETS = 4
-"""Of the rows, tried for one start without a hidden layer."""
+"""The random subsets of the rows that are fitted for one start without a hidden layer."""
 CANDIDATES = 32
-"""Random units, of which a redraw takes the most promising."""
+"""The number of random units of which a redraw takes the most promising."""
 JITTER = 1.0
 """The standard deviation of noise on the logarithm of a unit's worth, so that redraws do not keep
 removing the same one."""
@@ -31,13 +31,18 @@ LEAST_NOVELTY = 1e-5
 LEAST_SPREAD = 1e-8
 """A preactivation whose standard deviation is below this is a constant."""
 START_RIDGE, REDRAW_RIDGE = 1e-4, 1e-7
-"""Relative to the diagonal. A start wants small weights; a redraw only a solvable system."""
+"""The ridge terms, as shares of the normal equations' diagonal. A start wants small weights, while
+a redraw only needs a solvable system."""
 LEAST_ROW_WEIGHT = 1e-3
-"""Of the largest, so that rows where the activation is flat still count a little."""
+"""A row's least weight in `single_start`, as a share of the largest, so that rows where the
+activation is flat still count a little."""
 
 
 def hidden_start(problem: ScaledProblem, rng: np.random.Generator) -> Floats:
-    """Layer by layer, units centred on random rows; then the output by ridge regression."""
+    """Draw first parameters for a network with hidden layers.
+
+    Layer by layer, units are centred on random rows. The output comes from ridge regression.
+    """
     inputs, tables = problem.residuals.inputs, []
     for depth, (units, _) in enumerate(problem.residuals.shapes[:-1]):
         tables.append(_random_units(problem, depth, inputs, rng, units))
@@ -52,7 +57,7 @@ def hidden_start(problem: ScaledProblem, rng: np.random.Generator) -> Floats:
 def with_weakest_unit_redrawn(
     problem: ScaledProblem, point: Evaluation, rng: np.random.Generator
 ) -> Floats:
-    """A unit that the others can stand in for gives way to the best of some random ones."""
+    """Replace the unit that the others can best stand in for by the best of some random ones."""
     residuals = problem.residuals
     parameters, depth, unit = _without_weakest_unit(problem, point, rng)
     _, forward, errors = residuals(parameters)
@@ -76,7 +81,9 @@ def with_weakest_unit_redrawn(
 def _without_weakest_unit(
     problem: ScaledProblem, point: Evaluation, rng: np.random.Generator
 ) -> tuple[Floats, int, int]:
-    """Parameters in which a unit's work has passed to the others of its layer, and its place.
+    """Pass the weakest unit's work to the others of its layer.
+
+    Return the new parameters, and that unit's layer and index.
 
     Turning a ReLU unit round adds a linear function: `σ(−z) = σ(z) − z`. Units are often wasted on
     undoing that, so half of the time the others may turn round to stand in for one.
@@ -103,13 +110,15 @@ def _without_weakest_unit(
 
     def regressed(turned: Floats) -> tuple[float, Floats]:
         """The explained sum of squares and the weights, with the units of sign −1 turned."""
+        # `features` has the units and the constant, and count + 1 places later the turned units.
         kept = others + (count + 1) * (turned[others] < 0)
         weights = np.linalg.solve(normal[np.ix_(kept, kept)], right[kept])
         return float(np.vdot(weights, right[kept])), weights
 
     signs = np.ones(count + 1)
     explained, weights = regressed(signs)
-    for other in np.tile(rng.permutation(others[:-1]), TURNING_SWEEPS * turning):
+    sweeps = TURNING_SWEEPS if turning else 0
+    for other in np.tile(rng.permutation(others[:-1]), sweeps):
         signs[other] *= -1
         if (trial := regressed(signs))[0] > explained:
             explained, weights = trial
@@ -123,10 +132,10 @@ def _without_weakest_unit(
 
 
 def single_start(problem: ScaledProblem, rng: np.random.Generator, *, all_rows: bool) -> Floats:
-    """With no hidden layer: least squares on the targets' preimages.
+    """Find first parameters for a single unit, by least squares on the targets' `σ⁻¹(y)`.
 
-    Unless on `all_rows`, it is the best of a few fits to just enough rows, as minima pass
-    through that many.
+    Unless `all_rows` are fitted, it takes the best of a few exact fits to as many random rows as
+    there are parameters, since a minimum of the Manhattan loss passes through that many.
     """
     residuals, activation = problem.residuals, problem.activations[0]
     z = preimages(activation, residuals.targets, problem.scale)
@@ -149,7 +158,7 @@ def single_start(problem: ScaledProblem, rng: np.random.Generator, *, all_rows: 
 def _random_units(
     problem: ScaledProblem, depth: int, inputs: Floats, rng: np.random.Generator, count: int
 ) -> Floats:
-    """A table of units for the layer at `depth`, each of which bends at one of the rows."""
+    """Draw `count` units `(w, b)` for the layer at `depth`, each with `z = 0` at some row."""
     columns = inputs[:-1].T
     if depth or problem.penalty:
         directions = rng.normal(size=(count, columns.shape[1]))

@@ -28,41 +28,45 @@ from nonsmooth.solvers.nonconvex.smoothing import Rounded, SmoothLoss, SmoothMan
 from nonsmooth.solvers.nonconvex.starts import LEAST_SPREAD, with_weakest_unit_redrawn
 
 MOST_STARTS = 32
+"""The most starts of a network with hidden layers, unless the user asks for more."""
 MOST_STARTS_WITHOUT_HIDDEN_LAYER = 9
-"""By default. One unit has few minima."""
+"""The most starts of a single unit, which has few minima."""
 SEARCH_WORK = 2e10
-"""For all starts together, up to their comparison."""
+"""The multiplications that all starts together may take, up to their comparison."""
 UNPENALISED_SEARCH_WORK = 1.2e11
-"""Without weight decay the minima lie far out, and differ more from start to start."""
+"""That budget without weight decay, where minima lie far out and differ more between starts."""
 OTHER_STEPS = 350
 """The usual Newton steps of one start, beside those of its redraws."""
 LAYER_OVERHEAD = 1e6
 """NumPy's cost of calls in one step, for each layer, as multiplications."""
 WORK_PER_UNIT_AND_ROW = 300
-"""The activations and trial points of one step, likewise."""
+"""The multiplications for activations and trial points in one step, for each unit and row."""
 FULL_EFFORT_WORK = 1e9
-"""Steps that cost more than this are fewer in proportion, down to `LEAST_SHARE`."""
+"""If a step takes more multiplications than this, each stage gets fewer steps in proportion."""
 LEAST_SHARE = 0.15
+"""The least share of its steps that a stage gets, however much they cost."""
 LARGEST_FOR_REDRAWS = 400
-"""Among more weights than this, one wasted unit does not matter."""
+"""The most weights of a network that gets redraws. Among more, one wasted unit does not matter."""
 EXTENSIONS = 4
-"""See `Effort.extensions`."""
+"""How often a start that is trained to the end may repeat a stage that ran out of steps."""
 SAMPLE_ROWS = 4000
 SAMPLE_ROWS_PER_WEIGHT = 20
-"""A sample has the larger of these counts. Starts see one if the rows are twice as many."""
+"""A sample of the rows has the larger of these two sizes. Starts are trained on a sample if the
+data have over twice as many rows."""
 
 STALL_STEPS = 10
 """Progress is judged over this many steps, since single ones vary."""
 FIRST_DAMPING = 0.01
-"""For each row, as the warm-up's curvature is a sum over the rows."""
+"""The first damping, times the number of rows, since the warm-up's curvature sums over them."""
 WIDEST_CORNER = 0.05
-"""In standard deviations of a unit's `z`. Units would put wider corners to work as curves."""
+"""The widest rounding of a hidden unit's kink, in standard deviations of its `z`. Training would
+use a wider corner as a curve, which the true activation lacks."""
 ADAPTING_STAGES = 2
-"""An automatic weight decay is fixed after these, so that the rest minimise one objective."""
+"""An automatic weight decay is fixed after this many stages, so the rest share one objective."""
 ADAPT_EVERY = 5
 """Steps of the warm-up between updates of an automatic weight decay."""
 POLISHING_STEPS, POLISHING_DAMPING = 4, 1e-12
-"""They take a loss that is within the tolerance of zero down to rounding error."""
+"""The nearly undamped steps that take a loss within the tolerance of zero down to rounding."""
 
 
 @dataclass(frozen=True)
@@ -73,10 +77,11 @@ class Effort:
     finalists: int
     """The most starts that are trained to the end."""
     sample_size: int
-    """The rows that each start sees."""
+    """The number of rows that each start sees."""
     share: float
-    """Of each stage's steps."""
+    """The share of each stage's steps that may be taken."""
     redraws: int
+    """How often each start tries a new unit in place of a weak one."""
     redraw_steps: int
     """The steps in which a redrawn network must overtake the one that it would replace."""
     extensions: int
@@ -84,7 +89,11 @@ class Effort:
 
     @classmethod
     def of(cls, shapes: Shapes, n_rows: int, *, kinked: bool, decay: bool) -> Self:
-        """As many starts as the search's work pays for, at the cost of a step of this size."""
+        """Plan the work: as many starts as the budget pays for, at this problem's cost of a step.
+
+        `kinked` says that the hidden units have kinks, as ReLU does, and `decay` that there is a
+        penalty.
+        """
         size, units = count_weights(shapes), sum(count for count, _ in shapes)
         wanted = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_WEIGHT * size)
         rows = wanted if n_rows > 2 * wanted else n_rows
@@ -112,7 +121,10 @@ class Effort:
 
 
 def refuse_if_too_large(shapes: Shapes, n_rows: int) -> None:
-    """Wide inputs cost little if rows are few; weights in later layers always count."""
+    """Refuse a network whose Newton matrix would not fit in memory.
+
+    Many inputs cost little if rows are few, but the weights of later layers always count.
+    """
     if (later := count_weights(shapes[1:])) > LARGEST_SYSTEM:
         raise InputError(
             f"This network has {later:,} weights after its first layer, and the limit is "
@@ -129,20 +141,22 @@ class Stage(NamedTuple):
     """A run of Newton steps at one width of smoothing."""
 
     width: float
-    """Of the smoothing, relative to the loss when the stage begins."""
+    """The width of the smoothing, relative to the error when the stage begins."""
     steps: int
     accuracy: float
-    """The stage ends when a step is predicted to gain less than this share of the width,"""
+    """The stage ends when a step is predicted to gain less than this share of the width."""
     stall: float
-    """or when `STALL_STEPS` steps gain less than this share of the loss."""
+    """It also ends when `STALL_STEPS` steps gain less than this share of the loss."""
     corner: float = 1.0
-    """The rounding of hidden kinks, as a multiple of the width. A wide one lets them pass rows."""
+    """The rounding of hidden units' kinks, as a multiple of the width. A wide one lets a kink move
+    past rows."""
 
 
 WARM_UP = Stage(2.0, 35, 1e-12, 1e-2)
-"""Its width is absolute: so wide, on standardised targets, that it gives the squared error."""
+"""The first stage. Its width is absolute, and so wide on standardised targets that the smoothed
+loss is nearly the squared error."""
 LONG_WARM_UP = WARM_UP._replace(steps=400)
-"""For a network too large for redraws."""
+"""The warm-up of a network that is too large for redraws."""
 STAGES = (
     Stage(0.2, 50, 1e-3, 1e-7, corner=100),
     Stage(0.02, 200, 1e-5, 1e-7, corner=100),
@@ -193,7 +207,7 @@ class Training:
         return self._newton.evaluation.parameters
 
     def warm_up(self) -> None:
-        """Cheap steps on the squared error. Most poor minima waste a unit, so try others."""
+        """Take cheap steps on the squared error, and keep each redraw that lowers it."""
         self._run(self._newton, WARM_UP, squared=True)
         trial = WARM_UP._replace(steps=self._effort.redraw_steps)
         for _ in range(self._effort.redraws):
@@ -206,12 +220,14 @@ class Training:
         self._run(self._newton, WARM_UP if self._effort.redraws else LONG_WARM_UP, squared=True)
 
     def sharpen(self, loss: SmoothLoss, *, first: int = 0, last: int = len(STAGES) - 1) -> None:
-        """Run those of these `STAGES` that are still to come."""
+        """Run the `STAGES` from `first` to `last`, but none that has been run already."""
         newton, penalty = self._newton, self.penalty
         for index in range(max(first, self._next_stage), last + 1):
             if self.ended:
                 break
-            stage, fresh, self._next_stage = STAGES[index], not self._next_stage, index + 1
+            stage = STAGES[index]
+            fresh = self._next_stage == 0  # It is the first stage since the warm-up.
+            self._next_stage = index + 1
             errors = newton.evaluation.residuals
             # Where the rows are fitted exactly, the penalty is all that is left of the objective.
             least = self.weight_decay * penalty.squares(self.parameters) / 2 if penalty else 0.0
@@ -237,7 +253,10 @@ class Training:
             self._run(newton, stage._replace(width=loss.width))
 
     def finish(self, loss: SmoothLoss) -> None:
-        """Run the remaining stages. Wide smoothing moves faster, so first finish this one."""
+        """Run the remaining stages.
+
+        The latest is first repeated if it ran out of steps, since wider smoothing moves faster.
+        """
         for _ in range(self._effort.extensions):
             if self._next_stage > 1 and not self.stage_converged:
                 self._next_stage -= 1
