@@ -2,6 +2,10 @@
 
 `fit_regressor` and `fit_classifier` pose one `Problem` for each output and hand it to the solver
 that the settings choose. `collapse_note` and `verdict` then say what the result is worth.
+
+An *output* is fitted to one column of `y`, or to one pair of classes, or to one class against the
+rest. A classifier's output has *collapsed* if it is no better than a constant. A *local* solver
+finds only a local minimum, and a *joint* one fits all outputs as a single network.
 """
 
 import time
@@ -26,11 +30,11 @@ from nonsmooth.models.settings import Settings
 from nonsmooth.solvers.table import KINDS
 
 MAX_PAIRS = 500_000
-"""Those of 1,000 classes."""
+"""The most pairs of classes, each of which gets an output: 1,000 classes make this many."""
 MAX_WEIGHTS_OF_PAIRS = 250_000_000
-"""They take 2 GB."""
+"""The most weights in all pairs together. As doubles, they take 2 GB."""
 _MOST_NAMED = 5
-"""Collapsed outputs that a message lists."""
+"""The most collapsed outputs that a message names."""
 
 
 def fit_regressor(
@@ -109,7 +113,11 @@ def _collapsed(
     coding: ClassCoding,
     settings: Settings,
 ) -> tuple[bool, ...]:
-    """Whether each output is a constant, or no better than one that always attains its loss."""
+    """Whether each output of a classifier is no better than a constant.
+
+    Under the uniform loss the best constant has a known loss, half the gap between the targets, and
+    the fit's loss is compared with that. Otherwise the output must be constant on its rows.
+    """
     if (constant_loss := KINDS[settings.kind].constant_loss) is not None:
         return tuple(each.loss >= (constant_loss - NOISE) * coding.gap for each in solutions)
     ranges = [
@@ -201,7 +209,10 @@ def collapse_note(model: Model, regularized: str) -> str:
 def verdict(
     model: Model, X: Floats, y: Labels, tol: float | None = None, weights: Floats | None = None
 ) -> str:
-    """The weakest of the outputs' verdicts; empty for a model that the conditions do not cover."""
+    """Check each output against the optimality conditions, and say what the weakest check proves.
+
+    The text is empty for a kind of model that the conditions do not cover.
+    """
     if not KINDS[model.kind].checkable:
         return ""
     from nonsmooth.optimality.conditions import check_network
