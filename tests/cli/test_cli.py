@@ -131,7 +131,9 @@ def test_an_error_is_one_line_and_changes_no_file(run, tmp_path, line, message):
 def test_init_prints_the_next_step(tmp_path, capsys):
     folder = tmp_path / "my étude"
     assert main(["init", str(folder)]) == 0 and (folder / "Snakefile").exists()
-    assert f"cd '{folder}' && snakemake" in capsys.readouterr().out
+    *_, command, last = capsys.readouterr().out.splitlines()
+    assert f"cd '{folder}' && snakemake" in command
+    assert "paper's tables" in last and "config/config.yaml" in last and "`only:`" in last
     assert main(["init", str(folder)]) == 0
     assert "none was changed" in capsys.readouterr().out
 
@@ -149,3 +151,10 @@ def test_a_named_identifier_or_label_is_never_shifted_into_the_features(run, las
     run("fit bare.csv --label 0 --out m.json", bare_csv="0,1.5,0.5\n1,0.5,1.5\n0,4.5,3.5\n")
     new = f"a,b,{last}\n1.5,0.5,7\n0.5,1.5,3\n"
     assert f"'{last}'" in run("predict m.json new.csv", new_csv=new, status=1).err
+
+
+def test_a_column_of_repeated_subjects_is_offered_group(run):
+    rows = "".join(f"p{'abcd'[i % 4]},{i % 2 + i / 50},{'uv'[i % 2]}\n" for i in range(12))
+    files = {"train_csv": "patient,a,label\n" + rows}
+    assert "Set --group to a column that names" in run("fit train.csv", status=1, **files).err
+    assert "1 features" in run("fit train.csv --group patient", **files).out

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from nonsmooth.cli import main
 from nonsmooth.experiment import training
 from nonsmooth.models.store import load_model
 
@@ -89,3 +90,26 @@ def test_a_dropped_direction_is_reported(run):
     rows = "a,b,label\n0.5,0.51,u\n1.5,1.48,u\n4.5,4.52,v\n5.5,5.5,v\n"
     out, err = run("fit train.csv --kind uniform --rcond 0.1", train_csv=rows)
     assert "left out 1 weak direction" in err and "proven lower bound" not in out
+
+
+@pytest.mark.parametrize("bounds", ["0", "0,1,2", "low,high", "0:1", "[0,1", "[0,1],[0,1],[0,1]"])
+def test_wrong_bounds_are_shown_both_right_forms(run, capsys, bounds):
+    with pytest.raises(SystemExit, match="2"):
+        run(f"fit train.csv --task regression --bounds {bounds}")
+    message = capsys.readouterr().err.splitlines()[-1]
+    assert f"--bounds is '{bounds}'" in message
+    assert "LOW,HIGH" in message and "'[[0,null,null],null]'" in message
+
+
+def test_bounds_for_each_column_and_constraints_hold_as_written(run):
+    X = np.random.default_rng(0).normal(size=(20, 3))
+    np.savetxt("blend.csv", np.c_[X, X @ [-1, -2, 3]], delimiter=",", header="a,b,c,y")
+    fit = ["fit", "blend.csv", "--task", "regression", "--label", "y", "--out", "m.json"]
+
+    def coefficients(*options):
+        assert main([*fit, *options]) == 0
+        return load_model("m.json").solutions[0].network.weights[0]
+
+    first, second, _ = coefficients("--bounds", "[[0,null,null],null]")
+    assert first == pytest.approx(0, abs=1e-7) and second < -1
+    assert coefficients("--constraints", "{A: [1, 1, 1], lb: 1, ub: 1}").sum() == pytest.approx(1)

@@ -142,8 +142,10 @@ def test_a_possible_identifier_needs_a_decision(table, header, kinds, position):
 
 def test_words_that_repeat_under_a_subjects_name_need_a_decision(table):
     path = table("patient,a,label", "patients real words")
-    with pytest.raises(InputError, match=r"'patient' has the name of an identifier.*`identifier`"):
+    message = r"'patient' has the name of an identifier.*`identifier`"
+    with pytest.raises(InputError, match=message) as refusal:
         read_table(path)
+    assert "`group`" not in str(refusal.value)  # It has no such setting.
     assert read_table(path, identifier="patient")[0].shape == (12, 1)
     assert read_table(path, keep=["patient"])[0].shape == (12, 5)
 

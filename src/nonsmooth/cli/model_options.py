@@ -20,6 +20,10 @@ _FORMS = {
     "constraints": "'{A: [1, 1], lb: 0, ub: 1}'",
 }
 """How the help shows the value of each option that takes neither a number nor a name."""
+_BOUNDS_FORM = (
+    "LOW,HIGH for all columns, as in 0,inf, or with a list for a side that has a limit for each "
+    "column and null for none, as in '[[0,null,null],null]'"
+)
 
 
 def option(name: str) -> str:
@@ -60,7 +64,9 @@ class _Checked(argparse.Action):
     ) -> None:
         try:
             layers = self.dest == "hidden_units" and "," in str(values)
-            if layers or self.dest in ("bounds", "constraints", "targets"):
+            if self.dest == "bounds":
+                values = _parsed_bounds(str(values))
+            elif layers or self.dest in ("constraints", "targets"):
                 values = _as_in_config(self.dest, str(values))
             value = DEFINITIONS[self.dest].checked(values, option(self.dest), from_text=True)
         except InputError as error:
@@ -77,6 +83,14 @@ def _as_in_config(name: str, text: str) -> object:
     except yaml.YAMLError:
         raise InputError(f"{option(name)} is {text!r:.80}. Write it as {_FORMS[name]}.") from None
     return items[0] if len(items) == 1 and isinstance(items[0], list) else items
+
+
+def _parsed_bounds(text: str) -> object:
+    """Parse `--bounds`. Whatever is wrong with its form, the error shows the right ones."""
+    try:
+        return DEFINITIONS["bounds"].checked(_as_in_config("bounds", text), "", from_text=True)
+    except InputError:
+        raise InputError(f"--bounds is {text!r:.80}. Write it as {_BOUNDS_FORM}.") from None
 
 
 def model_settings(options: argparse.Namespace) -> Settings:

@@ -82,6 +82,10 @@ def _init(folder: Path) -> None:
     if not written:
         print(f"{folder} has all its files already; none was changed.")
     print(f"Next: cd {shlex.quote(str(folder))} && snakemake --cores 2")
+    print(
+        "That makes the paper's tables. Put your own scenarios in config/config.yaml, and list "
+        "them under `only:` to run just those."
+    )
 
 
 def _tell(level: str, message: str) -> None:

@@ -22,7 +22,7 @@ from nonsmooth.data.columns import (
     suspect_identifier,
 )
 from nonsmooth.data.features import Fault
-from nonsmooth.data.settings import Reading
+from nonsmooth.data.settings import DataSpec, Reading
 from nonsmooth.data.sheet import Sheet, quoted, text_columns
 from nonsmooth.data.table import Table
 from nonsmooth.errors import InputError
@@ -51,11 +51,17 @@ _DECIDE = (
     "Set `identifier` to a column that names the rows or their subjects, list it in `ignore` if it "
     "is no feature otherwise, or in `keep` if it is one"
 )
+_DECIDE_WITH_GROUP = (
+    "Set `group` to a column that names each row's subject, or `identifier` to one that names the "
+    "rows. List it in `ignore` if it is no feature otherwise, or in `keep` if it is one"
+)
 
 
 def suspected_identifiers(sheet: Sheet, table: Table, settings: Reading) -> dict[int, Fault]:
     """The features that may name rows or subjects, by position. A fit could learn them by heart."""
     kept, faults = kept_columns(sheet, settings), {}
+    # `read_table` splits no rows, and so has no setting `group`.
+    remedy = _DECIDE_WITH_GROUP if isinstance(settings, DataSpec) else _DECIDE
     for feature, position in enumerate(table.columns.features):
         if position in kept:
             continue
@@ -70,7 +76,7 @@ def suspected_identifiers(sheet: Sheet, table: Table, settings: Reading) -> dict
             if not reason and position == 0 and looks_like_serial_numbers(table.X):
                 reason = "holds long, distinct whole numbers, like an identifier"
         if reason:
-            faults[position] = Fault(f"{sheet.describe(position)} {reason}", _DECIDE)
+            faults[position] = Fault(f"{sheet.describe(position)} {reason}", remedy)
     return faults
 
 
