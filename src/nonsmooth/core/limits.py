@@ -1,7 +1,7 @@
 """Bounds and linear constraints on the weights of a network without hidden layers.
 
-The weights are the coefficients `w` in `σ(w·x + b)`. Users give both in SciPy's forms, which are
-checked here and turned into arrays.
+The weights are the coefficients `w` in `σ(w·x + b)`. Users give bounds and constraints in SciPy's
+forms, which are checked here and turned into arrays.
 """
 
 from dataclasses import dataclass

@@ -1,10 +1,9 @@
 """Coding a table's categories and missing values as numbers that a model can be fitted to.
 
 A column as read holds numbers, or each row's index in a list of categories. NaN is a *gap*, a
-missing value.
-Categories become indicators (one-hot coding). A gap among numbers becomes the column's mean,
-beside an indicator of the gap (the missing-indicator method), so that a linear model learns its
-own value for it while the column keeps its spread.
+missing value. Categories become indicators (one-hot coding). A gap among numbers becomes the
+column's mean, beside an indicator of the gap (the missing-indicator method), so that a linear model
+learns its own value for it while the column keeps its spread.
 
 A `Coder` holds the categories and the means. Like scikit-learn's encoders it is fitted to training
 rows alone, anew for each split of the data. It is saved with its model.

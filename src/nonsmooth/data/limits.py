@@ -14,7 +14,7 @@ MAX_COLUMNS = 1_000_000
 MAX_CELLS = 1_000_000_000
 """Rows times columns: 8 GB as doubles."""
 MAX_CLASSES = 1000
-"""They make half a million pairs, each of which is fitted."""
+"""So many classes make half a million pairs, each of which is fitted."""
 MAX_CATEGORIES = 1000
 """A column with more different words is taken for free text, unless `categories` lists it."""
 

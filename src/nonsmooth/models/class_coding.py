@@ -128,10 +128,11 @@ class ClassCoding:
 
     def labels(self, margins: Floats) -> Labels:
         """Each row's class: that of its largest margin, or of two the second if it is positive."""
-        if margins.shape[1] > 1:
-            return self.classes[margins.argmax(axis=1)]
-        is_second = margins[:, 0] > 0
-        return self.classes[is_second.astype(np.intp)]
+        if margins.shape[1] == 1:
+            is_second = margins[:, 0] > 0
+            return self.classes[is_second.astype(np.intp)]
+        chosen: Ints = margins.argmax(axis=1)
+        return self.classes[chosen]
 
 
 class PairVote:

@@ -33,7 +33,7 @@ class _Attribute:
     name: str
     numeric: bool
     values: list[str]
-    """Those that a nominal attribute declares."""
+    """The values that a nominal attribute (a column of categories) declares."""
 
 
 def open_arff(file: DataFile) -> Sheet:

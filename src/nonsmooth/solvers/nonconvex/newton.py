@@ -6,11 +6,11 @@ A step solves
 
 bordered by one more row and column for the *level* `t`, the variable that bounds all errors under
 the uniform loss. `J` is the residuals' Jacobian, `D` the loss's curvature in the residuals, `S` the
-sum of their Hessians times their multipliers,
-and `C = diag(scales)` lets large weights take long steps. `D` and the multipliers come from the
-dual estimates of `smoothing`. As in the Levenberg–Marquardt method, the damping falls when a step
-gains what its quadratic model predicts, and rises when not. Second-order corrections, as in
-sequential quadratic programming, bend each step along the valley.
+sum of their Hessians times their multipliers, and `C = diag(scales)` lets large weights take long
+steps. `D` and the multipliers come from the dual estimates of `smoothing`. As in the
+Levenberg–Marquardt method, the damping falls when a step gains what its quadratic model predicts,
+and rises when not. Second-order corrections, as in sequential quadratic programming, bend each step
+along the valley.
 
 `NewtonSystem` takes the cheapest of three forms. Only the first has `S`; the others take
 Gauss–Newton steps.
@@ -40,8 +40,8 @@ from nonsmooth.solvers.nonconvex.smoothing import (
 ALWAYS_AFFORDABLE = 100
 """Up to this many parameters, the form over them is used however few the rows."""
 AFFORDABLE_WITH_DECAY = 400
-"""The same with weight decay. Such a fit does not end at zero loss, so it needs `S` even if
-rows are few."""
+"""`ALWAYS_AFFORDABLE` for a fit with weight decay. Such a fit does not end at zero loss, so it
+needs `S` even if rows are few."""
 STEP_WORK = 1e10
 """The most multiplications to spend on one matrix."""
 LEAST_DRAWN = 300
@@ -196,9 +196,7 @@ class NewtonSystem:
 def _step_scales(residuals: Residuals, parameters: Floats) -> Floats:
     """The diagonal of `C`, `√(1 + weight²)`, with which larger weights may take longer steps.
 
-    Many minima lie far out along a ray.
-
-    A hidden unit's weights and bias share one scale.
+    Many minima lie far out along a ray. A hidden unit's weights and bias share one scale.
     """
     squares = parameters * parameters
     tables = residuals.tables(squares)
