@@ -1,9 +1,10 @@
 """A model's mean score with its interval, and its paired difference from a reference.
 
-The scores of overlapping draws are correlated, so the plain t test rejects far too often; the
-corrected variance is that of Nadeau and Bengio (2003). On a single split the test rows are the only
-sample, and McNemar's test uses them, as Dietterich (1998) advises. Holm's (1979) step-down
-correction bounds the chance of any false finding among a table's tests.
+A *draw* is one division into training and test rows, such as a fold. The scores of draws that share
+rows are correlated, so the plain t test rejects far too often; the corrected variance is that of
+Nadeau and Bengio (2003). With a single draw the test rows are the only sample, and McNemar's test
+uses them, as Dietterich (1998) advises. Holm's (1979) step-down correction bounds the chance of any
+false finding among a table's tests.
 """
 
 import math
@@ -30,10 +31,11 @@ class Estimate(Record, frozen=True):
 
 
 def estimate(values: ArrayLike, overlap: float = 0.0) -> Estimate:
-    """By Student's t, with the variance of the mean of J values taken as (1/J + overlap) s².
+    """Estimate the mean of J `values`, with its interval and p-value by Student's t.
 
-    Independent draws have no overlap. Resamples that train on each other's test rows have
-    n_test / n_train, the correction of Nadeau and Bengio (2003).
+    The variance of the mean is taken as (1/J + overlap) s². Independent draws have no overlap.
+    Those that train on each other's test rows have n_test / n_train, the correction of Nadeau and
+    Bengio (2003).
     """
     values = np.asarray(values, dtype=float)
     count, mean = len(values), float(values.mean())
@@ -41,6 +43,7 @@ def estimate(values: ArrayLike, overlap: float = 0.0) -> Estimate:
         return Estimate(mean)
     if np.ptp(values) <= ROUNDING * abs(mean):
         # Without a spread there is no t, and only the signs are evidence.
+        # The sign test of `count` equal signs gives p = 2 / 2^count.
         return Estimate(mean, mean, mean, 0.5 ** (count - 1) if mean else 1.0)
     from scipy.special import stdtr, stdtrit
 
@@ -51,7 +54,7 @@ def estimate(values: ArrayLike, overlap: float = 0.0) -> Estimate:
 
 
 def paired(scores: Sequence[float], reference: Sequence[float], overlap: float = 0.0) -> Estimate:
-    """Of `scores` less `reference`, draw by draw."""
+    """Estimate the mean of `scores` less `reference`, which are paired draw by draw."""
     differences = np.subtract(scores, reference, dtype=float)
     differences[np.abs(differences) <= ROUNDING * np.abs(reference)] = 0.0
     return estimate(differences, overlap)
@@ -60,8 +63,9 @@ def paired(scores: Sequence[float], reference: Sequence[float], overlap: float =
 def mcnemar(right: NDArray[np.bool_], reference_right: NDArray[np.bool_]) -> Estimate:
     """The difference in accuracy, and the exact test on the rows that only one model gets right.
 
-    With b and c such rows, p = 2 Σ_{i ≤ min(b, c)} C(b + c, i) / 2^(b + c). SciPy has it too, but
-    its import would outlast the rest of a table's job.
+    `right` and `reference_right` mark the test rows that each model gets right. With b rows for the
+    one alone and c for the other, p = 2 Σ_{i ≤ min(b, c)} C(b + c, i) / 2^(b + c). SciPy has this
+    test too, but its import would outlast the rest of a table's job.
     """
     gained, lost = int((right & ~reference_right).sum()), int((~right & reference_right).sum())
     total, i = gained + lost, np.arange(min(gained, lost))
@@ -92,29 +96,37 @@ def over_seeds(rows_right: NDArray[np.bool_], reference_right: NDArray[np.bool_]
 
 
 def holm(p_values: list[float]) -> list[float]:
-    """The k-th smallest of m is multiplied by m − k + 1, and none falls below a smaller one's."""
+    """Adjust the p-values for their number by Holm's method, and return them in the given order.
+
+    The k-th smallest of m is multiplied by m − k + 1, and none falls below a smaller one's.
+    """
     order = np.argsort(p_values)
     stepped = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
     return [float(p) for p in np.minimum(stepped, 1.0)[np.argsort(order)]]
 
 
 class Comparison(Record, frozen=True):
-    """Of one model at one point of a scenario."""
+    """One model's mean scores, and its difference from the reference model on the same draws."""
 
     means: Mapping[str, Estimate]
-    """By the name of the score."""
+    """The estimate of each score's mean, by the score's name."""
     difference: Estimate | None = None
-    """In the scenario's score, less the reference's."""
+    """Its score less the reference's, in the score that the scenario compares models on."""
 
     def of_one_split(self) -> "Comparison":
-        """Repeats of one result on the same rows are no evidence: they get no interval or test."""
+        """Drop the interval and test of each estimate that has no spread.
+
+        This is for draws that are all the same, where a repeated result is no further evidence.
+        """
         return self._bare(lambda found: found.low is not None and found.low == found.high)
 
     def without_inference(self) -> "Comparison":
-        """The means and the difference alone."""
+        """Drop every interval and test, and keep the means and the difference."""
         return self._bare(lambda found: True)
 
     def _bare(self, applies: Callable[[Estimate], bool]) -> "Comparison":
+        """Reduce to its mean each estimate for which `applies` is true."""
+
         def bare(found: Estimate) -> Estimate:
             return Estimate(found.mean) if applies(found) else found
 

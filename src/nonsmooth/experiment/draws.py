@@ -1,4 +1,4 @@
-"""One division of a data set's rows, and how a list of them is stored."""
+"""A *draw* is one division of a data set into training and test rows. This module stores them."""
 
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -37,7 +37,7 @@ class Draw:
 
 
 def all_alike(draws: list[Draw]) -> bool:
-    """As when a sample takes every row, or a share of wrong labels rounds to no row."""
+    """Whether all draws are the same, as when a random sample takes every row."""
     names = [field.name for field in fields(Draw)]
     return all(
         np.array_equal(getattr(draw, name), getattr(draws[0], name))
@@ -47,7 +47,10 @@ def all_alike(draws: list[Draw]) -> bool:
 
 
 def save_draws(draws: list[Draw], path: str | Path) -> None:
-    """Each field is one array for all draws, beside the index at which each draw ends."""
+    """Write the draws to an `.npz` file.
+
+    Each field is one array for all draws, beside the index at which each draw's part of it ends.
+    """
     arrays = {}
     for field in fields(Draw):
         parts = [getattr(draw, field.name) for draw in draws]

@@ -1,7 +1,9 @@
 """From the stored fits of a scenario's models to their scores and comparisons.
 
-All models of a scenario share their draws, so each is compared with a reference model draw by draw.
-This module decides which interval or test suits the split; `comparisons.py` has their formulas.
+A *scenario* is one experiment of the config. Its `Split` yields *draws*, which are divisions into
+training and test rows, and its sweep may repeat it at several *points*, or combinations of values.
+All models share the draws, so each is compared with a reference model draw by draw. This module
+decides which interval or test suits the split; `comparisons.py` has their formulas.
 """
 
 from collections import defaultdict
@@ -60,6 +62,7 @@ def evaluate(
     comparisons = []
     for number, (point, place) in enumerate(zip(sweep.points, sweep.places(split), strict=True)):
         own, right = draws[place], None
+        # A model that failed here has one record, and no predictions to score.
         stored = {
             m: each for m, each in by_point[number].items() if each[0].record["status"] != FAILED
         }
@@ -80,6 +83,7 @@ def evaluate(
                 f"`score` is {score}, which needs test rows with a positive `weight`. Add that "
                 "column to the test file, or choose another score."
             )
+        # A single draw gives no spread of scores, so classifiers are compared row by row.
         if not regression and len(own) == 1:
             actual = np.sort(codes[own[0].test]) if sort_test_labels else codes[own[0].test]
             right = {m: np.array([fit.encoded == actual for fit in stored[m]]) for m in stored}
@@ -124,6 +128,7 @@ def _judging_quantiles(fits: Mapping[str, list[Fit]]) -> dict[str, float]:
 
 
 def _pooled(scores: Mapping[str, list[Score]]) -> set[str]:
+    """The names of the scores that were taken on the test rows of all draws together."""
     return {name for fits in scores.values() for name in fits[0].get("pooled", ())}
 
 
@@ -134,9 +139,11 @@ def _compare(
     overlap: float,
     rows_right: Mapping[str, Labels] | None = None,
 ) -> dict[str, Comparison]:
-    """Of models on the same draws. Without the reference among them there are no differences.
+    """Estimate each model's mean scores, and its difference from the reference in `score`.
 
-    For one split of classes, `rows_right` marks the test rows that each seed gets right.
+    Without the reference among the models there are no differences. `overlap` corrects the variance
+    of draws that share rows. For a single draw of classes, `rows_right` marks the test rows that
+    each model gets right with each seed.
     """
     shown = {model: [fits[each] for each in shown_fits(fits)] for model, fits in scores.items()}
     # Scores that borrow test rows from other draws vary too little for an interval.
@@ -159,6 +166,7 @@ def _compare(
         if rows_right and score == "accuracy":
             return over_seeds(*(rows_right[each] for each in pair))
         ours, theirs = (values_of(score, scores[each]) for each in pair)
+        # Where the scores cannot be paired draw by draw, their means get no interval or test.
         if len(shown[model]) == 1 or score in borrowed or len(ours) != len(theirs):
             return paired([float(np.mean(ours))], [float(np.mean(theirs))])
         return paired(ours, theirs, overlap)

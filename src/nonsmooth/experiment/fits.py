@@ -1,4 +1,7 @@
-"""What is kept of a fit: its record, and its prediction for every test row."""
+"""What is kept of a fit: its record, and its prediction for every test row.
+
+A *fit* is one model trained with one seed on one *draw*, a division into training and test rows.
+"""
 
 import json
 from dataclasses import dataclass, field
@@ -11,39 +14,45 @@ from nonsmooth.arrays import Floats, Labels
 from nonsmooth.files import atomic_path
 
 DECISIONS, PROBABILITIES = "decision_function", "predict_proba"
-"""A classifier's responses beside its labels, named after scikit-learn's methods."""
+"""The keys of `Fit.responses`: a classifier's continuous outputs, by scikit-learn's methods."""
 FAILED = "failed"
 """The status of a model that raised an error on one of many data sets. It has no predictions."""
 
 
 class Training(TypedDict):
-    """What the training rows say of a fit. An imported estimator has none of the loss."""
+    """What training reports of a fit. An imported estimator has no loss, bound or verdict."""
 
     status: str
     seconds: float
     train_loss: NotRequired[float]
     lower_bound: NotRequired[float]
+    """A proven bound below the least possible training loss."""
     zero_loss: NotRequired[bool]
     collapsed: NotRequired[bool]
+    """Whether it fits no better than a constant."""
     verdict: NotRequired[str]
+    """The outcome of the optimality check, such as "global optimum"."""
     n_dropped: NotRequired[int]
+    """Directions of the inputs that were left out as too weak."""
     n_weights: NotRequired[int]
     quantile: NotRequired[float]
-    """The one that it fits, unless that is the median."""
+    """The quantile that the model fits, unless that is the median."""
     chosen: NotRequired[dict[str, Any]]
     """The settings that tuning chose."""
     tuning_folds: NotRequired[int]
     """0 where no folds were possible, and the first values were kept."""
     failure: NotRequired[str]
     trace: NotRequired[list[list[float]]]
-    """The bracket after each step of the bisection."""
+    """The lower and upper bound on the least loss after each step of the bisection."""
 
 
 class FitRecord(Training):
+    """`Training`, with the number of the fit's draw and its seed."""
+
     draw: int
     seed: int
     point: NotRequired[int]
-    """In a sweep: its position there. `draw` then counts that point's own draws."""
+    """In a sweep: the number of its combination of values, within which `draw` then counts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +90,7 @@ class Fit:
 
 
 def save_fits(fits: list[Fit], path: str | Path) -> None:
+    """Write the fits to an `.npz` file: records as JSON, and all predictions end to end."""
     encoded = np.concatenate([np.zeros(0, dtype=int), *(fit.encoded for fit in fits)])
     if encoded.dtype.kind != "f":
         encoded = encoded.astype(np.min_scalar_type(encoded.max(initial=0)))

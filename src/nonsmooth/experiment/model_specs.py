@@ -17,17 +17,23 @@ from nonsmooth.experiment.records import Record
 from nonsmooth.models.settings import Settings, checked_settings, settings_schema
 
 TOLERANCE = 1e-5
-"""The width of the bracket at which the paper's bisection stops, for class targets 1 apart."""
+"""The gap between its bounds on the loss at which the paper's bisection stops.
+
+It is in the units of the targets, which are 1 apart for two classes.
+"""
 BASELINE_SEEDS = 21
 """The runs of the baseline on a fixed split. The number is odd, so that one run is the median."""
 MAX_DRAWS = 100_000
-"""Of a model in one scenario, over all points of its sweep."""
+"""The most draws (training sets) of a model in one scenario, over all points of its sweep."""
 MAX_CHOICES = 10_000
-"""Combinations of a tuned model's values."""
+"""The most combinations of values that a model may tune. Each costs a cross-validation."""
 
 
 def seed_of_run(seed: int, run: int) -> int:
-    """Each seed has a stretch of runs to itself, so that two seeds give independent results."""
+    """The seed of a model's `run`-th fit, under the config's `seed`.
+
+    Each `seed` has a stretch of numbers to itself, so that two seeds give independent results.
+    """
     return (seed * MAX_DRAWS + run) % 2**32  # scikit-learn takes no larger ones.
 
 
@@ -36,7 +42,7 @@ class Rival(Record, frozen=True):
 
     path: str
     params: str = "{}"
-    """As YAML, since JSON would turn keys such as class labels into text."""
+    """Its arguments as YAML, since JSON would turn keys such as class labels into text."""
     standardize: bool = False
 
     @property
@@ -59,6 +65,7 @@ class ModelSpec(Record, frozen=True):
     options: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
     """Values for the fields of `Settings`."""
     seeds: int | None = None
+    """How many seeds to fit it with, where the scenario has a single training set."""
     rival: Rival | None = None
     weighted: bool = False
     """Whether it is fitted with the data set's row weights."""
@@ -96,18 +103,23 @@ class ModelSpec(Record, frozen=True):
         return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
     def with_settings(self, values: Mapping[str, Any]) -> Self:
-        """With these settings, or these arguments of an imported estimator."""
+        """A copy with these settings, or these arguments of an imported estimator."""
         if self.rival and values:
             return structs.replace(self, rival=self.rival.with_params(values))
         return structs.replace(self, options={**self.options, **values})
 
     @property
     def tolerance(self) -> float:
+        """Its own `tolerance`, or else the paper's, scaled to the distance between its targets."""
         scale = Settings(targets=self.options.get("targets")).target_scale
         return float(self.options.get("tolerance", TOLERANCE * scale))
 
     def settings(self, seed: int = 0, *, classifier: bool = True) -> Settings:
-        """The paper's tolerance suits class targets. Measurements come in any unit."""
+        """The library's `Settings` for one fit.
+
+        Only a classifier gets the paper's tolerance by default, since a regression's targets come
+        in any unit.
+        """
         settings = Settings(self.kind, **self.options, seed=seed)
         if (
             classifier
@@ -118,7 +130,10 @@ class ModelSpec(Record, frozen=True):
         return settings
 
     def check(self, *, classifier: bool, spell: Callable[[str], str]) -> None:
-        """Refuse settings that have no effect or do not go together, in any tuned combination."""
+        """Refuse settings that have no effect or do not go together, in any tuned combination.
+
+        `spell` turns a setting's name into its full key in the config, for the message.
+        """
         grid = self.grid
         if (count := prod(map(len, grid.values()))) > MAX_CHOICES:
             raise InputError(
@@ -154,13 +169,17 @@ class ModelSpec(Record, frozen=True):
             # As QuantileRegressor and scikit-learn's two gradient boosters name it.
             settings = self.rival.arguments
             if settings.get("loss") == "quantile" and "quantile" not in settings:
-                settings = {"quantile": settings.get("alpha", 0.9)}
+                settings = {"quantile": settings.get("alpha", 0.9)}  # 0.9 is their default.
         quantile = settings.get("quantile")
         return quantile if isinstance(quantile, float) and quantile != Settings.quantile else None
 
     def seeds_for(self, seed: int, draw: int, n_draws: int) -> list[int]:
-        """Several seeds on a fixed split; one seed a draw where the draws already vary."""
+        """The seeds to fit with on the training set numbered `draw`, of `n_draws`.
+
+        A single training set gets several seeds. Where there are several, each gets one.
+        """
         if not self.seeded:
             return [0]
         count = self.seeds or (BASELINE_SEEDS if self.kind == "mse" else 1)
-        return [seed_of_run(seed, run) for run in (range(count) if n_draws == 1 else [draw])]
+        runs = range(count) if n_draws == 1 else [draw]
+        return [seed_of_run(seed, run) for run in runs]

@@ -1,7 +1,22 @@
-"""Bounds and constraints that keep their meaning when a draw has other features.
+"""Rewriting a model's bounds and linear constraints for the features of one training set.
 
-Users write them against the features of the data set, `Dataset.X`. A draw has its own coder, and
-so may lack a category or have one more. Each limit follows its feature by name.
+A *coder* (`data/coding.py`) turns a table's columns into features: a column of categories into 0/1
+indicators, and a column of numbers with missing values into the numbers and an indicator of the
+gaps. Each *draw* (one division into training and test rows) fits its own coder to its training
+rows, so it may lack a category of the data set, or have one more. But users write their limits
+(bounds and constraints on the weights) by position, against the features of `Dataset.X`. So each
+limit is moved to the place that its feature has in the draw.
+
+For example, the data set has the features `[depth, site=east, site=north, site=west]`, and the
+lower bounds are `[0, None, 1, None]`. A draw trains on the sites east, south and west. It keeps
+`site=north`, as a column of zeros, because a bound singles it out. Its new `site=south` has no
+bound:
+
+    features       [depth, site=east, site=north, site=south, site=west]
+    lower bounds   [0,     None,      1,          None,       None]
+
+Had the bound been one number for all weights, it would hold for `site=south` too, and `site=north`
+would be dropped.
 """
 
 from dataclasses import replace
@@ -18,93 +33,119 @@ from nonsmooth.models.settings import Settings
 
 
 def limits_by_name(data: Dataset, coder: Coder, settings: Settings) -> tuple[Coder, Settings]:
-    """A draw's coder with every feature that the limits need, and the limits on its features."""
+    """Return the draw's `coder` with each feature that the limits need, and the `settings` with
+    their limits rewritten for that coder's features.
+    """
     if settings.bounds is None and settings.constraints is None:
         return coder, settings
-    n_columns, written = data.values.shape[1], _written_against(data, settings)
-    features = written.features(n_columns)
+    n_columns, users_coder = data.values.shape[1], _coder_behind_limits(data, settings)
+    features = users_coder.features(n_columns)
     if features == coder.features(n_columns):
         return coder, settings
     bounds = read_bounds(settings.bounds, len(features))
     constraints = read_constraints(settings.constraints, len(features), settings.fit_intercept)
+    # The lower and the upper bounds, each with the value that stands for no bound.
     sides = [(bounds.low, -np.inf), (bounds.high, np.inf)] if bounds else []
 
-    # One number for all weights limits every feature, but names none of them.
-    limited, named = np.zeros((2, len(features)), dtype=bool)
+    # A feature is `bounded` if it has any finite bound. It is `singled_out` if a limit is meant for
+    # it in particular: a constraint, or a bound that is not the same for all features.
+    bounded, singled_out = np.zeros((2, len(features)), dtype=bool)
     for side, _ in sides:
-        limited |= np.isfinite(side)
-        named |= np.isfinite(side) & (side != side[0]).any()
+        bounded |= np.isfinite(side)
+        if not _same_for_all(side):
+            singled_out |= np.isfinite(side)
     if constraints:
-        named |= (abs(constraints.matrix).sum(axis=0) > 0)[:-1]
-    coder = _keeping(
+        in_a_constraint = abs(constraints.matrix).sum(axis=0) > 0
+        singled_out |= in_a_constraint[:-1]  # The last column is the intercept's.
+    coder = _with_limited_features(
         coder,
-        written,
-        limited=[features[each] for each in np.flatnonzero(limited | named)],
-        named={features[each] for each in np.flatnonzero(named)},
+        users_coder,
+        limited=[features[each] for each in np.flatnonzero(bounded | singled_out)],
+        singled_out={features[each] for each in np.flatnonzero(singled_out)},
     )
 
-    # Where each of the draw's features stands among the written ones. A new one stands past them.
+    # The position of each of the draw's features among the user's. A new one stands past them all.
     places = {feature: place for place, feature in enumerate(features)}
     order = np.array([places.get(each, len(features)) for each in coder.features(n_columns)])
     if bounds:
         settings = replace(settings, bounds=[_reordered(*side, order) for side in sides])
     if constraints:
-        is_written = np.append(order < len(features), [True] * settings.fit_intercept) == 1
-        columns = np.append(order, len(features))[: len(is_written)]
-        matrix, limits = constraints.matrix[:, columns] * is_written, constraints.limits
+        # A new feature is in no constraint, so its column is multiplied by zero.
+        columns, is_known = order, order < len(features)
+        if settings.fit_intercept:
+            columns, is_known = np.append(columns, len(features)), np.append(is_known, True)
+        matrix, limits = constraints.matrix[:, columns] * is_known, constraints.limits
         settings = replace(
             settings, constraints=SimpleNamespace(A=matrix, lb=limits.low, ub=limits.high)
         )
     return coder, settings
 
 
-def _reordered(side: Floats, absent: float, order: np.ndarray) -> Floats:
-    of_a_new_feature = side[0] if (side == side[0]).all() else absent
+def _same_for_all(side: Floats) -> bool:
+    return bool((side == side[0]).all())
+
+
+def _reordered(side: Floats, no_bound: float, order: np.ndarray) -> Floats:
+    """Put the lower or upper bounds in the draw's order. A bound on all covers new features too."""
+    of_a_new_feature = side[0] if _same_for_all(side) else no_bound
     return np.asarray(np.append(side, of_a_new_feature)[order])
 
 
-def _keeping(coder: Coder, written: Coder, limited: list[Feature], named: set[Feature]) -> Coder:
-    """Give the `limited` features the meaning that they were written with.
+def _with_limited_features(
+    coder: Coder, users_coder: Coder, limited: list[Feature], singled_out: set[Feature]
+) -> Coder:
+    """Extend the draw's `coder`, so that each `limited` feature means what it meant to the user.
 
-    A `named` category that the draw lacks keeps its feature, whose weight the limits then decide.
-    The one feature of two categories is their difference, so the first stays its baseline.
+    A feature is a pair of a column and the category that it indicates. A category that is
+    `singled_out` keeps its indicator even if no training row has it; the limits alone then decide
+    its weight.
     """
-    categories, indicators, marked = dict(coder.categories), {}, set(coder.marked)
+    categories, indicators = dict(coder.categories), {}
     for column in {column for column, _ in limited} & categories.keys():
-        known = written.categories[column]
-        baseline = set(known) - set(written.indicated(column))
-        needed = known if baseline else [text for text in known if (column, text) in named]
+        known = users_coder.categories[column]
+        # A column of two categories has an indicator for the second alone, whose weight is the
+        # effect of the second less that of the first, the baseline. The weight keeps that meaning
+        # only if the baseline stays without an indicator, even where the draw has a third category.
+        baseline = set(known) - set(users_coder.indicated(column))
+        needed = known if baseline else [text for text in known if (column, text) in singled_out]
         categories[column] = sorted({*categories[column], *needed})
         indicators[column] = [text for text in categories[column] if text not in baseline]
-    marked |= {column for column, text in limited if text == GAP and column not in categories}
-    return replace(coder, categories=categories, marked=sorted(marked), indicators=indicators)
+    # `GAP` is the category "missing", and `marked` lists the columns of numbers that have its
+    # indicator. A limited one stays, even if no training row has a gap there.
+    gaps = {column for column, text in limited if text == GAP and column not in categories}
+    marked = sorted({*coder.marked, *gaps})
+    return replace(coder, categories=categories, marked=marked, indicators=indicators)
 
 
-def _written_against(data: Dataset, settings: Settings) -> Coder:
-    """The coder whose features the limits are written for.
+def _coder_behind_limits(data: Dataset, settings: Settings) -> Coder:
+    """Return the coder whose features the user had in mind when writing the limits.
 
-    If `test_share` held out every row of a category, then `read_table` shows more features than
-    `Dataset.X` does, and the limits' width tells which of the two their author saw.
+    That is usually the coder of `Dataset.X`, which is fitted to the data set's training part. But
+    if `test_share` held out every row of a category, the whole file has more features than that
+    part, and the user may have counted those. The number of bounds and of constraint columns tells
+    which.
     """
     if not data.one_file:
         return data.coder
     whole, n_columns = data.coder_of(slice(None)), data.values.shape[1]
-    of_part, of_whole = (len(each.features(n_columns)) for each in (data.coder, whole))
-    if of_part == of_whole:
+    n_in_part, n_in_whole = (len(each.features(n_columns)) for each in (data.coder, whole))
+    if n_in_part == n_in_whole:
         return data.coder
     sides = settings.bounds if isinstance(settings.bounds, list | tuple) else []
     lengths = {np.size(side) for side in sides} - {1}
     constraints = as_objects(settings.constraints or [])
     listed = constraints if isinstance(constraints, list) else [constraints]
     widths = {each.A.shape[1] for each in listed}
+    # There is a bound for each feature. A constraint may have one more column, for the intercept.
+    n_intercepts = int(settings.fit_intercept)
     suits_part, suits_whole = (
-        lengths <= {count} and widths <= {count, count + settings.fit_intercept}
-        for count in (of_part, of_whole)
+        lengths <= {count} and widths <= {count, count + n_intercepts}
+        for count in (n_in_part, n_in_whole)
     )
     if suits_part and suits_whole and widths:
         raise InputError(
-            f"constraints has {of_whole} columns, which may be the file's {of_whole} features, or "
-            f"the intercept and the {of_part} that `test_share` leaves in training. Write one for "
-            "each of the file's features, and then one more for the intercept, such as 0."
+            f"constraints has {n_in_whole} columns, which may be the file's {n_in_whole} features, "
+            f"or the intercept and the {n_in_part} that `test_share` leaves in training. Write one "
+            "for each of the file's features, and then one more for the intercept, such as 0."
         )
     return whole if suits_whole and not suits_part else data.coder

@@ -1,8 +1,9 @@
 """Removing the training rows that deviate most from the best uniform fit.
 
-The paper treats them as outliers in its Tables 11 and 12. Where the rows are fitted exactly, all
-deviations are zero and rank nothing. The rows are then ranked by their multipliers in the
-minimum-norm problem: how much larger the weights must be because of that row.
+That fit is the one whose largest absolute error, or deviation, is least. The paper treats its worst
+rows as outliers in Tables 11 and 12. Where the rows are fitted exactly, all deviations are zero and
+rank nothing. The rows are then ranked by their Lagrange multipliers in the problem of the exact fit
+with the smallest weights: how much larger the weights must be because of that row.
 """
 
 import numpy as np
@@ -14,7 +15,7 @@ from nonsmooth.models.fitting import fit_classifier, fit_regressor
 from nonsmooth.models.settings import Settings
 
 FINEST_TOLERANCE = 1e-8
-"""As a share of the targets' range. The fit must be ten times as accurate as this."""
+"""The least `tolerance`, as a share of the targets' range. The fit must be ten times finer."""
 
 
 def kept_rows(
@@ -34,20 +35,20 @@ def kept_rows(
     if not classifier:
         # In units of their range, measurements suit the tolerances made for class targets.
         unit = np.ptp(labels) or 1.0
-        labels, tolerance = labels / unit, tolerance and tolerance / unit
+        labels = labels / unit
+        if tolerance is not None:
+            tolerance = tolerance / unit
     # Deviations can be compared within a tolerance only if the fit is more accurate than that.
     tolerance = np.inf if tolerance is None else max(tolerance, FINEST_TOLERANCE)
-    # Against the rest, every output ranks every row.
+    # With one class against the rest, each of the model's outputs has a deviation for every row.
     settings = Settings(multiclass="one_vs_rest", tolerance=min(tolerance / 10, TOLERANCE))
     model = (fit_classifier if classifier else fit_regressor)(X, labels, settings)
     if model.status != "converged":
         raise SolverError(f"the fit that ranks the outliers stopped early ({model.status}).")
     deviations = model.deviations(X, labels)
     if count is not None:
-        multipliers = np.abs([solution.norm_multipliers for solution in model.solutions]).max(
-            axis=0
-        )
-        outliers = _worst_first(deviations, multipliers)[:count]
+        by_output = [solution.norm_multipliers for solution in model.solutions]
+        outliers = _worst_first(deviations, np.abs(by_output).max(axis=0))[:count]
     elif model.loss <= TOLERANCE:
         raise InputError(
             f"prune.tolerance: the rows are fitted exactly, so all {len(labels)} deviations tie "
@@ -69,7 +70,10 @@ def kept_rows(
 
 
 def _worst_first(deviations: Floats, multipliers: Floats) -> Ints:
-    """By deviation and, among deviations that the bisection cannot tell apart, by multiplier."""
+    """Order the rows by falling deviation, and those that tie by falling multiplier.
+
+    Deviations within the solver's `TOLERANCE` cannot be told apart, so they form one tier.
+    """
     tiers = np.empty(len(deviations))
     top = np.inf
     for row in np.argsort(-deviations):

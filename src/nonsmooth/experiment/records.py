@@ -7,10 +7,14 @@ import msgspec
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True):
-    """msgspec checks the types when it reads one, and adds little to a job's start."""
+    """An immutable record with typed fields, which converts to and from JSON values.
+
+    msgspec checks the types when it reads one, and its import adds little to a job's start.
+    """
 
     @classmethod
     def of(cls, plain: object) -> Self:
+        """Build one from JSON values, such as those of `plain`, and check their types."""
         return msgspec.convert(plain, cls)
 
     @classmethod
@@ -28,5 +32,5 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
         return found
 
     def plain(self) -> dict[str, Any]:
-        """As JSON values, without the fields that have their defaults."""
+        """Convert it to JSON values, without the fields that have their defaults."""
         return dict(msgspec.to_builtins(self))

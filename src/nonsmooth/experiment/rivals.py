@@ -48,6 +48,7 @@ def build_estimator(rival: Rival, seed: int, *, classifier: bool = True) -> Any:
 
 
 def _weight_argument(estimator: Any) -> str:
+    """The keyword by which its `fit` takes row weights. A pipeline's last step gets them."""
     if steps := getattr(estimator, "steps", None):
         return f"{steps[-1][0]}__{_weight_argument(steps[-1][1])}"
     if not has_fit_parameter(estimator, "sample_weight"):

@@ -25,7 +25,7 @@ NAMES: list[str] = get_scorer_names()
 
 
 class _Replay(BaseEstimator):  # type: ignore[misc]
-    """It has a method for each of its `answers`, and no other."""
+    """A stand-in estimator. `answers` maps the name of each method it has to what that returns."""
 
     def __init__(self, answers: dict[str, Labels], classes_: Labels | None = None) -> None:
         self.answers, self.classes_ = answers, classes_
@@ -50,6 +50,7 @@ class _ReplayedRegressor(RegressorMixin, _Replay):  # type: ignore[misc]
 
 
 def _value(name: str, replay: _Replay, actual: Labels, weights: Floats | None = None) -> float:
+    """Apply the scorer. The stand-in ignores its inputs, so `actual` serves as `X` too."""
     with warnings.catch_warnings():
         # As for a class that is never predicted, whose precision then counts as 0.
         warnings.simplefilter("ignore")
@@ -68,16 +69,22 @@ def _works(name: str, replay: _Replay, actual: Labels) -> bool:
 
 @cache
 def needs(name: str, *, classifier: bool) -> tuple[str, ...] | None:
-    """What a fit must store for this scorer beside its predictions; None if it suits no such task.
+    """The methods beside `predict` that this scorer calls; None if it does not suit the task.
 
-    scikit-learn does not publish this, so the scorer is tried on four rows.
+    A fit must store what they return. scikit-learn does not publish this, so the scorer is tried on
+    four rows.
     """
     measured, words = np.array([0.5, 1.5, 2.5, 4.5]), np.array(list("abab"))
-    # Those that compare clusterings take any values, even words, and are for classes.
-    takes = [_works(name, _ReplayedRegressor({"predict": y}), y) for y in (measured, words)]
-    of_values = takes == [True, False]
-    if of_values or not classifier:
-        return () if of_values and not classifier else None
+    # A scorer of regression takes numbers and refuses words. Those that compare clusterings take
+    # both, and count as scorers of classes.
+    takes_numbers, takes_words = (
+        _works(name, _ReplayedRegressor({"predict": y}), y) for y in (measured, words)
+    )
+    of_regression = takes_numbers and not takes_words
+    if not classifier:
+        return () if of_regression else None
+    if of_regression:
+        return None
     labels = np.array([0, 1, 0, 1])
     answers = {"predict": labels, DECISIONS: labels - 0.5, PROBABILITIES: np.eye(2)[labels]}
     for method, answer in answers.items():
@@ -109,6 +116,7 @@ def scorer_values(
 
 
 def _on_test_rows(name: str, data: Dataset, draws: list[Draw], fits: list[Fit]) -> float:
+    """One score of the test rows of all these fits together."""
     rows = np.concatenate([draws[fit.record["draw"]].test for fit in fits])
     actual, encoded = data.y[rows], np.concatenate([fit.encoded for fit in fits])
     if (classes := fits[0].classes) is None:

@@ -9,9 +9,11 @@ CLASS_SCORES = ("accuracy", "balanced_accuracy")
 ERROR_SCORES = ("max_error", "mean_error", "rmse")
 WEIGHTED_SCORES = tuple(f"weighted_{name}" for name in ERROR_SCORES)
 REGRESSION_SCORES = (*ERROR_SCORES, "pinball", *WEIGHTED_SCORES)
-"""Those that models can be compared on."""
+"""The scores that regression models can be compared on."""
 SCORES = (*CLASS_SCORES, *REGRESSION_SCORES, "max_error_inside", "max_error_outside")
+"""All of our own. Any other name of a score is that of one of scikit-learn's scorers."""
 MEDIAN = 0.5
+"""The quantile that a model fits unless it says otherwise."""
 RARE_CLASS_NOTE = (
     "Some draws test no row of a class. The balanced accuracy takes each class's recall from the "
     "draws that test it, and has no interval or test."
@@ -19,12 +21,15 @@ RARE_CLASS_NOTE = (
 
 
 def higher_is_better(score: str) -> bool:
-    """Our errors are the exception: scikit-learn's scorers negate theirs."""
+    """True for all but our errors, since scikit-learn's scorers negate theirs."""
     return score in CLASS_SCORES or score not in SCORES
 
 
 def confusion(actual: Labels, predicted: Labels, classes: Labels) -> Ints:
-    """Rows are actual classes, columns predicted ones. `classes` is sorted and holds them all."""
+    """Count the rows by actual class (matrix row) and predicted class (matrix column).
+
+    `classes` is sorted and holds them all.
+    """
     size = len(classes)
     cells = np.searchsorted(classes, actual) * size + np.searchsorted(classes, predicted)
     return np.bincount(cells, minlength=size * size).reshape(size, size)
@@ -50,10 +55,11 @@ def balanced_accuracy(matrix: Ints) -> float:
 
 
 def balanced_accuracies(matrices: Ints) -> Floats:
-    """Of each of several draws, such that every class counts equally in their mean.
+    """The balanced accuracy of each confusion matrix in a stack, one for each test set.
 
-    A draw that tests no row of a class takes that class's mean recall in the draws that do.
-    Leaving it out instead would reward a model for ignoring a rare class.
+    A test set without a row of some class takes that class's mean recall in the others, so that
+    every class counts equally in the mean. Leaving it out instead would reward a model for ignoring
+    a rare class.
     """
     found = recalls(matrices)
     found = found[:, ~np.isnan(found).all(axis=0)]
@@ -67,7 +73,7 @@ def misses_a_class(matrices: ArrayLike) -> bool:
 
 
 def counted_rows(weights: Floats | None) -> Labels | slice:
-    """A weight of 0 leaves a row out: of a fit, its coder, pruning and the scores."""
+    """An index of the rows whose weight is not 0. The others count in no fit and no score."""
     return slice(None) if weights is None else weights != 0
 
 

@@ -1,7 +1,8 @@
 """Scoring one model's stored predictions against the test labels.
 
-Test labels are read here, and nowhere in training. A `Score` is one fit's record with its scores,
-and `Scores` holds those of a whole scenario, as `results/scores/NAME.json` stores them.
+Test labels are read here, and nowhere in training. A *fit* is a model trained with one seed on one
+*draw*, a division into training and test rows. A `Score` is one fit's record with its scores, and
+`Scores` holds those of a whole scenario, as `results/scores/NAME.json` stores them.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -51,12 +52,14 @@ class Score(FitRecord):
     """On the test rows whose every input lies within its range in training, if there are any."""
     max_error_outside: NotRequired[float]
     scorers: NotRequired[dict[str, float]]
-    """By the names of scikit-learn's scorers."""
+    """The values of scikit-learn's scorers, by name."""
     pooled: NotRequired[list[str]]
-    """Those of them that are taken on the test rows of all draws together."""
+    """The names of the `scorers` that are taken on the test rows of all draws together."""
 
 
 class Provenance(Record, frozen=True):
+    """Where a data set came from, and what seemed wrong when it was read."""
+
     source: str
     fingerprint: str
     """SHA-256 of the data's content."""
@@ -64,7 +67,7 @@ class Provenance(Record, frozen=True):
 
 
 class Scores(Record, frozen=True):
-    """Of all models on one list of draws."""
+    """The scores of all models of a scenario on one data set."""
 
     provenance: Provenance
     classes: list[str]
@@ -74,9 +77,9 @@ class Scores(Record, frozen=True):
     test_sizes: list[int]
     fits: dict[str, list[Score]]
     comparisons: list[dict[str, Comparison]] = []  # noqa: RUF012 (msgspec copies it)
-    """For each point of the sweep, by model."""
+    """Each model's `Comparison` by its name, for each point of the sweep."""
     notes: list[str] = []  # noqa: RUF012
-    """On how the rows were divided and scored."""
+    """Sentences for the table, on how the rows were divided and scored."""
 
 
 def _scored(fit: Fit, draw: Draw, scores: Mapping[str, Any]) -> Score:
@@ -119,7 +122,7 @@ def score_model(
 def score_fits(
     y: Labels, draws: list[Draw], fits: list[Fit], *, sort_test_labels: bool = False
 ) -> list[Score]:
-    """Of one classifier's fits.
+    """Score each of one classifier's fits. `y` has the labels of the whole data set.
 
     `sort_test_labels` parts the labels from their rows, to show what such a slip would score.
     """
@@ -148,7 +151,7 @@ def score_fits(
 def score_regressions(
     data: Dataset, draws: list[Draw], fits: list[Fit], quantile: float = MEDIAN
 ) -> list[Score]:
-    """Of one regressor's fits. `quantile` is that of the pinball loss."""
+    """Score each of one regressor's fits. `quantile` is that of the pinball loss."""
     scores = []
     for fit in fits:
         draw = draws[fit.record["draw"]]
@@ -176,7 +179,7 @@ def _inside(data: Dataset, draw: Draw) -> Labels:
 
 
 def values_of(name: str, scores: Sequence[Mapping[str, Any]]) -> list[float]:
-    """Of those fits that have this score."""
+    """The values of the score or field `name`, from each of the fits that has it."""
     holders = (score if name in score else score.get("scorers", {}) for score in scores)
     return [holder[name] for holder in holders if name in holder]
 
@@ -192,7 +195,11 @@ def shown_fits(scores: Sequence[Score]) -> list[int]:
 
 
 def overlap(split: Split, draws: list[Draw]) -> float:
-    """What `estimate` adds for these draws. On fixed test rows they are independent."""
+    """The term n_test / n_train by which Nadeau and Bengio widen the variance of a mean score.
+
+    It is zero where the test rows are fixed, since the draws are then independent, given those
+    rows.
+    """
     if not split.moves_test_rows:
         return 0.0
     return sum(len(draw.test) for draw in draws) / sum(len(draw.train) for draw in draws)

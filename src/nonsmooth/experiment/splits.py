@@ -1,7 +1,11 @@
-"""A scenario's training and test rows: swap or pool, fold, select, mislabel, prune.
+"""Dividing a data set into training and test rows.
 
-Wherever rows change sides, those of one group (a subject, or copies) move together, and rows in
-time order train on the past alone.
+A `Split` is the recipe, and each division that it yields is a `Draw`. A data set comes with a
+training part and a test part. The steps, each optional, are: swap or pool those parts, cut them
+into folds, select some training rows, give some a wrong label, and prune outliers.
+
+A *group* is a set of rows that share a subject or are copies of each other. Wherever rows change
+sides, a group moves as a whole, and rows in time order train on the past alone.
 """
 
 import zlib
@@ -34,21 +38,29 @@ class Prune(Record, frozen=True):
     """Which training rows to remove. One of these is set."""
 
     count: _Count | None = None
+    """Remove so many rows: those with the largest errors under the best max-norm fit."""
     tolerance: Annotated[float, Meta(ge=0)] | None = None
+    """Remove the rows whose error under that fit is within this of the largest."""
     random: _Count | None = None
+    """Remove so many rows at random."""
 
 
 class Split(Record, frozen=True):
-    """The keys of a scenario that decide its rows. The config's schema and sweeps follow."""
+    """The keys of a scenario that decide its rows. Their schema is made from these fields."""
 
     swap: bool = False
+    """Train on the test part, and test on the training part."""
     pool: bool = False
+    """Join both parts, and test on what is not chosen for training."""
     folds: Annotated[int, Meta(ge=2)] | None = None
     first_per_class: _Counts | None = None
+    """So many training rows of each class, in file order."""
     random_per_class: _Counts | None = None
     random: Annotated[int, Meta(ge=2)] | None = None
+    """So many training rows at random, whatever their classes."""
     repeats: Annotated[int, Meta(ge=1, le=10_000)] = 1
     label_noise: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
+    """The share of the training rows that get a wrong label."""
     prune: Prune | None = None
     seed: int = 0
     nested: bool = False
@@ -65,6 +77,7 @@ class Split(Record, frozen=True):
 
     @property
     def selections(self) -> list[str]:
+        """Which of the keys that select training rows are set. A valid config has at most one."""
         return [key for key in SELECTIONS if getattr(self, key) is not None]
 
     @property
@@ -87,9 +100,10 @@ class _Sampler:
     nested: bool
     classifier: bool
     groups: Ints | None = None
-    """Of a pool's rows. A sample takes whole groups, as their other rows could not be tested."""
+    """The group of each pooled row. A sample takes whole groups, as their rest cannot be tested."""
 
     def positions(self, size: int, count: int) -> Ints:
+        """Choose `count` of `range(size)`. If `nested`, a larger count extends a smaller one."""
         if self.nested:
             return self.rng.permutation(size)[:count]
         return self.rng.choice(size, count, replace=False)
@@ -98,11 +112,13 @@ class _Sampler:
         """A function that takes so many of the given rows, for one sample."""
         if (groups := self.groups) is None:
             return lambda rows, count: rows[self.positions(len(rows), count)]
+        # A sort key: its whole part shuffles the groups, and its fraction the rows within each.
         turns = self.rng.permutation(groups.max() + 1)[groups] + self.rng.random(len(groups))
         return lambda rows, count: rows[np.argsort(turns[rows])[:count]]
 
 
 def _per_class(labels: Labels, counts: list[int], pick: Callable[[Ints, int], Ints]) -> Ints:
+    """The positions of `counts[k]` rows of the k-th class, as `pick` chooses them."""
     classes = np.unique(labels)
     if len(counts) != len(classes):
         raise InputError(
@@ -130,7 +146,7 @@ def _random_per_class(labels: Labels, counts: list[int], sampler: _Sampler) -> I
 
 
 def _random(labels: Labels, size: int, sampler: _Sampler) -> Ints:
-    """Not stratified. A draw of a single class cannot be fitted, so it is drawn again."""
+    """Choose `size` rows regardless of class, and again if they are all of one class."""
     if size > len(labels):
         raise InputError(f"asks for {size} rows of {len(labels)}. Ask for at most {len(labels)}.")
     for _ in range(MAX_REDRAWS):
@@ -171,7 +187,7 @@ def groups_among(data: Dataset, rows: Ints) -> Ints | None:
 
 
 def refuse_disorder(split: Split) -> None:
-    """For rows in time order: refuse the keys that would train on the future."""
+    """Refuse the keys that would train on the future, for rows that are in time order."""
     if split.swap:
         raise InputError("swap: would train on the later of `ordered` rows. Remove it.")
     if split.pool and not split.folds:
@@ -189,11 +205,11 @@ def make_draws(
     ----------
     dataset : Dataset
     name : str
-        The scenario's. A draw depends on it, on the split's `seed` and on its own number alone.
+        The scenario's name. With the split's `seed` and a draw's number, it seeds that draw.
     split : dict or Split
         The keys of a scenario that decide its rows, such as `folds`, `random` and `repeats`.
     n_draws : int, optional
-        Those of the whole scenario, if it has other splits too. It counts towards the size limit.
+        The draws of the whole scenario, if it has other splits too, for the limit on its size.
 
     Returns
     -------
@@ -221,6 +237,7 @@ def make_draws(
 
 
 def _draws(data: Dataset, name: str, split: Split) -> Iterator[Draw]:
+    """Yield each draw in turn, by the steps that the module's docstring lists."""
     if data.ordered:
         refuse_disorder(split)
     classifier = data.task == "classification"
@@ -243,8 +260,11 @@ def _draws(data: Dataset, name: str, split: Split) -> Iterator[Draw]:
         if tests_the_rest:
             test = unrelated(np.setdiff1d(rows, train, assume_unique=True), train, data.groups)
             if not len(test):
-                cause = f" Note that {too_few_groups(data.subject_columns)}" * (groups is not None)
-                raise InputError(f"pool: leaves no test rows. Select fewer training rows.{cause}")
+                message = "pool: leaves no test rows. Select fewer training rows."
+                if groups is not None:
+                    message += f" Note that {too_few_groups(data.subject_columns)}"
+                raise InputError(message)
+        # Each training row's class, as its position in `classes`.
         positions = _mislabel(codes[train], split.label_noise, sampler)
         if split.prune:
             kept = _prune(data, train, classes[positions], split.prune, sampler)
@@ -262,8 +282,14 @@ def _draws(data: Dataset, name: str, split: Split) -> Iterator[Draw]:
 def folds_of(
     data: Dataset, rows: Ints, strata: Ints, folds: int, seed: list[int]
 ) -> Iterator[tuple[Ints, Ints]]:
-    """The training and test rows of each fold of one round. They depend on no scenario's name."""
-    if folds > len(rows) - data.ordered:
+    """Yield the training and test rows of each fold of one round of cross-validation.
+
+    `strata` has each row's class, which the folds keep in proportion. No scenario's name enters the
+    `seed`, so scenarios can share their folds.
+    """
+    # In time order, the first stretch of rows only trains, so k folds need k + 1 rows.
+    most_folds = len(rows) - 1 if data.ordered else len(rows)
+    if folds > most_folds:
         raise InputError(f"folds: asks for {folds} folds of {len(rows)} rows. Use fewer.")
     if data.ordered:
         from sklearn.model_selection import TimeSeriesSplit
@@ -312,6 +338,7 @@ def split_notes(data: Dataset, split: Split) -> list[str]:
 
 
 def _select(candidates: Ints, labels: Labels, split: Split, sampler: _Sampler) -> Ints:
+    """The `candidates` that the split's selection keeps for training; all if it has none."""
     for key in split.selections:
         try:
             chosen = SELECTIONS[key](labels[candidates], getattr(split, key), sampler)
@@ -344,6 +371,7 @@ def _mislabel(codes: Ints, share: float, sampler: _Sampler) -> Ints:
     if not count or len(classes) < 2:
         return codes
     for _ in range(MAX_REDRAWS):
+        # A shift of 1 to k − 1 places, among k classes in a circle, always gives another class.
         shifts = np.zeros_like(positions)
         if sampler.nested:
             drawn = sampler.rng.integers(1, len(classes), len(codes))[:count]

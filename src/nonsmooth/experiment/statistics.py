@@ -21,8 +21,11 @@ from nonsmooth.arrays import Floats
 from nonsmooth.experiment.comparisons import ALPHA, ROUNDING, holm
 
 DIGITS = round(-math.log10(ROUNDING))
-"""Means of the same scores in another order differ by rounding alone. That would break the ties
-among the ranks, so differences are rounded first, as the notes of `scipy.stats.wilcoxon` ask."""
+"""The digits to which differences of scores are rounded before they are ranked.
+
+Means of the same scores in another order differ by rounding alone, which would break the ties among
+the ranks. The notes of `scipy.stats.wilcoxon` ask for this too.
+"""
 
 
 @dataclass(frozen=True)
@@ -74,13 +77,14 @@ class Ranking:
         return int((lead > 0).sum()), int((lead == 0).sum()), int((lead < 0).sum())
 
     def cliques(self) -> list[list[str]]:
-        """The longest runs of models, in order of rank, in which no two differ."""
+        """The longest stretches of models, by rank, in which no two differ significantly."""
         order = list(self.ranks.sort_values(kind="stable").index)
         alike = self.p_values.loc[order, order].to_numpy() >= ALPHA
         runs, reached = [], 0
         for first in range(len(order)):
             ends = range(first + 1, len(order) + 1)
             end = max(end for end in ends if alike[first:end, first:end].all())
+            # A stretch counts if it has two models, and does not lie within an earlier one.
             if end > max(reached, first + 1):
                 runs.append(order[first:end])
             reached = max(reached, end)
@@ -147,4 +151,5 @@ def _signed_ranks(gains: Floats) -> Floats:
 
 
 def _wilcoxon(gains: Floats) -> float:
+    """The two-sided p-value of Wilcoxon's signed-rank test; 1 if all gains are zero."""
     return float(stats.wilcoxon(_signed_ranks(gains)).pvalue) if gains.any() else 1.0

@@ -1,7 +1,8 @@
-"""A scenario over lists of values. Each combination is a *point*, with its split and its models.
+"""A *sweep* repeats a scenario over lists of values. Each combination of them is a *point*.
 
-A swept key belongs to the split, such as `random`, or to models, such as `tail_share`. Points that
-differ in a model alone share their draws, so that their scores are paired.
+A swept key belongs to the split (the recipe for dividing the rows), such as `random`, or to models,
+such as `tail_share`. Points that differ in a model alone share their draws (the divisions into
+training and test rows), so that their scores are paired.
 """
 
 from collections.abc import Iterator
@@ -22,18 +23,20 @@ Point = dict[str, Any]
 SPLIT_KEYS = split_schema() | {f"prune.{key}": each for key, each in Prune.schemas().items()}
 """The schema of each key of a split that can be swept."""
 DATASET = "dataset"
-"""Each data set of such a sweep has its own jobs, whose sweep holds the other keys alone."""
+"""The key that sweeps data sets. Each has its own jobs, whose `Sweep` has the other keys alone."""
 RIVALS = "params"
-"""`params.C` is an argument of every imported estimator, as `svc.C` is of the model svc."""
+"""The prefix for all imported estimators: `params.C` sets the `C` of each, `svc.C` only svc's."""
 
 
 class Axis(Record, frozen=True):
+    """One swept key, and the values that it takes."""
+
     key: str
     values: list[Any]
 
 
 class Sweep(Record, frozen=True):
-    """With no axes it has one point: the scenario as written."""
+    """The swept keys of a scenario. With none it has one point: the scenario as written."""
 
     axes: list[Axis] = []  # noqa: RUF012 (msgspec copies it)
 
@@ -47,22 +50,25 @@ class Sweep(Record, frozen=True):
         return [dict(zip(self.keys, values, strict=True)) for values in combinations]
 
     def of_splits(self) -> "Sweep":
+        """The sweep over only those keys that change the split."""
         return Sweep([axis for axis in self.axes if axis.key in SPLIT_KEYS])
 
     def splits(self, split: Split) -> list[Split]:
-        """Those whose draws are stored, in turn. Points that differ in a model share theirs."""
+        """The split at each point of `of_splits`, in the order in which their draws are stored."""
         return [split_at(split, point) for point in self.of_splits().points]
 
     def places(self, split: Split) -> Iterator[slice]:
         """For each point, where its draws stand among the stored ones."""
         of_splits, places, start = self.of_splits(), {}, 0
         for point, each in zip(of_splits.points, self.splits(split), strict=True):
-            places[repr(point)] = slice(start, start := start + each.n_draws)
+            places[repr(point)] = slice(start, start + each.n_draws)
+            start += each.n_draws
         for point in self.points:
             yield places[repr({key: point[key] for key in of_splits.keys})]
 
 
 def split_at(split: Split, point: Point) -> Split:
+    """The split with the values of this point filled in."""
     values = split.plain()
     for key in (key for key in point if key in SPLIT_KEYS):
         outer, _, inner = key.partition(".")
@@ -91,5 +97,6 @@ def setting_of(key: str, model: str, spec: ModelSpec) -> str | None:
 
 
 def spec_at(spec: ModelSpec, model: str, point: Point) -> ModelSpec:
+    """The `spec` of the model named `model`, with the point's values of its settings filled in."""
     values = {name: point[key] for key in point if (name := setting_of(key, model, spec))}
     return spec.with_settings(values)

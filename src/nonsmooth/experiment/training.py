@@ -1,7 +1,9 @@
-"""Training one model on each draw. A fit sees its draw's training rows, and nothing else.
+"""Training one model on each *draw*, a division of the data into training and test rows.
 
-For each draw: fit a coder of categories and gaps to the training rows, tune the model on them if it
-has values to tune, fit it, check its optimality, and predict the test rows through the same coder.
+For each draw: fit a *coder*, which turns categories and missing values into features, to the
+training rows; tune the model on them if it has values to tune; fit it; check its optimality; and
+predict the test rows through the same coder. A fit sees its draw's training rows, and nothing else.
+The model is one of the library's, or a *rival*: an imported scikit-learn or sktime estimator.
 """
 
 import time
@@ -19,7 +21,7 @@ from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.fits import DECISIONS, PROBABILITIES, Fit, FitRecord, Training
 from nonsmooth.experiment.model_specs import ModelSpec, Rival
-from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES, counted_rows
+from nonsmooth.experiment.scores import counted_rows
 from nonsmooth.models.fitting import fit_classifier, fit_regressor, verdict
 from nonsmooth.models.model import Model
 from nonsmooth.models.settings import Settings
@@ -35,7 +37,7 @@ class TrainingRows:
     data: Dataset
     coder: Coder
     settings: Settings
-    """With any bounds and constraints written for the features of `coder`."""
+    """The model's settings, with any bounds and constraints moved to the features of `coder`."""
     X: Floats
     y: Labels
     weights: Floats | None
@@ -44,7 +46,7 @@ class TrainingRows:
     def of(
         cls, data: Dataset, rows: Ints | slice, y: Labels, settings: Settings, *, weighted: bool
     ) -> Self:
-        """`y` are the labels of these rows, after any label noise."""
+        """Code these `rows` of the data set. `y` has their labels, after any label noise."""
         weights = data.weights[rows] if weighted and data.weights is not None else None
         counted = rows if weights is None else np.arange(len(data.y))[rows][counted_rows(weights)]
         coder = data.coder_of(counted)
@@ -60,7 +62,7 @@ class TrainingRows:
         return cls(data, coder, settings, data.coded(rows, coder), y, weights)
 
     def fitted(self, seed: int) -> Model:
-        """The model, which recalls how these rows were coded."""
+        """Fit a model to these rows. It keeps their coder, to code new rows alike."""
         settings = replace(self.settings, seed=seed)
         if self.data.task == "regression":
             model = fit_regressor(self.X, self.y, settings, weights=self.weights)
@@ -79,11 +81,12 @@ def run_task(
     responses: Collection[str] = (),
     warm_up: bool = False,
 ) -> Iterator[tuple[Fit, Model | None]]:
-    """Each fit with its model, which is None for an imported estimator.
+    """Fit the model `spec` to each draw, with each of its seeds, and predict the test rows.
 
-    A tuned model goes by `score`, by default the accuracy or the largest error. `responses` are
-    what the scores need of a classifier beside its labels. `warm_up` makes the first fit twice, so
-    that its `seconds` hold no imports.
+    Yields each `Fit` with the fitted model, which is None for an imported estimator. Tuning goes by
+    `score`, by default the accuracy or the largest error. `responses` names a classifier's further
+    outputs to keep: "decision_function", "predict_proba" or both. `warm_up` makes the first fit
+    twice, so that its `seconds` hold no imports.
     """
     if warm_up:
         next(run_task(data, draws[:1], spec, seed, score=score, responses=responses))
@@ -96,7 +99,7 @@ def run_task(
             from nonsmooth.experiment.tuning import tuned_settings
 
             start = time.perf_counter()
-            score = score or (ERROR_SCORES if trainer.classes is None else CLASS_SCORES)[0]
+            score = score or ("max_error" if trainer.classes is None else "accuracy")
             fitter = partial(_trial_fits, seed=fit_seed, responses=responses)
             chosen, folds = tuned_settings(data, draw, spec, fit_seed, score, fitter)
             seconds = time.perf_counter() - start
@@ -109,6 +112,7 @@ def run_task(
 def _trial_fits(
     data: Dataset, draws: list[Draw], spec: ModelSpec, seed: int, responses: Collection[str]
 ) -> list[Fit]:
+    """Fit one candidate of tuning to each fold, without the optimality check."""
     trainer = _Trainer(data, responses, checks=False)
     return [trainer.fit(draw, number, spec, seed)[0] for number, draw in enumerate(draws)]
 
@@ -123,6 +127,7 @@ class _Trainer:
         self._test: tuple[Coder, Ints, Floats] | None = None
 
     def fit(self, draw: Draw, number: int, spec: ModelSpec, seed: int) -> tuple[Fit, Model | None]:
+        """Train on the draw with this `number`, and predict its test rows."""
         rows = self._training_rows(draw, spec)
         X_test, model = self._test_rows(draw, rows.coder), None
         if spec.rival:
@@ -162,7 +167,10 @@ class _Trainer:
 
 
 def _methods_of(estimator: Any, responses: Collection[str]) -> set[str]:
-    """Probabilities rank the rows too, and so stand in for decision values."""
+    """The estimator's methods to call for `responses`.
+
+    Probabilities rank the rows too, and so stand in for decision values that it lacks.
+    """
     methods = {each if hasattr(estimator, each) else PROBABILITIES for each in responses}
     if not all(hasattr(estimator, method) for method in methods):
         lacking = "probabilities" if PROBABILITIES in responses else "decision values"
@@ -174,7 +182,11 @@ def _methods_of(estimator: Any, responses: Collection[str]) -> set[str]:
 
 
 def _for_all_classes(method: str, answer: Floats, draw: Draw, classes: Labels) -> Floats:
-    """With a column for each class of the data set, or one decision value for two classes."""
+    """Widen a classifier's output to a column for each class of the data set.
+
+    The draw may have trained on fewer. A data set of two classes keeps its one decision value a
+    row.
+    """
     answer = answer.reshape(len(draw.test), -1)
     if answer.shape[1] == 1:
         if len(classes) == 2:
@@ -188,6 +200,7 @@ def _for_all_classes(method: str, answer: Floats, draw: Draw, classes: Labels) -
 
 
 def _encoded(predicted: Labels, classes: Labels | None) -> Labels:
+    """Check the predictions, and give each label as its position in `classes`."""
     if classes is None:
         if not np.isfinite(values := predicted.astype(float)).all():
             raise InputError("it predicts values that are not finite. Change its settings.")
@@ -200,6 +213,7 @@ def _encoded(predicted: Labels, classes: Labels | None) -> Labels:
 def _train_model(
     rows: TrainingRows, spec: ModelSpec, seed: int, *, checks: bool
 ) -> tuple[Model, Training]:
+    """Fit one of the library's models. With `checks`, record its loss and optimality too."""
     X, y = rows.X, rows.y
     start = time.perf_counter()
     model = rows.fitted(seed)

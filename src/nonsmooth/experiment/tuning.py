@@ -1,7 +1,8 @@
 """Choosing a model's settings by cross-validation inside a draw's training rows.
 
-The test rows then score the whole procedure, the choice included. This is nested cross-validation
-(Cawley and Talbot, 2010), which choosing from a sweep's test scores is not.
+A *draw* is one division into training and test rows. Its test rows then score the whole procedure,
+the choice included. This is nested cross-validation (Cawley and Talbot, 2010), which choosing from
+a sweep's test scores is not.
 """
 
 from collections.abc import Callable
@@ -22,22 +23,25 @@ from nonsmooth.experiment.scoring import score_model, values_of
 from nonsmooth.experiment.splits import folds_of, groups_among
 
 FOLDS = 5
-"""As in scikit-learn's `GridSearchCV`."""
+"""The most folds to tune on: the default of scikit-learn's `GridSearchCV`."""
 
 Fitter = Callable[[Dataset, list[Draw], ModelSpec], list[Fit]]
 """Makes one fit of a model for each draw."""
 
 
 def inner_draws(data: Dataset, draw: Draw, seed: int) -> list[Draw]:
-    """Five folds of the draw's training rows, or as many as its rarest class has groups.
+    """Cut the draw's training rows into `FOLDS` folds, or as many as its rarest class has groups.
 
-    There are none if a class has a single group, or if the rows in time order allow none.
+    A group is a set of rows that must stay together, such as one subject's, or else a single row.
+    There are no folds if a class has a single group, or if the rows in time order allow none.
     """
     rows, classifier = draw.train, data.task == "classification"
     strata: Ints = draw.train_classes if classifier else np.zeros_like(rows)
     groups = groups_among(data, rows)
-    units = np.unique(np.c_[strata, rows if groups is None else groups], axis=0)[:, 0]
-    count = min(FOLDS, np.unique(units, return_counts=True)[1].min(), len(rows) - data.ordered)
+    class_and_group = np.unique(np.c_[strata, rows if groups is None else groups], axis=0)
+    groups_per_class = np.unique(class_and_group[:, 0], return_counts=True)[1]
+    most_folds = len(rows) - 1 if data.ordered else len(rows)
+    count = min(FOLDS, groups_per_class.min(), most_folds)
     found = []
     if count > 1:
         with suppress(InputError):
@@ -79,9 +83,8 @@ def tuned_settings(
         except InputError:
             scores = []
         if not (values := values_of(score, scores)):
-            return choices[
-                0
-            ], 0  # These folds leave the score undefined, as one class does a ROC curve.
+            # These folds leave the score undefined, as a single class does the ROC curve.
+            return choices[0], 0
         merits[number] = np.mean(values) * (1 if higher_is_better(score) else -1)
     if failure and np.isinf(merits).all():
         raise failure

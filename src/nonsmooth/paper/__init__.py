@@ -1,7 +1,8 @@
 """The reproduction of "Deep Learning with Nonsmooth Objectives" (arXiv:2107.08800).
 
 Neither of the paper's two methods has one answer, so each published number is set against a
-population of equally valid runs. Read the modules in this order:
+*population*: many equally valid runs. They are made as the paper states or under a *reading*,
+another way to read its description. Read the modules in this order:
 
 published
     The numbers that the paper prints.

@@ -1,10 +1,12 @@
-"""Could a published number be one more of our runs?
+"""Testing whether a published number could be one more of our runs.
 
-The p-value depends on what was published: a confusion matrix, an accuracy alone, or the mean
-accuracy of ten draws. Each ranks the published number among our runs, and so assumes nothing about
-their distribution, which for the baseline often has two peaks.
+A *run* is one training of a method, kept as the 2 × 2 confusion matrix of its test rows; `runs` is
+an array of them. The paper prints one of three things, each with its own p-value: the confusion
+matrix of a single run, the accuracy of a single run, or the mean accuracy of ten runs on random
+training sets. A published matrix is never a mean.
 
-A run is a 2 × 2 confusion matrix, and `runs` is an array of them.
+Each test ranks the published number among ours, and so assumes nothing about their distribution,
+which for the paper's baseline network often has two peaks.
 """
 
 from dataclasses import dataclass
@@ -21,11 +23,16 @@ LEVEL = 0.05
 CENTRAL_95 = (2.5, 97.5)
 """The percentiles at the ends of a range or an interval."""
 NEIGHBOURS = 5
-"""A matrix's isolation is its mean distance to this many others: few enough to see two peaks."""
+"""A matrix's *isolation* is its mean distance to this many nearest others.
+
+The test is valid for any number fixed beforehand, which affects only its power. Several, so that
+one chance neighbour does not decide; few, so that a run in the smaller of two peaks finds its
+neighbours within that peak.
+"""
 RESAMPLED_MEANS = 2000
-"""They resolve a p-value of 0.001."""
+"""How many means of our runs a published mean is ranked among. They resolve a p of 0.001."""
 BOOTSTRAP_SAMPLES = 400
-"""For the interval of a mean's p-value. Ten of them lie beyond each end."""
+"""Resamples of our runs for the interval of a mean's p-value. Ten lie beyond each end."""
 RESAMPLING_SEED = 0
 """Fixed, so that the same runs always give the same verdict."""
 
@@ -37,18 +44,19 @@ class Comparison:
     published: PublishedResult
     runs: Floats
     mean_of: int = 1
-    """How many runs the paper averages."""
+    """How many runs the paper averages: 1 wherever it prints a matrix."""
 
     @cached_property
-    def cloud(self) -> Floats:
-        """What the published number is like: single runs, or means of several."""
+    def replicates(self) -> Floats:
+        """Our counterparts of the published number: single runs, or means of `mean_of` runs."""
         return resampled_means(self.runs, self.mean_of)
 
     @cached_property
     def p(self) -> float:
+        """The p-value of the published matrix or, where there is none, of the accuracy."""
         if self.published.confusion:
-            return matrix_p_value(self.cloud, np.array(self.published.confusion))
-        return accuracy_p_value(self.cloud, self.published.accuracy, self.published.decimals)
+            return matrix_p_value(self.replicates, np.array(self.published.confusion))
+        return accuracy_p_value(self.replicates, self.published.accuracy, self.published.decimals)
 
     @cached_property
     def p_interval(self) -> tuple[float, float]:
@@ -60,7 +68,7 @@ class Comparison:
         if self.mean_of == 1:
             ends = share_interval(_tail(accuracies(self.runs), accuracy, decimals), len(self.runs))
             return min(1.0, 2 * ends[0]), min(1.0, 2 * ends[1])
-        # All the means come from the same few runs, so it is the runs that are drawn again.
+        # All the means come from the same few runs, so it is the runs that are resampled.
         rng, ours = np.random.default_rng(RESAMPLING_SEED), accuracies(self.runs)
         samples = rng.choice(ours, (BOOTSTRAP_SAMPLES, len(ours)))
         means = (resampled_means(sample, self.mean_of) for sample in samples)
@@ -79,19 +87,22 @@ class Comparison:
 
     @cached_property
     def typical(self) -> Floats:
-        """The matrix of median accuracy. It owes nothing to the published number."""
-        order = np.argsort(accuracies(self.cloud), kind="stable")
-        return np.asarray(self.cloud[order[(len(order) - 1) // 2]])
+        """The replicate of median accuracy, which tables show as our result.
+
+        It is chosen without a look at the published number, unlike `nearest`.
+        """
+        order = np.argsort(accuracies(self.replicates), kind="stable")
+        return np.asarray(self.replicates[order[(len(order) - 1) // 2]])
 
     @property
     def accuracy(self) -> float:
-        """Of the typical run, in percent."""
+        """The accuracy of `typical`, in percent."""
         return float(accuracies(self.typical))
 
     @property
     def range(self) -> tuple[float, float]:
         """The central 95% of the accuracies."""
-        low, high = np.percentile(accuracies(self.cloud), CENTRAL_95)
+        low, high = np.percentile(accuracies(self.replicates), CENTRAL_95)
         return float(low), float(high)
 
     @property
@@ -104,12 +115,12 @@ class Comparison:
 
 
 def correct_counts(runs: Floats) -> Floats:
-    """The diagonals. The class sizes are fixed, so they determine the matrices."""
+    """The rows right in each class. As the class sizes are fixed, these determine the matrix."""
     return np.diagonal(runs, axis1=-2, axis2=-1)
 
 
 def accuracies(runs: Floats) -> Floats:
-    """In percent."""
+    """The accuracy of each matrix, in percent."""
     percentages: Floats = 100 * correct_counts(runs).sum(axis=-1) / runs.sum(axis=(-2, -1))
     return percentages
 
@@ -126,18 +137,22 @@ def isolation_p_values(runs: Floats) -> Floats:
     This is a conformal p-value: for exchangeable runs, `P(p ≤ α) ≤ α` whatever their distribution.
     """
     distances = np.sort(rows_apart(runs[:, None], runs[None]), axis=1)
+    # Column 0 is each run's distance to itself.
     isolation = distances[:, 1 : NEIGHBOURS + 1].mean(axis=1)
     shares: Floats = (isolation[None] >= isolation[:, None]).mean(axis=1)
     return shares
 
 
 def matrix_p_value(runs: Floats, matrix: Floats) -> float:
-    """That of `isolation_p_values`, with the matrix as one more run."""
+    """The p-value that `isolation_p_values` gives this matrix, as one more among the runs."""
     return float(isolation_p_values(np.concatenate([runs, [matrix]]))[-1])
 
 
 def accuracy_p_value(runs: Floats, accuracy: float, decimals: int) -> float:
-    """`min(1, 2 (1 + k) / (N + 1))`, with `k` of `N` runs in the thinner tail."""
+    """The two-sided p-value of an accuracy, in percent and printed with so many decimals.
+
+    It is `min(1, 2 (1 + k) / (N + 1))`, with `k` of `N` runs in the thinner tail.
+    """
     return _two_sided(accuracies(runs), accuracy, decimals)
 
 
@@ -146,7 +161,10 @@ def _two_sided(ours: Floats, published: float, decimals: int) -> float:
 
 
 def _tail(ours: Floats, published: float, decimals: int) -> int:
-    """The lesser of the counts at or below and at or above it, at its printed precision."""
+    """Count ours at or below the published accuracy, and at or above it; return the lesser.
+
+    Both are first rounded to the printed precision.
+    """
     rounded, theirs = (np.rint(10**decimals * np.asarray(x)) for x in (ours, published))
     return min(int((rounded <= theirs).sum()), int((rounded >= theirs).sum()))
 
@@ -163,7 +181,7 @@ def share_interval(count: int, total: int) -> tuple[float, float]:
 
 
 def resampled_means(runs: Floats, size: int) -> Floats:
-    """Means of `size` runs, drawn with replacement; the runs themselves for a size of one."""
+    """Means of `size` runs, sampled with replacement; the runs themselves for a size of one."""
     if size == 1:
         return runs
     chosen = np.random.default_rng(RESAMPLING_SEED).integers(

@@ -3,6 +3,10 @@
 A *population* is many seeded runs of the paper's two methods on the rows of one table. A *case*
 pairs a published number with a population, either *as stated* in the paper or under a *reading*:
 another way to read the paper's description, which we tried after seeing its numbers.
+
+The methods are a standard network, the *baseline*, and a *uniform* (max-norm) fit. The latter has
+many exact optima, so each run samples one of them at random. The baseline's runs differ in their
+random starts.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -24,28 +28,38 @@ READINGS = {
     REVERSED_COUNTS: "Class counts reversed",
     LABELS_OUT_OF_ORDER: "Test labels out of order",
 }
+"""The title of each reading.
+
+Under `REVERSED_COUNTS`, the two classes exchange their numbers of training rows. Under
+`LABELS_OUT_OF_ORDER`, the baseline's predictions are scored against the sorted test labels.
+"""
 
 MODELS: dict[str, dict[str, Any]] = {
     "baseline": {"kind": "mse"},
     "by_column": {"kind": "uniform", "tie_break": "by_column"},
     "by_row": {"kind": "uniform", "tie_break": "by_row"},
 }
-"""The models of a population, as entries of a config."""
+"""The models of a population, as entries of a config.
+
+`by_column` and `by_row` are two ways to sample an optimum, after the two kinds of simplex method.
+"""
 JUDGED_BY: dict[Method, str] = {"baseline": "baseline", "uniform": "by_column"}
+"""The model whose runs decide the verdict on each of the paper's methods."""
 SHOWN_BESIDE = "by_row"
-"""A second way to draw optima. It decides nothing, and shows how much the choice matters."""
+"""The second way to sample optima. It decides nothing, and shows how much the choice matters."""
 OPTIMA = (JUDGED_BY["uniform"], SHOWN_BESIDE)
+"""The models whose runs are optima of the uniform fit."""
 FEWEST_RUNS = 40
-"""With fewer, no accuracy could be rejected: its p-value is at least `2 / (runs + 1)`."""
+"""The least size of a population, so that a p-value of `2 / (runs + 1)` lies below 0.05."""
 
 
 class Population(Record, frozen=True):
-    """Many runs of each of `MODELS`: one for each seed, or for each draw of random rows."""
+    """Many runs of each of `MODELS`: one for each seed, or for each random training set."""
 
     name: str
-    """Of its files."""
+    """The name of its files."""
     table: str
-    """Names its draws, so that they continue those of the scenario of that name."""
+    """The table's name. It seeds the random training sets, which so begin with its scenario's."""
     dataset: str
     split: Split
     seed: int
@@ -53,7 +67,7 @@ class Population(Record, frozen=True):
 
     @classmethod
     def of_table(cls, table: PublishedTable, name: str, dataset: str, seed: int, runs: int) -> Self:
-        """On the rows that the paper states."""
+        """The population on the training and test rows that the paper states for this table."""
         if table.number == 1:
             # It trains on all 1,000 rows, which takes five times as long as Table 2.
             runs = max(runs // 5, FEWEST_RUNS)
@@ -88,7 +102,7 @@ class Case:
 
     @property
     def models(self) -> tuple[str, ...]:
-        """The one that decides comes first."""
+        """The models to test the number against. The one that decides comes first."""
         return OPTIMA if self.method == "uniform" else (JUDGED_BY["baseline"],)
 
 
@@ -97,10 +111,14 @@ class Design(Record, frozen=True):
 
     tables: list[PublishedTable]
     populations: dict[str, Population]
-    """By the name of the table whose stated rows they train on."""
+    """Each population, by the name of the table whose stated rows it trains on."""
     on_paper_data: bool = True
+    """False if the config puts another data set in the place of the paper's."""
     ranked: dict[str, Population] = {}  # noqa: RUF012 (msgspec copies it)
-    """For Tables 11 and 12, with outliers removed by rank and not at random. In no count."""
+    """Further populations for Tables 11 and 12, which remove outliers by rank and not at random.
+
+    Their verdicts are shown apart, and are not counted among the consistent numbers.
+    """
 
     @classmethod
     def of_tables(
@@ -110,12 +128,14 @@ class Design(Record, frozen=True):
         *,
         on_paper_data: bool = True,
     ) -> Self:
+        """The design for the tables with these numbers, and for their readings."""
         wanted = set(numbers)
         tables = [table for table in published_tables().values() if table.number in wanted]
         trained = [*tables, *filter(None, map(with_reversed_counts, tables))]
         return cls(tables, {each.name: population_of(each) for each in trained}, on_paper_data)
 
     def with_ranked_pruning(self) -> Self:
+        """A copy with the `ranked` populations of the tables that remove outliers."""
         ranked = {}
         for table in (table for table in self.tables if table.split.prune):
             stated = self.populations[table.name]
@@ -126,7 +146,10 @@ class Design(Record, frozen=True):
         return replace(self, ranked={})
 
     def cases(self) -> Iterator[Case]:
-        """A reading applies to all tables of its kind, whether it helps them or not."""
+        """Yield each published number as stated, and under any reading that applies to it.
+
+        A reading applies to all tables of its kind, whether it helps them or not.
+        """
         for table in self.tables:
             stated = self.populations[table.name]
             yield from (Case(table, method, STATED, stated) for method in METHODS)

@@ -13,9 +13,12 @@ from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.records import Record
 
 WANTED_ACCURACIES = (0.0, 0.25, 0.5, 0.75, 1.0)
+"""The shares of the test rows that the constructed fits get right."""
 
 
 class Optimum(Record, frozen=True):
+    """The scores of one constructed fit."""
+
     train_loss: float
     """The largest error on the training rows."""
     accuracy: float
@@ -23,14 +26,16 @@ class Optimum(Record, frozen=True):
 
 
 class Construction(Record, frozen=True):
+    """The constructed fits, and the size of the system of equations behind them."""
+
     rows: int
     rank: int
-    """Of `[1, X]`. The construction is exact if this equals `rows`."""
+    """The rank of `[1, X]`. The construction is exact if this equals `rows`."""
     optima: list[Optimum]
 
 
 def construct_exact_optima(dataset: Dataset, draw: Draw) -> Construction:
-    """Weights that fit the training rows exactly and get a chosen share of the test rows right."""
+    """Fit the training rows exactly with each of `WANTED_ACCURACIES`, and score those fits."""
     # The paper's model: targets 1 and 2, where the Leaky ReLU is the identity.
     targets = np.unique(dataset.y, return_inverse=True)[1] + 1.0
     wanted = np.repeat(targets[:, None], len(WANTED_ACCURACIES), axis=1)

@@ -1,4 +1,10 @@
-"""Our runs around the published numbers: all accuracies at once, and each table's matrices."""
+"""Our runs around the published numbers: all accuracies at once, and each table's matrices.
+
+A *verdict* says whether a published number could be one of our many runs of its method. Those are
+made *as stated* in the paper, or under a *reading*: another way to read its description.
+"""
+
+import math
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,17 +23,18 @@ from nonsmooth.report.columns import p_text
 from nonsmooth.report.figures import COLOURS, styled
 
 MAX_POINTS_SHOWN = 200
-"""Of the resampled means, which are in random order."""
+"""Points of ours in a panel. They are in random order, so the first stand for all."""
 PANEL_INCHES = 2.9
+"""The side of a square panel. Two fit across a page."""
 STATED_COLOUR, READING_COLOUR = COLOURS[5], COLOURS[4]
 STRIP_HEIGHT = 0.42
-"""Of one histogram, where the tables are 1 apart."""
+"""The height of one histogram, where the tables are 1 apart. Two fit on a table's line."""
 _MARKERS = {True: "o", False: "X"}
-"""By whether a number is consistent."""
+"""The marker of a published number, by whether it is consistent."""
 
 
 def page_figures(replication: Replication) -> dict[str, Figure]:
-    """Those that open the page, by the names of their files."""
+    """The figures that open the report, by the names of their files."""
     figures = {"verdicts": overview_figure(replication)}
     if surprises := replication.surprises():
         figures["surprises"] = cloud_figure(surprises)
@@ -72,7 +79,7 @@ def _draw_strip(axes: Axes, verdict: Verdict, centre: float) -> None:
 
     Heights go with the root of the count, so that single runs stay visible: they decide verdicts.
     """
-    ours, values = verdict.ours, accuracies(verdict.ours.cloud)
+    ours, values = verdict.ours, accuracies(verdict.ours.replicates)
     edges = np.arange(np.floor(values.min()), np.floor(values.max()) + 2)
     counts = np.histogram(values, edges)[0]
     half = STRIP_HEIGHT / 2 * np.sqrt(counts / counts.max())
@@ -91,10 +98,13 @@ def _draw_strip(axes: Axes, verdict: Verdict, centre: float) -> None:
 
 @styled
 def cloud_figure(verdicts: list[Verdict]) -> Figure:
-    """A panel for each verdict. A number's readings stand side by side, on the same axes."""
+    """Plot our runs and the published result as points: the test rows right in each class.
+
+    Each verdict has a panel. A number's readings stand side by side, on the same axes.
+    """
     numbers = [(verdict.number, verdict.case.method) for verdict in verdicts]
     ordered = sorted(verdicts, key=lambda each: numbers.index((each.number, each.case.method)))
-    rows = -(-len(ordered) // 2)
+    rows = math.ceil(len(ordered) / 2)
     figure = Figure(figsize=(0.6 + 2 * PANEL_INCHES, 0.9 + rows * PANEL_INCHES))
     panels = [figure.add_subplot(rows, 2, place + 1) for place in range(len(ordered))]
     for place, (axes, verdict) in enumerate(zip(panels, ordered, strict=True)):
@@ -130,7 +140,7 @@ def _draw_runs(axes: Axes, verdict: Verdict) -> None:
         (verdict.by_row, "0.7", "Optima drawn by row", 1),
     ):
         if comparison:
-            x, y = correct_counts(comparison.cloud[:MAX_POINTS_SHOWN]).T
+            x, y = correct_counts(comparison.replicates[:MAX_POINTS_SHOWN]).T
             axes.scatter(x, y, s=12, color=colour, alpha=0.6, lw=0, label=label, zorder=layer)
     axes.set_title(
         f"Table {verdict.number}, {case.method}, {READINGS[case.reading].lower()}\n"

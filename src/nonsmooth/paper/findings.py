@@ -1,4 +1,9 @@
-"""The outcome in words. The terminal, the page and the README all quote these sentences."""
+"""The outcome in words. The terminal, the page and the README all quote these sentences.
+
+Each published number has a *verdict*: it is *consistent* if it could be one of our many runs of its
+method, and our *typical* run is that of median accuracy. The runs are made *as stated* in the paper
+and, for some tables, under a *reading*: another way to read what the paper did.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,7 +30,7 @@ INTERPOLATION = (
     "baseline minimises that error, but stops early. So the tables compare exact fitting with "
     "early stopping, not one loss with another."
 )
-"""It holds in any run that gets this far: `require_optima` stops at a fit with an error."""
+"""Why the tables compare no losses. It always holds: a uniform fit with an error stops the run."""
 FOREIGN_DATA = (
     "These runs are not on the paper's data, so the verdicts say nothing about the paper."
 )
@@ -63,13 +68,14 @@ class Findings:
 
 
 def _uniform_ahead(verdicts: list[Verdict], accuracy: Callable[[Comparison], float]) -> list[int]:
+    """The numbers of the tables in which the uniform method has the higher `accuracy`."""
     of = {(each.number, each.case.method): accuracy(each.ours) for each in verdicts}
     numbers = dict.fromkeys(each.number for each in verdicts)
     return [n for n in numbers if of[n, "uniform"] > of[n, "baseline"]]
 
 
 def _answer(claimed: list[int], found: list[int]) -> str:
-    """From the tables in which uniform approximation is ahead: in the paper, and in our runs."""
+    """Say whether the claim holds, from the tables where uniform leads in the paper and for us."""
     confirmed = sorted(set(claimed) & set(found))
     opening = "On the splits that the paper states, our runs show that advantage"
     if not claimed:
@@ -82,6 +88,7 @@ def _answer(claimed: list[int], found: list[int]) -> str:
 
 
 def _counts(replication: Replication) -> str:
+    """Say how many numbers are consistent as stated, and how many under the readings."""
     stated, read = replication.as_stated, replication.under_readings
     counts = [sum(each.ours.consistent for each in group) for group in (stated, read)]
     verb = "is" if counts[0] == 1 else "are"
@@ -125,11 +132,13 @@ def _labels_out_of_order(replication: Replication) -> str:
 
 
 def _span(percentages: list[float]) -> str:
+    """The range of these percentages, such as "52–57%", or one number if its ends agree."""
     ends = dict.fromkeys(f"{end(percentages):.0f}" for end in (min, max))
     return f"{'–'.join(ends)}%"
 
 
 def _unexplained(replication: Replication) -> str:
+    """Name the numbers that are rejected even under their reading, and the borderline ones."""
     rejected = [each for each in replication.under_readings if not each.ours.consistent]
     borderline = [each for each in replication.verdicts if each.ours.borderline]
     sentences = []
@@ -142,13 +151,18 @@ def _unexplained(replication: Replication) -> str:
 
 
 def _numbers(verdicts: list[Verdict]) -> str:
-    """Such as "the baseline in Table 3; uniform approximation in Tables 2 and 8"."""
+    """Name published numbers, as in "the baseline in Table 3; uniform approximation in Table 2"."""
     names = {"baseline": "the baseline", "uniform": "uniform approximation"}
     return "; ".join(
         f"{names[method]} in {name_tables(numbers)}"
         for method in METHODS
         if (numbers := sorted({each.number for each in verdicts if each.case.method == method}))
     )
+
+
+def _yes_or_no(comparison: Comparison) -> str:
+    answer = "yes" if comparison.consistent else "no"
+    return answer + BORDERLINE_MARK if comparison.borderline else answer
 
 
 def overview_grid(replication: Replication) -> tuple[list[str], list[list[str]]]:
@@ -164,10 +178,7 @@ def overview_grid(replication: Replication) -> tuple[list[str], list[list[str]]]
             line += [
                 str(table.result(method).accuracy),
                 " → ".join(f"{each.accuracy:.1f}" for each in own),
-                " → ".join(
-                    ("yes" if each.consistent else "no") + BORDERLINE_MARK * each.borderline
-                    for each in own
-                ),
+                " → ".join(map(_yes_or_no, own)),
             ]
         lines.append(line)
     return header, lines

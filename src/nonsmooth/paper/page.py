@@ -1,7 +1,8 @@
 """A run's report: one page that needs no other file.
 
-With published tables among the scenarios it opens with the paper's claim and our answer. Without,
-it is a plain page of tables that says nothing of the paper.
+Each *scenario*, or experiment of the config, has a table. If some reproduce the paper's, the page
+opens with the paper's claim and our answer, which come from a `Replication`: the verdicts on
+whether each published number could be one of our runs. Otherwise it says nothing of the paper.
 """
 
 from collections import defaultdict
@@ -38,6 +39,7 @@ SUITE_TITLES = {
     "literal/": "Results with the literal procedure",
     "extensions/": "Results of the extensions",
 }
+"""The title of a page without the paper's tables, by its folder within `results/`."""
 
 
 def run_page(
@@ -51,10 +53,11 @@ def run_page(
     own_images: dict[str, str],
     traced: str | None,
 ) -> str:
-    """The page of a run's scenarios.
+    """Write the HTML page of a run's scenarios.
 
+    `constructions` are the exact fits of any test accuracy, and `config` is the YAML to quote.
     `images` has the scenarios' figures and `own_images` the page's, as data URIs by name. `traced`
-    is the scenario whose bisection is drawn.
+    is the scenario whose solver's progress is plotted.
     """
     tables = [each for each in results if isinstance(each, Table)]
     sweeps = [each for each in results if isinstance(each, AcrossDatasets)]
@@ -89,7 +92,7 @@ def run_page(
 
 
 def reconstruction_page(replication: Replication, images: dict[str, str]) -> str:
-    """The same account without any scenario, and with a figure for each table."""
+    """Write the page of the target `reconstruction`: the verdicts, and a figure for each table."""
     tables = [paper_table(replication, table.number) for table in replication.design.tables]
     population = replication.verdicts[0].case.population
     data = replication.runs[population.name, "baseline"].data
@@ -144,20 +147,22 @@ def _paper_values(
 
 
 def _notes_once(tables: list[PaperTable]) -> dict[str, list[str]]:
-    """The notes, by the tables that they concern."""
+    """Group the tables' notes under the names of the tables that they concern, each once."""
     concerned: dict[str, list[int]] = defaultdict(list)
     for table in tables:
         for note in table.notes:
             concerned[note].append(table.published.number)
     grouped: dict[str, list[str]] = defaultdict(list)
     for note, numbers in sorted(concerned.items(), key=lambda each: (-len(each[1]), each[1])):
-        grouped["All tables" if 1 < len(numbers) == len(tables) else name_tables(numbers)] += [note]
+        concerns_all = len(tables) > 1 and len(numbers) == len(tables)
+        grouped["All tables" if concerns_all else name_tables(numbers)].append(note)
     if counts := [f"{t.untrained} in Table {t.published.number}" for t in tables if t.untrained]:
         grouped["The baseline"] = [UNTRAINED.format(", ".join(counts))]
     return grouped
 
 
 def _line(verdict: Verdict, ours: Comparison) -> list[str]:
+    """The cells of a side check: table, published accuracy, ours, p-value and verdict."""
     return [
         f"Table {verdict.number}",
         str(ours.published.accuracy),

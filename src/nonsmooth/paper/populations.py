@@ -1,6 +1,7 @@
-"""What is kept of a population's runs: their confusion matrices, which are all that verdicts need.
+"""What is kept of a *population*: many seeded runs of the paper's methods on one table's rows.
 
-Nothing here reads a published number.
+A *run* is one fit. A published number is later tested against the runs' confusion matrices, so
+those are all that is kept here. Nothing here reads a published number.
 """
 
 from typing import Self
@@ -18,13 +19,13 @@ Confusion = list[list[int]]
 
 
 class Runs(Record, frozen=True):
-    """Of one model of a population."""
+    """The results of all runs of one model in a population."""
 
     confusions: list[Confusion]
     with_sorted_labels: list[Confusion]
-    """The same predictions, scored against the test labels in sorted order."""
+    """The confusion matrices that result if the test labels are sorted, and so lose their rows."""
     largest_loss: float
-    """On the training rows."""
+    """The largest training loss of any run."""
     untrained: int
     """How many kept their random start, as no step improved their validation error."""
     data: Provenance
@@ -41,18 +42,19 @@ class Runs(Record, frozen=True):
 
 
 def require_optima(name: str, fits: list[Fit]) -> None:
-    """A uniform run is as valid as the paper's only if it is a global optimum too."""
+    """Raise unless each max-norm fit is exact and a global optimum, and so as valid as any."""
     for record in (fit.record for fit in fits):
         if not record["zero_loss"] or record["verdict"] != "global optimum":
             raise SolverError(f"{name}: seed {record['seed']} gave no optimum.")
 
 
 def as_scenario_fit(fit: Fit, scenario: Split) -> Fit | None:
-    """A baseline run of a population as one of its table's own fits, if it is one.
+    """Recast a run of the baseline network as a fit of its table's scenario; None if it is none.
 
-    So a table has one set of baseline runs. On fixed rows all of them count. In Tables 8-10 the
-    scenario's ten draws are the population's first. In Tables 11 and 12 each run removes its own
-    training rows but keeps the test rows, so the runs count as seeds of the scenario's one draw.
+    `scenario` is that scenario's split. Sharing the runs gives a table one set of baseline results.
+    On fixed rows all of them count. In Tables 8-10 the scenario's ten draws (random training sets)
+    are the population's first ten. In Tables 11 and 12 each run removes its own training rows but
+    keeps the test rows, so the runs count as seeds of the scenario's one draw.
     """
     if scenario.prune:
         return Fit({**fit.record, "draw": 0}, fit.encoded, fit.classes)

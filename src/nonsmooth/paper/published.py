@@ -17,9 +17,11 @@ from nonsmooth.project import ROOT
 from nonsmooth.report.scenario import Published, PublishedResult
 
 PAPER_DATASET = {"ucr": "HandOutlines"}
+"""The paper's data set, as an entry of a config's `datasets`."""
 
 Method = Literal["baseline", "uniform"]
 METHODS: tuple[Method, ...] = ("baseline", "uniform")
+"""The paper's two methods: a standard network (kind `mse`), and its max-norm fit."""
 METHOD_TITLES: dict[Method, str] = {
     "baseline": "Toolbox-style baseline",
     "uniform": "Uniform approximation",
@@ -31,6 +33,7 @@ TIE_BREAK_TITLES = {
     "by_column": "Optimum drawn by column",
     "by_row": "Optimum drawn by row",
 }
+"""A title for each rule by which the max-norm fit picks one of its many optima."""
 # By kind: the settings of the paper's two methods, which are also the defaults.
 _PAPER_SETTINGS: dict[str, dict[str, Any]] = {
     "mse": {"activation": "tanh", "hidden_units": 10, "max_iter": 1000},
@@ -41,13 +44,15 @@ _LEFT_OPEN = {"tie_break", "tolerance", "multiclass"}
 
 
 class PublishedTable(Record, frozen=True):
+    """One of the paper's tables: its rows, and the result of each method."""
+
     number: int
     split: Split
-    """Our reading of its training and test rows."""
+    """Its training and test rows, as we understand the paper's text."""
     baseline: PublishedResult
     uniform: PublishedResult
     rows_in_caption: int | None = None
-    """Where the caption differs from the text."""
+    """The number of training rows in its caption, where that differs from the text."""
 
     @property
     def name(self) -> str:
@@ -59,7 +64,7 @@ class PublishedTable(Record, frozen=True):
 
 @cache
 def published_tables() -> dict[str, PublishedTable]:
-    """By name, in the paper's order."""
+    """All of the paper's tables by name, in its order."""
     written = yaml.safe_load((ROOT / "config" / "published.yaml").read_bytes())
     return {name: PublishedTable.of(table) for name, table in written.items()}
 
@@ -94,11 +99,13 @@ def paper_title(spec: ModelSpec) -> str | None:
     """What the paper's layout calls a model that stands for one of its methods."""
     if (role := paper_role(spec)) == "mse":
         return METHOD_TITLES["baseline"] + (f", {spec.seeds} seeds" if spec.seeds else "")
-    return role and TIE_BREAK_TITLES.get(spec.options.get("tie_break", ""))
+    if role is None:
+        return None
+    return TIE_BREAK_TITLES.get(spec.options.get("tie_break", ""))
 
 
 def name_tables(numbers: list[int]) -> str:
-    """Such as "Tables 3, 4 and 7–12", from rising numbers."""
+    """Name the tables with these rising numbers, as in "Tables 3, 4 and 7–12"."""
     if not numbers:
         return "no table"
     words = []
@@ -110,6 +117,6 @@ def name_tables(numbers: list[int]) -> str:
 
 
 def listed(words: list[str], conjunction: str = "and") -> str:
-    """Such as "a, b and c"."""
+    """Join the words, as in "a, b and c"."""
     *others, last = words
     return f"{', '.join(others)} {conjunction} {last}" if others else last

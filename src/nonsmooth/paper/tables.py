@@ -1,7 +1,9 @@
 """A published table in the paper's layout, with our runs beside its numbers.
 
-It opens with the paper's two rows. The reading, if there is one, and the scenario's other fits
-follow as further parts. Markdown, LaTeX and the page all show the same parts.
+It opens with the paper's two rows, each tested against many runs of its method. Further parts
+follow: any *reading*, which is another way to read the paper's description, and the other fits of
+the *scenario*, the config's experiment that reproduces this table. Markdown, LaTeX and the page all
+show the same parts.
 """
 
 import json
@@ -35,7 +37,7 @@ HEADER = [
 ]
 OPTIMA_TITLE = "The bisection's own optima, by tie-break"
 FITS_COLUMNS = ["accuracy", "interval", "confusion", "train_loss", "verdict"]
-"""Of the scenario's other fits, unless the config chooses."""
+"""The columns of the scenario's other fits, unless the config chooses."""
 HOW_TO_READ = [
     "Ours is the typical run: that of median accuracy. The range holds the central 95% of the "
     "accuracies of our runs, which are all equally valid.",
@@ -71,7 +73,7 @@ class PaperTable:
     published: PublishedTable
     parts: list[Part]
     notes: list[str]
-    """Those that `HOW_TO_READ` does not hold."""
+    """This table's own notes, beside `HOW_TO_READ`."""
     description: str
     untrained: str
     """How many of the baseline's runs kept their random start, such as "3 of 200", if any did."""
@@ -83,8 +85,8 @@ class PaperTable:
 
     @property
     def all_notes(self) -> list[str]:
-        """For a table that stands alone."""
-        return self.notes + [UNTRAINED.format(self.untrained)] * bool(self.untrained)
+        """The notes, and that on `untrained`, which a page of several tables gives only once."""
+        return [*self.notes, UNTRAINED.format(self.untrained)] if self.untrained else self.notes
 
     def markdown(self) -> str:
         text = f"# {markdown_text(self.title)}\n\n"
@@ -95,7 +97,7 @@ class PaperTable:
 
 
 def paper_table(replication: Replication, number: int, fits: Table | None = None) -> PaperTable:
-    """`fits` is the table of the scenario that stands for this one, if the run has it."""
+    """Lay out the paper's table `number`. `fits` is its scenario's table, if the run has one."""
     verdicts = replication.of_table(number)
     published, runs = verdicts[0].case.table, len(verdicts[0].ours.runs)
     notes = [] if replication.design.on_paper_data else [FOREIGN_DATA]
@@ -130,7 +132,8 @@ def paper_table(replication: Replication, number: int, fits: Table | None = None
         notes += _further_notes(fits, shown)
         if published.split.prune and shown.rows:
             notes.append(f"Removal by rank gives this split of {fits.description}")
-    description = (fits and without_number(fits.scenario.title)) or training_rows(published)
+    own_title = without_number(fits.scenario.title) if fits else ""
+    description = own_title or training_rows(published)
     untrained = replication.runs[verdicts[0].case.population.name, "baseline"].untrained
     return PaperTable(
         published,
@@ -143,22 +146,22 @@ def paper_table(replication: Replication, number: int, fits: Table | None = None
 
 
 def as_latex(tables: list[PaperTable], label: str = "tab:") -> str:
-    """A float for each, whose label is `label` and its name. The first says how to read them."""
-    return "".join(
-        render(
-            "paper_table.tex",
-            table=table,
-            label=Verbatim(label + table.published.name),
-            notes=[
-                f"The published values are those of the paper's Table {table.published.number}.",
-                *(HOW_TO_READ if table is tables[0] else []),
-                *table.all_notes,
-            ]
-            if table.latex_notes
-            else [],
+    """Write a float for each table, labelled `label` and its name. The first has `HOW_TO_READ`."""
+    floats = []
+    for table in tables:
+        notes = [f"The published values are those of the paper's Table {table.published.number}."]
+        if table is tables[0]:
+            notes += HOW_TO_READ
+        notes += table.all_notes
+        floats.append(
+            render(
+                "paper_table.tex",
+                table=table,
+                label=Verbatim(label + table.published.name),
+                notes=notes if table.latex_notes else [],
+            )
         )
-        for table in tables
-    )
+    return "".join(floats)
 
 
 def verdict_text(comparison: Comparison) -> str:
@@ -167,7 +170,7 @@ def verdict_text(comparison: Comparison) -> str:
 
 
 def training_rows(table: PublishedTable) -> str:
-    """In words, for its title."""
+    """Describe the table's training rows, for its title."""
     split = table.split
     if counts := split.first_per_class:
         return f"the first {counts[0]} + {counts[1]} training rows of the two classes"
@@ -179,7 +182,7 @@ def training_rows(table: PublishedTable) -> str:
 
 
 def verdicts_csv(verdicts: list[Verdict]) -> str:
-    """A row for each. docs/replication.md describes the columns."""
+    """Write a CSV row for each verdict. docs/replication.md describes the columns."""
     rows = []
     for verdict in verdicts:
         case, ours, by_row = verdict.case, verdict.ours, verdict.by_row
@@ -233,7 +236,10 @@ def _without_empty_columns(part: Part) -> Part:
 
 
 def _other_fits(fits: Table) -> Table:
-    """Without the baseline, which stands above. Columns that the config chose may refer to it."""
+    """The scenario's table without the baseline, which the first part has shown.
+
+    If the config chose the columns the table stays whole, as they may refer to the baseline.
+    """
     scenario = fits.scenario
     if scenario.columns:
         return fits
@@ -267,6 +273,7 @@ def _fits_title(fits: Table) -> str:
 
 
 def _misprints(table: PublishedTable) -> list[str]:
+    """Notes on where the paper's table contradicts itself, and which version we follow."""
     notes = []
     for method in METHODS:
         printed = table.result(method)

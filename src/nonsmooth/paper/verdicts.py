@@ -1,4 +1,9 @@
-"""The verdict on each published number, and checks of what such a verdict is worth."""
+"""The verdict on each published number, and checks of what such a verdict is worth.
+
+A number is *consistent* if it could be one of our many *runs* of its method on the same rows
+(`consistency.py`). It is tested *as stated* in the paper and, for some tables, under a *reading*:
+another way to read the paper's description. A `Case` is one number under one of these.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,6 +27,7 @@ from nonsmooth.paper.published import Method
 COIN_BIAS = 0.75
 """About the share of test rows that the published baseline gives to Class 2 in Tables 11–12."""
 COIN_SEED = 0
+"""Fixed, so that the page is the same in every run."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +37,11 @@ class Verdict:
     case: Case
     ours: Comparison
     by_row: Comparison | None = None
-    """For the uniform method, the other pivot rule. It decides nothing."""
+    """For the max-norm method, the test against optima sampled another way. It decides nothing."""
 
     @property
     def number(self) -> int:
-        """Of its table."""
+        """The number of its table."""
         return self.case.table.number
 
 
@@ -45,13 +51,15 @@ class Replication:
 
     design: Design
     runs: Mapping[tuple[str, str], Runs]
-    """By the names of the population and the model."""
+    """Our runs, by the names of their population (one table's rows) and their model."""
     verdicts: list[Verdict]
     ranked: list[Verdict]
-    """Those of `Design.ranked`."""
+    """Side checks of Tables 11 and 12, with the outliers removed by rank and not at random."""
 
     @classmethod
     def of(cls, design: Design, runs: Mapping[tuple[str, str], Runs]) -> Self:
+        """Test each case of the design against its runs."""
+
         def compare(case: Case, model: str) -> Comparison:
             own = runs[case.population.name, model]
             matrices = own.with_sorted_labels if case.sort_test_labels else own.confusions
@@ -69,7 +77,7 @@ class Replication:
         return self.under(STATED)
 
     def under(self, reading: str) -> list[Verdict]:
-        """Those of the numbers that this reading applies to."""
+        """The verdicts under this reading, on the numbers that it applies to."""
         return [verdict for verdict in self.verdicts if verdict.case.reading == reading]
 
     @property
@@ -81,13 +89,13 @@ class Replication:
         return list(chosen.values())
 
     def of_table(self, number: int, method: Method | None = None) -> list[Verdict]:
-        """Those as stated come first."""
+        """The verdicts on one table, or on one method in it. Those as stated come first."""
         own = [verdict for verdict in self.verdicts if verdict.number == number]
         return [verdict for verdict in own if method in (None, verdict.case.method)]
 
     @property
     def optima(self) -> list[Runs]:
-        """The uniform runs, by either pivot rule."""
+        """The runs of the max-norm method, by either way of sampling its optima."""
         return [runs for (_, model), runs in self.runs.items() if model in OPTIMA]
 
     def surprises(self) -> list[Verdict]:
@@ -127,15 +135,15 @@ class ErrorRates:
     """How often the test rejects a true run, and accepts a false one."""
 
     own_rejected: Rate
-    """Of our own runs or means, each left out and tested as if it were published."""
+    """How often one of our own runs or means is rejected, when tested as if it were published."""
     other_table_accepted: Rate
-    """Of the same method's published matrices of other tables."""
+    """How often the same method's published matrix of another table is accepted."""
     other_method_accepted: Rate
-    """Of the other method's published matrices, of any table."""
+    """How often the other method's published matrix, of any table, is accepted."""
 
 
 def error_rates(verdicts: list[Verdict]) -> ErrorRates:
-    """`verdicts` has one for each published number."""
+    """Try the test on results whose origin is known. `verdicts` has one for each number."""
     rejected = [p < LEVEL for verdict in verdicts for p in left_out_p_values(verdict.ours)]
     matrices = [
         (verdict, np.array(printed))
@@ -154,7 +162,7 @@ def error_rates(verdicts: list[Verdict]) -> ErrorRates:
 
 
 def left_out_p_values(comparison: Comparison) -> list[float]:
-    """Each run, or each group of as many runs as the paper averages, against the others."""
+    """Test each run against the others or, for a published mean, each batch of as many runs."""
     runs, size = comparison.runs, comparison.mean_of
     if comparison.published.confusion:
         return list(map(float, isolation_p_values(runs)))
@@ -169,7 +177,7 @@ def left_out_p_values(comparison: Comparison) -> list[float]:
 
 
 def coin_tosses(comparison: Comparison) -> Comparison:
-    """The same published number against as many runs of a biased coin, which sees no data."""
+    """Test the published number against as many runs of a biased coin, which sees no data."""
     sizes = comparison.runs.sum(axis=2).astype(int)
     second = np.random.default_rng(COIN_SEED).binomial(sizes, COIN_BIAS)
     runs = np.stack([sizes - second, second], axis=2).astype(float)

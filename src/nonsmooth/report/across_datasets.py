@@ -1,7 +1,8 @@
 """The tables of a scenario that sweeps `dataset`: data sets by models, their ranks and tests.
 
 Each data set is first scored like a scenario of its own. Its scores then count once in the ranks
-and tests of `experiment/statistics.py`, however many rows or draws it has.
+and tests of `experiment/statistics.py`, however many rows or draws (training sets) it has. A *grid*
+is a header with rows of cells, which `formats.py` writes as Markdown or LaTeX.
 """
 
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ from nonsmooth.report.columns import (
     score_words,
     value_text,
 )
-from nonsmooth.report.notes import split_steps
+from nonsmooth.report.notes import shared_steps
 from nonsmooth.report.scenario import Scenario
 from nonsmooth.report.table import Row, Table
 
@@ -32,11 +33,16 @@ if TYPE_CHECKING:
     from nonsmooth.experiment.statistics import Ranking
 
 _FAILED = "failed"
+"""The cell of a method that raised an error on a data set."""
+
+
+_COMPARED = ("Wins/ties/losses", "p (Holm)")
+"""The headings of the two cells that compare one method with another."""
 
 
 class TitledGrid(NamedTuple):
     name: str
-    """For LaTeX's label."""
+    """The end of its LaTeX label."""
     caption: str
     header: list[str]
     rows: list[list[Cell]]
@@ -44,7 +50,10 @@ class TitledGrid(NamedTuple):
 
 @dataclass(frozen=True)
 class AcrossDatasets:
-    """A *method* here is a model, at one value of each other swept key that concerns it."""
+    """The results of a scenario on all its data sets.
+
+    A *method* here is a model, at one value of each other swept key that concerns it.
+    """
 
     scenario: Scenario
     tables: list[Table]
@@ -56,19 +65,17 @@ class AcrossDatasets:
 
     @property
     def extent(self) -> str:
-        return f"{len(self.tables)} data set{'s' * (len(self.tables) > 1)}"
+        """The number of data sets, in words."""
+        noun = "data sets" if len(self.tables) > 1 else "data set"
+        return f"{len(self.tables)} {noun}"
 
     @property
     def description(self) -> str:
-        splits = self.scenario.sweep.splits(self.scenario.split)
-        steps = [
-            s for s in split_steps(splits[0]) if all(s in split_steps(each) for each in splits)
-        ]
-        return f"{self.extent}, with training rows {', '.join(steps)}."
+        return f"{self.extent}, with training rows {', '.join(shared_steps(self.scenario))}."
 
     @cached_property
     def methods(self) -> dict[str, list[Row]]:
-        """By title, each with its row on every data set."""
+        """Each method's row on every data set, by the method's title."""
         models = {model.name: model for model in self.scenario.models}
         titles = [model.title for model in models.values()]
         found: dict[str, list[Row]] = {}
@@ -82,6 +89,7 @@ class AcrossDatasets:
 
     @property
     def reference(self) -> str:
+        """The title of the method that the others are compared with."""
         model = self.scenario.reference or self.scenario.models[0].name
         return next(title for title, rows in self.methods.items() if rows[0].model == model)
 
@@ -108,12 +116,16 @@ class AcrossDatasets:
     def grids(self) -> list[TitledGrid]:
         """The scores, the ranks, the pairs, and then one grid for each further column."""
         score = self.scenario.score
-        tuned = ["chosen"] * any(model.spec.tune for model in self.scenario.models)
-        further = [name for name in self.scenario.columns or tuned if name != score]
+        columns = self.scenario.columns or []
+        if not columns and any(model.spec.tune for model in self.scenario.models):
+            columns = ["chosen"]  # The values that tuning chose.
+        further = [name for name in columns if name != score]
         grids = [self._by_dataset(score), self.ranks_grid(), self._pairs_grid()]
         return [grid for grid in (*grids, *map(self._by_dataset, further)) if grid.rows]
 
     def _by_dataset(self, column: str) -> TitledGrid:
+        """A grid of data sets by methods for one column, with each line's best score in bold."""
+
         def text(row: Row) -> Cell:
             if row.failure:
                 return _FAILED
@@ -150,8 +162,10 @@ class AcrossDatasets:
             whole = [value for value in values if value is not None]
             mean = score_text(fmean(whole), score) if len(whole) == len(values) else ""
             compared = ["", ""] if title == reference else self._compared(title, reference)
-            rows.append([title, f"{rank:.2f}", *[mean] * has_mean, *compared])
-        header = ["Method", "Mean rank", *[heading(score)] * has_mean, *_COMPARED]
+            means = [mean] if has_mean else []
+            rows.append([title, f"{rank:.2f}", *means, *compared])
+        mean_heading = [heading(score)] if has_mean else []
+        header = ["Method", "Mean rank", *mean_heading, *_COMPARED]
         caption = f"Ranks by {score_words(score)}, and each method against {reference}."
         if friedman := p_text(ranking.friedman_p):
             caption += f" The p of Friedman's test is {friedman.replace('<', 'below ')}."
@@ -194,10 +208,11 @@ class AcrossDatasets:
         rows = [row for table in self.tables for row in table.rows]
         if any(row.over_draws for row in rows):
             notes.append("A data set's score is the mean over its draws or folds.")
-        if any(len(row.fits) > len(row.shown) for row in rows):
+        if any(row.over_seeds for row in rows):
             notes.append("A model with several seeds has their mean score.")
         if self.scenario.score == "pinball":
             notes.append(pinball_note(rows))
+        # A note that only some data sets have is given once, after their names.
         holders: dict[str, list[str]] = {}
         for table in self.tables:
             for note in table.notes:
@@ -206,6 +221,3 @@ class AcrossDatasets:
         for note, names in holders.items():
             notes.append(note if len(names) == len(self.tables) else f"{', '.join(names)}: {note}")
         return notes + self.warnings
-
-
-_COMPARED = ("Wins/ties/losses", "p (Holm)")

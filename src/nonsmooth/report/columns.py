@@ -1,4 +1,9 @@
-"""The columns that a table can have, and those that it has unless the config chooses."""
+"""The columns of a scenario's table: which it has, the text of each cell, and notes on them.
+
+A column is a score, or another fact about a `Row`, which holds one model's fits. Those are on
+several *draws* (divisions into training and test rows), or with several seeds on a single draw. The
+*reference* is the model that the others are compared with.
+"""
 
 import json
 import math
@@ -7,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from nonsmooth.experiment.comparisons import ALPHA
-from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES, SCORES, WEIGHTED_SCORES
+from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES, SCORES
 from nonsmooth.report.scenario import Matrix
 from nonsmooth.report.table import Row, Table
 
@@ -39,8 +44,9 @@ HEADINGS = {
     "chosen": "Tuned values",
     "seconds": "Seconds",
 }
-"""Any other column is one of scikit-learn's scorers, and goes by its name."""
+"""The heading of each of our columns. Any other is a scikit-learn scorer, and goes by its name."""
 SMALLEST_P = 0.001
+"""The least p-value that three decimals can show."""
 _MCNEMAR = "p is that of McNemar's exact test, for these fitted models."
 _OVER_SEEDS = (
     "p asks whether a single run reliably differs, given the spread over seeds and test rows; "
@@ -57,6 +63,7 @@ class Best(str):
 
 
 def is_score(column: str) -> bool:
+    """Whether the column is one of our scores, or one of scikit-learn's scorers."""
     return column in SCORES or column not in HEADINGS
 
 
@@ -65,7 +72,7 @@ def heading(column: str) -> str:
 
 
 def score_words(score: str) -> str:
-    """Its name within a sentence."""
+    """The score's name as it stands within a sentence."""
     words = heading(score).removesuffix(" (%)")
     return words if words.startswith("RMS") else words[0].lower() + words[1:]
 
@@ -79,12 +86,25 @@ def value_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def _is_unitless_scorer(score: str) -> bool:
+    """Whether this is a scikit-learn scorer whose size does not depend on the targets' unit.
+
+    Its errors, which have that unit, are named `neg_…`. Of the other scorers, such as `f1` and
+    `r2`, none has a unit. `neg_log_loss` is the exception: it is taken on probabilities.
+    """
+    if score in HEADINGS:
+        return False
+    return not score.startswith("neg_") or "loss" in score
+
+
 def score_text(value: float | None, score: str, sign: str = "") -> str:
+    """Format a value of this score. With the `sign` "+", a positive value shows its sign too."""
+    # The option `z` writes a value that rounds to −0 as 0.
     if value is None or score in CLASS_SCORES:
         return number(value, f"{sign}z.1f")
-    if score not in HEADINGS and (not score.startswith("neg_") or "loss" in score):
-        return number(value, f"{sign}z.3f")  # A scorer without a unit.
-    # Three digits, and 1230 in place of 1.23e+03.
+    if _is_unitless_scorer(score):
+        return number(value, f"{sign}z.3f")
+    # An error may have any size: three significant digits, and 1230 in place of 1.23e+03.
     return number(float(f"{value:.3g}"), f"{sign}zg")
 
 
@@ -97,11 +117,13 @@ def p_text(p: float | None) -> str:
         return ""
     if p < SMALLEST_P:
         return f"<{SMALLEST_P}"
-    return f"{min(p, ALPHA - SMALLEST_P) if p < ALPHA else p:.3f}"
+    if p < ALPHA:
+        p = min(p, ALPHA - SMALLEST_P)
+    return f"{p:.3f}"
 
 
 def cell_of(row: Row, column: str, score: str) -> Cell:
-    """`score` is the one that the models are compared on."""
+    """The row's cell in this column. `score` is the one that the models are compared on."""
     if is_score(column):
         return score_text(row.mean(column), column)
 
@@ -131,7 +153,7 @@ def cell_of(row: Row, column: str, score: str) -> Cell:
 
 
 def _commonest_choice(row: Row) -> str:
-    """Such as "alpha 10 (3 of 5)"."""
+    """The values that tuning chose most often, such as "alpha 10 (3 of 5)"."""
     choices = Counter(
         ", ".join(f"{name} {value_text(value)}" for name, value in fit["chosen"].items())
         for fit in row.fits
@@ -142,28 +164,42 @@ def _commonest_choice(row: Row) -> str:
     return ""
 
 
-def chosen_columns(table: Table) -> list[str]:
-    """By default, as many as fit across a page."""
+def wanted_columns(table: Table) -> list[str]:
+    """The columns that the config lists or, by default, as many as fit across a page."""
     scenario = table.scenario
     if scenario.columns:
         return scenario.columns
     over_draws = any(row.over_draws for row in table.rows)
     swept = len(scenario.sweep.points) > 1
-    scores = CLASS_SCORES[: 1 + (over_draws or swept)] if table.classes else ERROR_SCORES
-    if any(row.mean(WEIGHTED_SCORES[0]) is not None for row in table.rows):
-        scores = (*ERROR_SCORES[:2], *WEIGHTED_SCORES[:2])
+    if any(row.mean("weighted_max_error") is not None for row in table.rows):
+        scores = ["max_error", "mean_error", "weighted_max_error", "weighted_mean_error"]
+    elif not table.classes:
+        scores = list(ERROR_SCORES)
+    elif over_draws or swept:
+        scores = ["accuracy", "balanced_accuracy"]
+    else:
+        scores = ["accuracy"]  # The one confusion matrix shows how each class fares.
+
     columns = [scenario.score, "interval", *(name for name in scores if name != scenario.score)]
-    columns += ["confusion"] * (not swept) + ["published", "published_confusion", "difference"]
-    columns += ["paired", *["paired_interval"] * (not table.published), "p", "chosen"]
-    return columns + ["range"] * (not over_draws) + ["train_loss", "verdict"] * (not swept)
+    if not swept:
+        columns.append("confusion")
+    columns += ["published", "published_confusion", "difference", "paired"]
+    if not table.published:
+        columns.append("paired_interval")
+    columns += ["p", "chosen"]
+    if not over_draws:
+        columns.append("range")
+    if not swept:
+        columns += ["train_loss", "verdict"]
+    return columns
 
 
 def shown_columns(table: Table) -> list[str]:
-    """The chosen columns, without those that are empty."""
+    """The wanted columns, without those that are empty."""
     score = table.scenario.score
     return [
         name
-        for name in chosen_columns(table)
+        for name in wanted_columns(table)
         if any(cell_of(row, name, score) for row in table.rows)
     ]
 
@@ -183,7 +219,7 @@ def table_grid(table: Table) -> tuple[list[str], list[list[Cell]]]:
 
 
 def table_notes(table: Table) -> list[str]:
-    """How to read the chosen columns, and then the table's own notes."""
+    """Notes on how to read the shown columns, and then the table's own."""
     scenario, columns, notes = table.scenario, set(shown_columns(table)), []
     if table.classes and "confusion" in columns:
         labels = ", ".join(table.classes)
@@ -194,7 +230,7 @@ def table_notes(table: Table) -> list[str]:
         notes.append("A test row is inside if each input lies within its range in training.")
     if any(row.over_draws for row in table.rows):
         notes.append(f"Values are means over the {'folds' if scenario.split.folds else 'draws'}.")
-    if any(len(row.fits) > len(row.shown) for row in table.rows):
+    if any(row.over_seeds for row in table.rows):
         notes.append("A model with several seeds shows its median run.")
     if "seconds" in columns:
         notes.append("Seconds are those of one fit, with any tuning, on one core.")
@@ -204,6 +240,7 @@ def table_notes(table: Table) -> list[str]:
 
 
 def pinball_note(rows: list[Row]) -> str:
+    """A note that says at which quantile the pinball loss of these rows is taken."""
     quantiles = {row.fits[0].get("pinball_quantile") for row in rows if not row.failure}
     if len(quantiles) == 1:
         return f"The pinball loss is that of the quantile {quantiles.pop()}."
@@ -214,25 +251,33 @@ def pinball_note(rows: list[Row]) -> str:
 
 
 def _inference_notes(table: Table, columns: set[str]) -> list[str]:
+    """Notes that name the reference model, and the method behind the intervals and p-values."""
     scenario, notes = table.scenario, []
     score = score_words(scenario.score)
-    seeded = any(len(row.fits) > len(row.shown) for row in table.rows)
+    over_seeds = any(row.over_seeds for row in table.rows)
+    n_tests = sum(row.p_value is not None for row in table.rows)
     if len(scenario.models) > 1 and columns & {"paired", "paired_interval", "p", "p_holm"}:
         titles = {model.name: model.title for model in scenario.models}
         reference = titles[scenario.reference or scenario.models[0].name]
-        reference += ", in the mean over seeds" * seeded
-        several = "p" in columns and sum(row.p_value is not None for row in table.rows) > 1
-        unadjusted = "; p is not adjusted for the number of tests" * several
-        notes.append(f"Each model's {score} is compared with that of {reference}{unadjusted}.")
-    tested = bool(columns & {"p", "p_holm"}) and any(row.p_value is not None for row in table.rows)
-    spread = any(row.interval(scenario.score) for row in table.rows)
-    shown = ["Intervals"] * bool(spread and columns & {"interval", "paired_interval"})
-    shown += ["tests"] * tested
+        note = f"Each model's {score} is compared with that of {reference}"
+        if over_seeds:
+            note += ", in the mean over seeds"
+        if "p" in columns and n_tests > 1:
+            note += "; p is not adjusted for the number of tests"
+        notes.append(f"{note}.")
+
+    shown = []
+    has_intervals = any(row.interval(scenario.score) for row in table.rows)
+    if has_intervals and columns & {"interval", "paired_interval"}:
+        shown.append("intervals")
+    if n_tests and columns & {"p", "p_holm"}:
+        shown.append("tests")
     by_t = f"{' and '.join(shown).capitalize()} are of the {score}, by Student's t"
     for split in scenario.sweep.splits(scenario.split):
         draws = f"{split.n_draws} {'folds' if split.folds else 'draws'}"
         if split.n_draws == 1:
-            notes += [_OVER_SEEDS if seeded else _MCNEMAR] * tested
+            if "tests" in shown:
+                notes.append(_OVER_SEEDS if over_seeds else _MCNEMAR)
         elif shown and split.moves_test_rows:
             notes.append(f"{by_t} over {draws}, with Nadeau and Bengio's correction.")
         elif shown:

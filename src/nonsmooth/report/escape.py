@@ -29,7 +29,9 @@ _LATEX = str.maketrans(
     }
 )
 _MINUS = re.compile(r"(?<!\S)-(?=\d)")
+"""A hyphen that opens a word and stands before a digit, and so is a minus sign."""
 _MARKDOWN = re.compile(r"[\\`*\[\]|~#$!]|(?<![^\W_])_|_(?![^\W_])")
+"""Markdown's special characters. An underscore between letters or digits is not one."""
 
 
 def _one_line(text: str) -> str:

@@ -28,6 +28,7 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,
 }
 styled = matplotlib.rc_context(STYLE)
+"""A decorator for each function that makes or saves a figure, which applies `STYLE`."""
 
 
 @styled
@@ -39,7 +40,7 @@ def as_svg(figure: Figure) -> str:
 
 @styled
 def save_figure(figure: Figure, path: str | Path) -> None:
-    """As PDF or SVG, by the path's extension. Without a date, equal figures give equal files."""
+    """Write it as PDF or SVG, by the extension. Without a date, equal figures give equal files."""
     date = "CreationDate" if Path(path).suffix == ".pdf" else "Date"
     with atomic_path(path) as scratch:
         figure.savefig(scratch, metadata={date: None, "Creator": None})
@@ -54,4 +55,5 @@ def save_both(figure: Figure, stem: Path) -> str:
 
 
 def as_data_uri(figure: Figure) -> str:
+    """The figure as an SVG image that a page can hold within itself."""
     return svg_uri(as_svg(figure).encode())

@@ -1,4 +1,4 @@
-"""Grids of text as Markdown and CSV, and a scenario's table in each format."""
+"""Grids of text (a header and rows of cells) as Markdown, CSV and LaTeX, and tables as files."""
 
 import csv
 import io
@@ -19,20 +19,21 @@ from nonsmooth.report.columns import (
     value_text,
 )
 from nonsmooth.report.escape import csv_text, markdown_text
+from nonsmooth.report.scenario import Scenario
 from nonsmooth.report.table import Row, Table
 from nonsmooth.report.templating import Verbatim, render
 
 LATEX_ROWS = 20
-"""A float cannot break across pages, so a longer table continues in another."""
+"""The most rows in a LaTeX float, which cannot break across pages. More continue in another."""
 LATEX_PLAIN_ROWS = 32
-"""The same, if each row is one line."""
+"""The most rows in a float where each takes one line, as none holds a matrix."""
 _TYPED_NUMBER = re.compile(r"^Table \d+(?:[.:]\s+|\.?$)")
 
 
 def markdown_grid(
     header: Sequence[str], rows: Iterable[Sequence[Cell]], *, blocks: bool = False
 ) -> str:
-    """Columns are padded, so that the text reads as a table in a terminal too.
+    """Write a Markdown table, padded so that it reads as a table in a terminal too.
 
     A matrix is a list of its rows or, with `blocks`, has a line for each.
     """
@@ -51,6 +52,7 @@ def markdown_grid(
 
 
 def csv_grid(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    """Write CSV text in which no cell can pass for a spreadsheet's formula."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     writer.writerow(header)
@@ -66,7 +68,7 @@ def latex_table(
     notes: list[str],
     page_rows: int = LATEX_ROWS,
 ) -> str:
-    """`label` is made of checked names, which LaTeX takes as they are."""
+    """Write one float for every `page_rows` rows. `label` is not escaped: its names are checked."""
     pages = [rows[start : start + page_rows] for start in range(0, len(rows), page_rows)]
     return render(
         "table.tex", label=Verbatim(label), caption=caption, header=header, pages=pages, notes=notes
@@ -88,14 +90,17 @@ def _as_latex(table: Table) -> str:
     scenario = table.scenario
     title = without_number(scenario.title)
     caption = f"{title}. {table.description}" if title else table.description
-    label = f"tab:{scenario.suite}{scenario.name}"
-    return latex_table(
-        label, caption, *table_grid(table), table_notes(table) * scenario.latex_notes
-    )
+    notes = table_notes(table) if scenario.latex_notes else []
+    return latex_table(_label(scenario), caption, *table_grid(table), notes)
+
+
+def _label(scenario: Scenario) -> str:
+    """Its LaTeX label, such as `tab:extensions/table_02`: its folder of results, and its name."""
+    return f"tab:{scenario.suite}{scenario.name}"
 
 
 def _as_csv(*tables: Table) -> str:
-    """Always the same columns, and then the swept keys, with numbers as numbers."""
+    """Write the tables' rows as CSV: always the same columns, and then the swept keys."""
     rows = [_csv_cells(row, table) for table in tables for row in table.rows]
     return csv_grid(list(rows[0]), (row.values() for row in rows))
 
@@ -152,11 +157,13 @@ def _across_as_markdown(across: AcrossDatasets) -> str:
 
 
 def _across_as_latex(across: AcrossDatasets) -> str:
-    """A float for each grid. The first has the scenario's label, and the ranks have the notes."""
+    """Write a float for each grid. The first has the scenario's label; the ranks, the notes."""
     scenario, (scores, *others) = across.scenario, across.grids()
-    label = f"tab:{scenario.suite}{scenario.name}"
+    label = _label(scenario)
     title = without_number(scenario.title)
-    caption = f"{title}. " * bool(title) + f"{across.description} {scores.caption}"
+    caption = f"{across.description} {scores.caption}"
+    if title:
+        caption = f"{title}. {caption}"
     floats = [latex_table(label, caption, scores.header, scores.rows, [], LATEX_PLAIN_ROWS)]
     for name, caption, header, rows in others:
         notes = across.notes if name == "ranks" and scenario.latex_notes else []
@@ -169,11 +176,9 @@ def formatted(table: Table | AcrossDatasets, path: str) -> str:
     """The table in the format that the path's extension names."""
     suffix = Path(path).suffix
     if isinstance(table, Table):
-        return (
-            _as_csv(table)
-            if suffix == ".csv"
-            else {".md": as_markdown, ".tex": _as_latex}[suffix](table)
-        )
+        if suffix == ".csv":
+            return _as_csv(table)
+        return {".md": as_markdown, ".tex": _as_latex}[suffix](table)
     if suffix == ".csv":
         return _as_csv(*table.tables)
     return {".md": _across_as_markdown, ".tex": _across_as_latex}[suffix](table)

@@ -1,4 +1,7 @@
-"""The words around a table: how its rows were chosen, and what a reader should know of its fits."""
+"""The words around a table: how its rows were chosen, and what a reader should know of its fits.
+
+A *fit* is one model trained with one seed on one *draw*, a division into training and test rows.
+"""
 
 from collections import Counter
 
@@ -13,6 +16,7 @@ _STOPS = {
     "untrained": "kept its random start, as no step improved its validation error,",
     "warned": "warned that it had not converged",
 }
+"""How a note words each status of a fit that did not converge."""
 
 
 def _span(values: list[int]) -> str:
@@ -20,11 +24,8 @@ def _span(values: list[int]) -> str:
 
 
 def description(scores: Scores, scenario: Scenario) -> str:
-    splits, counts = scenario.sweep.splits(scenario.split), scores.train_counts
-    # What a sweep changes has a column.
-    steps = [
-        step for step in split_steps(splits[0]) if all(step in split_steps(each) for each in splits)
-    ]
+    """The sentence above a table: its data set, and how many rows train and test."""
+    counts, steps = scores.train_counts, shared_steps(scenario)
     by_class = " + ".join(_span(list(column)) for column in zip(*counts, strict=True))
     rows = f"{_span([sum(draw) for draw in counts])} training rows"
     parts = rows, f"({by_class})" if scores.classes else "", ", ".join(steps)
@@ -32,7 +33,14 @@ def description(scores: Scores, scenario: Scenario) -> str:
     return f"{scenario.dataset}: {' '.join(filter(None, parts))}; {tests} test rows."
 
 
+def shared_steps(scenario: Scenario) -> list[str]:
+    """The `split_steps` that hold throughout the scenario. What a sweep changes has a column."""
+    first, *others = map(split_steps, scenario.sweep.splits(scenario.split))
+    return [step for step in first if all(step in steps for steps in others)]
+
+
 def split_steps(split: Split) -> list[str]:
+    """A phrase for each step by which the split chooses its training rows."""
     origin = "both parts" if split.pool else f"the {'test' if split.swap else 'training'} part"
     steps = [f"from {origin}"]
     if split.folds:
@@ -55,6 +63,7 @@ def split_steps(split: Split) -> list[str]:
 
 
 def notes(scores: Scores, scenario: Scenario) -> list[str]:
+    """The notes below a table: on its rows, on its fits, and last the data's warnings."""
     found = list(scores.notes)
     if scenario.sort_test_labels:
         found.append(
@@ -88,16 +97,21 @@ def notes(scores: Scores, scenario: Scenario) -> list[str]:
 
 
 def _exact_fits(scores: Scores, scenario: Scenario) -> list[str]:
+    """A note if every linear max-norm and L1 fit has zero loss, as the loss then decides nothing.
+
+    The tie-break is the rule that picks one of the many exact fits.
+    """
     linear = [
-        (model.spec.kind, all(fit.get("zero_loss") for fit in scores.fits[model.name]))
+        model
         for model in scenario.models
         if model.spec.kind in ("uniform", "manhattan")
         and not (model.spec.options.get("hidden_units") or model.spec.tune)
     ]
-    exact = {kind for kind, _ in linear} if all(zero for _, zero in linear) else set()
-    if not exact or scenario.sweep.keys != scenario.sweep.of_splits().keys:
+    all_exact = all(fit.get("zero_loss") for model in linear for fit in scores.fits[model.name])
+    sweeps_a_setting = scenario.sweep.keys != scenario.sweep.of_splits().keys
+    if not linear or not all_exact or sweeps_a_setting:
         return []
-    if len(exact) == 2:
+    if {model.spec.kind for model in linear} == {"uniform", "manhattan"}:
         return [
             "The loss is zero, so with the same activation and tie-break the linear Manhattan and "
             "uniform fits coincide, as does least squares."
@@ -109,6 +123,7 @@ def _exact_fits(scores: Scores, scenario: Scenario) -> list[str]:
 
 
 def _faults(method: str, fits: list[Score]) -> list[str]:
+    """A note for each way in which some of one model's fits went wrong."""
     found = []
     if collapsed := sum(bool(fit.get("collapsed")) for fit in fits):
         found.append(

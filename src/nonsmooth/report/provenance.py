@@ -11,6 +11,7 @@ from nonsmooth import __version__
 from nonsmooth.project import ROOT
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "sktime", "pandas", "snakemake")
+"""The packages whose versions can change a result."""
 
 
 def software() -> list[list[str]]:
@@ -41,7 +42,10 @@ def _package_commit() -> str:
 
 
 def _commit(folder: Path) -> str | None:
-    """None if git tracks nothing here, as in a folder that merely lies within a repository."""
+    """The folder's commit, with a remark if it has local changes.
+
+    None if git tracks nothing here, as in a folder that merely lies within a repository.
+    """
     if not (shutil.which("git") and _git(folder, "ls-tree", "HEAD")):
         return None
     # Results are untracked and change nothing, but a config that was never added does.

@@ -1,5 +1,6 @@
-"""Figures that compare models over many data sets."""
+"""Figures that compare models over many data sets: mean ranks, and scores against a reference."""
 
+import math
 from textwrap import fill
 
 import numpy as np
@@ -15,9 +16,11 @@ from nonsmooth.report.scenario_figures import label_plainly
 _WIDTH = 6.8
 """Inches: the text of a journal's page."""
 _MOST_SCATTER_PLOTS = 12
+"""Four rows of three fill a page."""
 
 
 def _ranks_height(ranking: Ranking) -> float:
+    """The rank diagram's height in inches: its axis, and a line for each model."""
     return 0.9 + 0.28 * len(ranking.ranks)
 
 
@@ -41,7 +44,7 @@ def across_figure(across: AcrossDatasets) -> Figure:
     if not others:
         return ranking_figure(ranking)
     columns = 2 if len(others) in (1, 2, 4) else 3
-    rows = -(-len(others) // columns)
+    rows = math.ceil(len(others) / columns)
     heights = [_ranks_height(ranking), rows * (_WIDTH / columns + 0.15) + 0.3]
     figure = Figure(figsize=(_WIDTH, sum(heights)))
     top, bottom = figure.subfigures(2, squeeze=False, height_ratios=heights)[:, 0]
@@ -53,7 +56,7 @@ def across_figure(across: AcrossDatasets) -> Figure:
 def _draw_scatter_plots(
     figure: FigureBase, across: AcrossDatasets, others: list[str], shape: tuple[int, int]
 ) -> None:
-    """A point for each data set. One on which either method failed has none."""
+    """Plot each of `others` against the reference: a point for each data set where both ran."""
     score, reference = across.scenario.score, across.reference
     values = {method: np.array(each, float) for method, each in across.values(score).items()}
     lowest = min(np.nanmin(values[method], initial=np.inf) for method in (reference, *others))
@@ -82,6 +85,7 @@ def _draw_scatter_plots(
 
 
 def _draw_ranks(figure: FigureBase, ranking: Ranking) -> None:
+    """Plot the mean ranks and, beside them, a bar for each set of models that do not differ."""
     ranks = ranking.ranks.sort_values(kind="stable")
     line = {model: position for position, model in enumerate(ranks.index)}
     axes, bars = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))

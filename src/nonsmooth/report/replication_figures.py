@@ -1,4 +1,9 @@
-"""The report's figures of its data sets, and of the bisection's progress."""
+"""The report's figures of its data sets, and of the bisection's progress.
+
+Bisection is the paper's solver: each step halves the gap between two bounds on the least loss.
+"""
+
+import math
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -8,8 +13,11 @@ from nonsmooth.data.dataset import Dataset
 from nonsmooth.report.figures import COLOURS, styled
 
 EXAMPLES_PER_CLASS = 5
+"""Rows plotted in a panel. More would hide each other."""
 MAX_CLASSES_SHOWN = 6
+"""Panels, one for each class, that fit on a page."""
 MAX_POINTS_SHOWN = 600
+"""Points along an axis. More are thinned out, which keeps the page small."""
 
 
 def data_figure(dataset: Dataset) -> Figure:
@@ -18,12 +26,12 @@ def data_figure(dataset: Dataset) -> Figure:
 
 @styled
 def targets_figure(dataset: Dataset) -> Figure:
-    """Of the training rows: against their only input, or else as a histogram."""
+    """Plot the training rows' targets against their only input, or else as a histogram."""
     figure = Figure(figsize=(6.4, 2.0))
     axes = figure.subplots()
     X, y = dataset.X[: dataset.n_train], dataset.y[: dataset.n_train]
     if X.shape[1] == 1:
-        step = -(-len(y) // MAX_POINTS_SHOWN)
+        step = math.ceil(len(y) / MAX_POINTS_SHOWN)
         axes.plot(X[::step, 0], y[::step], ".", ms=3)
         axes.set(xlabel="Input", ylabel="Target")
     else:
@@ -55,7 +63,8 @@ def series_figure(dataset: Dataset) -> Figure:
     classes = np.unique(dataset.y)[:MAX_CLASSES_SHOWN]
     figure = Figure(figsize=(6.4, 0.6 + 1.3 * len(classes)))
     panels = figure.subplots(len(classes), sharex=True, sharey=True)
-    positions = np.arange(0, dataset.X.shape[1], -(-dataset.X.shape[1] // MAX_POINTS_SHOWN))
+    length = dataset.X.shape[1]
+    positions = np.arange(0, length, math.ceil(length / MAX_POINTS_SHOWN))
     for axes, label, colour in zip(panels, classes, COLOURS, strict=False):
         rows = np.flatnonzero(dataset.y == label)[:EXAMPLES_PER_CLASS]
         marker = "." if len(positions) < 30 else ""
@@ -90,6 +99,7 @@ def trace_figure(traces: dict[str, list[list[float]]], tolerance: float) -> Figu
     figure = Figure(figsize=(6.4, 3.2))
     axes = figure.subplots()
     for model, trace in traces.items():
+        # A width of zero has no place on a logarithmic axis.
         widths = np.maximum(np.diff(trace, axis=1)[:, 0], tolerance / 100)
         axes.semilogy(widths, "o-", ms=4, label=model)
     axes.axhline(tolerance, color=COLOURS[-1], ls=":", label="tolerance")

@@ -1,4 +1,7 @@
-"""What a table needs to know of its scenario, beside the scores."""
+"""What a table needs to know of its *scenario*, one experiment of the config, beside the scores.
+
+These records are stored with the scores, so that a table can be made again without the config.
+"""
 
 from msgspec.structs import replace
 
@@ -11,13 +14,15 @@ Matrix = list[list[int | float]]
 
 
 class PublishedResult(Record, frozen=True):
+    """What the paper prints for one method in one table."""
+
     accuracy: int | float
     """A percentage, as printed."""
     confusion: Matrix | None = None
 
     @property
     def decimals(self) -> int:
-        """Of the accuracy as printed."""
+        """The number of decimals with which the accuracy is printed."""
         return len(str(self.accuracy).partition(".")[2])
 
 
@@ -28,7 +33,7 @@ class Published(Record, frozen=True):
     replicated: bool
     """Whether our scenario has its data and its split."""
     results: dict[str, PublishedResult]
-    """By role."""
+    """By the method's role: "mse" for the paper's baseline, and "uniform" for its own."""
 
 
 class NamedModel(Record, frozen=True):
@@ -40,6 +45,8 @@ class NamedModel(Record, frozen=True):
 
 
 class Scenario(Record, frozen=True):
+    """One experiment: a data set, a way to divide its rows, and the models to compare."""
+
     name: str
     dataset: str
     split: Split
@@ -49,24 +56,33 @@ class Scenario(Record, frozen=True):
     published: Published | None = None
     sweep: Sweep = Sweep()
     score: str = "accuracy"
-    """The one that the models are compared on."""
+    """The score that the models are compared on."""
     reference: str | None = None
+    """The model that the others are compared with. None means the first."""
     baseline: str | None = None
-    """For one of the paper's tables: the model whose fits are those of its population."""
+    """For one of the paper's tables: the model that stands for its baseline network.
+
+    Its fits are among the many runs that the published number is tested against.
+    """
     columns: list[str] | None = None
     latex_notes: bool = True
     datasets: list[str] = []  # noqa: RUF012 (msgspec copies it)
-    """Those that it sweeps. `dataset` is then the first, and `sweep` holds the other keys."""
+    """The data sets that it sweeps. `dataset` is then the first, and `sweep` has the other keys."""
     suite: str = ""
+    """Its folder within `results/`: "" for the default target, "literal/" or "extensions/"."""
     config: str = ""
     """Its part of the config as YAML, for the report's provenance."""
 
     def on(self, dataset: str) -> "Scenario":
-        """Its part on one of its `datasets`."""
+        """The scenario as it runs on one of its `datasets`."""
         sweep = Sweep([Axis(DATASET, [dataset]), *self.sweep.axes])
         return replace(self, dataset=dataset, datasets=[], sweep=sweep)
 
     @property
     def unpaired(self) -> str | None:
-        """The baseline of Tables 11 and 12, each of whose runs removes its own training rows."""
+        """The model, if any, that trains on other rows than the rest, and so is not paired with
+        them.
+
+        That is the baseline of Tables 11 and 12, each of whose runs removes its own training rows.
+        """
         return self.baseline if self.split.prune else None

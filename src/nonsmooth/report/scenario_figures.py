@@ -1,5 +1,10 @@
-"""A scenario's figure: a sweep's curves, or else each draw's scores and a regression's errors."""
+"""The figure of a scenario, one experiment of the config.
 
+If it sweeps a setting, the figure has curves of the scores along that setting. Otherwise it has the
+score of each fit and, for a regression, the error on each test row. Sizes are in inches.
+"""
+
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +21,7 @@ from nonsmooth.arrays import Floats
 from nonsmooth.experiment.scores import higher_is_better
 from nonsmooth.experiment.scoring import values_of
 from nonsmooth.experiment.sweeps import SPLIT_KEYS, setting_of
-from nonsmooth.report.columns import chosen_columns, heading, is_score, value_text
+from nonsmooth.report.columns import heading, is_score, value_text, wanted_columns
 from nonsmooth.report.figures import COLOURS, styled
 from nonsmooth.report.table import Row, Table, unit
 
@@ -38,23 +43,27 @@ class Errors:
     """A model's prediction less the actual value, for test rows."""
 
     against: str
+    """What `positions` holds, as the label of the x axis: the only input, or the prediction."""
     positions: Floats
     errors: Floats
 
 
 @styled
 def scenario_figure(table: Table, errors: Mapping[str, Errors]) -> Figure:
-    """It has a panel for each score among the table's columns. `errors` are by model."""
+    """Plot a panel for each score among the table's columns. `errors` are by model."""
     scores = [
         name
-        for name in chosen_columns(table)
+        for name in wanted_columns(table)
         if is_score(name) and any(row.mean(name) is not None for row in table.rows)
     ] or [table.scenario.score]
     if len(table.scenario.sweep.points) > 1:
         return _curves(table, scores)
     has_spread = not errors or any(len(row.fits) > 1 for row in table.rows)
-    heights = [0.7 + 0.3 * len(table.rows)] * has_spread
-    heights += [0.4 + 1.8 * -(-len(errors) // _columns(len(errors)))] if errors else []
+    heights = []
+    if has_spread:
+        heights.append(0.7 + 0.3 * len(table.rows))
+    if errors:
+        heights.append(0.4 + 1.8 * _panel_grid(len(errors))[0])
     figure = Figure(figsize=(WIDTH, sum(heights)))
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     if has_spread:
@@ -64,8 +73,10 @@ def scenario_figure(table: Table, errors: Mapping[str, Errors]) -> Figure:
     return figure
 
 
-def _columns(count: int) -> int:
-    return 2 if count == 4 else min(count, 3)
+def _panel_grid(count: int) -> tuple[int, int]:
+    """The rows and columns for so many panels: up to three across, but four as a square."""
+    columns = 2 if count == 4 else min(count, 3)
+    return math.ceil(count / columns), columns
 
 
 def _draw_spread(figure: FigureBase, table: Table, scores: list[str]) -> None:
@@ -84,8 +95,8 @@ def _draw_spread(figure: FigureBase, table: Table, scores: list[str]) -> None:
 
 
 def _draw_errors(figure: FigureBase, table: Table, errors: Mapping[str, Errors]) -> None:
-    columns = _columns(len(errors))
-    grid = figure.subplots(-(-len(errors) // columns), columns, sharey=True, squeeze=False)
+    """Plot each model's errors in a panel, with dotted lines at the size of the largest."""
+    grid = figure.subplots(*_panel_grid(len(errors)), sharey=True, squeeze=False)
     for axes in grid.flat[len(errors) :]:
         axes.remove()
     for axes, row, colour in zip(grid.flat, table.rows, cycle(COLOURS), strict=False):
@@ -100,9 +111,10 @@ def _draw_errors(figure: FigureBase, table: Table, errors: Mapping[str, Errors])
 
 
 def _curves(table: Table, scores: list[str]) -> Figure:
-    """Along the first key that varies; a line for each model and value of the other keys."""
+    """Plot the scores along the first swept key: a line for each model and value of the rest."""
     axis, *others = (each for each in table.scenario.sweep.axes if len(each.values) > 1)
     lines = _lines(table, axis.key, [each.key for each in others])
+    # Networks of different shapes are placed by their numbers of weights.
     by_weights = axis.key.endswith("hidden_units")
     numeric = all(type(value) in (int, float) for value in axis.values)
     ticks = np.array(axis.values if numeric else range(len(axis.values)), dtype=float)
@@ -110,10 +122,11 @@ def _curves(table: Table, scores: list[str]) -> Figure:
 
     several = len(lines) > len(table.scenario.models)
     legend_columns = 2 if several else 3
-    figure = Figure(figsize=(WIDTH, 2.8 + 0.22 * -(-len(lines) // legend_columns)))
+    figure = Figure(figsize=(WIDTH, 2.8 + 0.22 * math.ceil(len(lines) / legend_columns)))
     panels = figure.subplots(1, len(scores), squeeze=False)[0]
     for axes, score in zip(panels, scores, strict=True):
         for (model, rest), rows in lines.items():
+            # The colour tells the models apart, and the dashes the lines of one model.
             first = [each.name for each in table.scenario.models].index(model)
             second = [other for name, other in lines if name == model].index(rest)
             style = {
@@ -148,7 +161,11 @@ def _curves(table: Table, scores: list[str]) -> Figure:
 
 
 def _lines(table: Table, along: str, others: list[str]) -> dict[tuple[str, str], list[Row]]:
-    """The rows of each model, by the values of those `others` that concern it, and by depth."""
+    """Group the table's rows into curves along the key `along`.
+
+    A curve's key is its model, and a label of its values of the `others` that concern that model.
+    Networks of different depths get a curve each.
+    """
     specs = {model.name: model.spec for model in table.scenario.models}
     lines: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
     depths = {np.size(row.point[along]) for row in table.rows if along.endswith("hidden_units")}
@@ -173,11 +190,12 @@ def _draw_line(axes: Axes, x: Floats, rows: list[Row], score: str, style: dict[s
 
 
 def _spans_decades(limits: Floats) -> bool:
+    """Whether these two limits are far enough apart for a logarithmic axis."""
     return bool(0 < LOGARITHMIC_RATIO * limits[0] <= limits[1])
 
 
 def label_plainly(axis: Axis) -> None:
-    """Matplotlib's own labels of a logarithmic axis are mathtext, which the style turns off."""
+    """Label a logarithmic axis with plain numbers, since our style turns off mathtext."""
     low, high = axis.get_view_interval()
     axis.set_major_locator(LogLocator(subs=(1, 3) if high < 100 * low else (1,)))
     axis.set_major_formatter("{x:g}")
@@ -185,6 +203,6 @@ def label_plainly(axis: Axis) -> None:
 
 
 def _stand_apart(axes: Axes, ticks: Floats, panels: int) -> bool:
-    """Whether there is room to label each of these values."""
+    """Whether there is room to label each tick, which takes 6% of the figure's width."""
     places = np.sort(np.log(ticks) if axes.get_xscale() == "log" else ticks)
     return bool(np.diff(places).min() >= 0.06 * panels * np.ptp(places))

@@ -1,4 +1,7 @@
-"""All scenarios at once: a CSV row for each fit, and an overview beside the published values."""
+"""All scenarios at once: a CSV row for each fit, and an overview beside the published values.
+
+A *scenario* is one experiment of the config, and a *fit* one model trained once in it.
+"""
 
 import json
 from collections.abc import Sequence
@@ -35,23 +38,25 @@ FIT_COLUMNS = (
     DATASET,
     "chosen",
 )
+"""The columns of `summary.csv` that come from a fit's record, in their order there."""
 ROLE_NAMES = {"mse": "baseline", "uniform": "uniform"}
+"""What the overview calls each of the paper's two methods, by the kind of model."""
 WARNING = "    Warning: "
-"""Indented, so that Markdown leaves it as text and a terminal shows no escapes."""
+"""What opens a warning. Indented, Markdown leaves it as text, so a terminal shows no escapes."""
 
 Grid = tuple[list[str], Sequence[Sequence[Cell]]]
 
 
 def _at_point(name: str, row: Row) -> str:
-    """Such as "growing random=10"."""
+    """The name with the row's swept values, such as "growing random=10"."""
     return " ".join([name, *(f"{key}={value_text(value)}" for key, value in row.point.items())])
 
 
 def summary_csv(tables: Sequence[Table | AcrossDatasets]) -> str:
-    """It holds no time, so equal results give equal files."""
-    plain = [
-        part for each in tables for part in ([each] if isinstance(each, Table) else each.tables)
-    ]
+    """Write a CSV row for each fit. It holds no time, so equal results give equal files."""
+    plain: list[Table] = []
+    for each in tables:
+        plain += [each] if isinstance(each, Table) else each.tables
     swept = (key for table in plain for key in table.scenario.sweep.keys if key != DATASET)
     keys = list(dict.fromkeys(swept))
     fits = [(table, row, fit) for table in plain for row in table.rows for fit in row.fits]
@@ -73,6 +78,7 @@ def summary_csv(tables: Sequence[Table | AcrossDatasets]) -> str:
 def _accuracies(tables: list[Table]) -> Grid:
     """A line for each scenario; each published column follows the models that stand for it."""
     lines: dict[tuple[str, str], dict[str, str]] = {}
+    # For each of the paper's methods, and then for none, its models as an ordered set.
     columns: dict[str | None, dict[str, None]] = {role: {} for role in (*ROLE_NAMES, None)}
     for table in tables:
         for row in table.rows:
@@ -108,7 +114,10 @@ def _scores(tables: list[Table], usual: Sequence[str]) -> Grid:
 
 
 def overview_grids(results: Sequence[Table | AcrossDatasets]) -> dict[str, Grid]:
-    """By their leading sentence: for classes, for regression, and for each sweep of data sets."""
+    """The overview's tables, each as a header and rows, by the sentence that leads into it.
+
+    Classes and regression have their own, and so has each sweep of data sets.
+    """
     tables = [each for each in results if isinstance(each, Table)]
     how = "the median over seeds, or the mean over draws or folds."
     grids = {
@@ -125,6 +134,7 @@ def overview_grids(results: Sequence[Table | AcrossDatasets]) -> dict[str, Grid]
 
 
 def overview_markdown(tables: Sequence[Table | AcrossDatasets]) -> str:
+    """Write the overview's tables, and below them each warning about the data once."""
     grids = (
         f"{markdown_text(lead)}\n\n{markdown_grid(*grid)}"
         for lead, grid in overview_grids(tables).items()

@@ -1,7 +1,9 @@
 """What one scenario's table says, before it is given a format.
 
-A `Row` holds all fits of one model at one point of the sweep. Over several draws it shows their
-mean; over several seeds on one split, the median run, so that its confusion matrix is a real one.
+A *scenario* is one experiment of the config, and a *point* one combination of the values that it
+sweeps. A `Row` holds all fits of one model at one point. Over several *draws* (divisions into
+training and test rows) it shows their mean; over several seeds on one draw, the median run, so that
+its confusion matrix is a real one.
 """
 
 import statistics
@@ -18,7 +20,7 @@ from nonsmooth.report.scenario import Matrix, Published, Scenario
 
 
 def unit(score: str) -> int:
-    """Tables give accuracies as percentages."""
+    """The factor from a stored score to a shown one: tables give accuracies as percentages."""
     return 100 if score in CLASS_SCORES else 1
 
 
@@ -28,31 +30,40 @@ class Row:
 
     model: str
     method: str
+    """The model's title, where `model` is its name in the config."""
     role: str | None
     """The paper's method that it stands for."""
     point: Point
     fits: list[Score]
     comparison: Comparison
     published: float | None
+    """The accuracy that the paper prints for that method, in percent."""
     published_confusion: Matrix | None
     p_holm: float | None = None
     """Its p-value, adjusted for all tests of the table."""
 
     @property
     def over_draws(self) -> bool:
+        """Whether its fits are on several draws."""
         return len({fit["draw"] for fit in self.fits}) > 1
 
     @cached_property
     def shown(self) -> list[Score]:
+        """The fits that the row stands for: every draw's, or else the median seed's."""
         return [self.fits[position] for position in shown_fits(self.fits)]
 
+    @property
+    def over_seeds(self) -> bool:
+        """Whether its fits are those of several seeds on one draw."""
+        return len(self.fits) > 1 and not self.over_draws
+
     def mean(self, name: str, *, of_all_seeds: bool = False) -> float | None:
-        """Of a score, or of another number in the fits' records."""
+        """The mean of a score or other recorded number, over the `shown` fits or over all."""
         values = values_of(name, self.fits if of_all_seeds else self.shown)
         return unit(name) * statistics.fmean(values) if values else None
 
     def interval(self, score: str) -> tuple[float, float] | None:
-        """Cut to the values that the score can take."""
+        """The 95% interval of the mean score, cut to the values that the score can take."""
         found = self.comparison.means.get(score)
         if found is None or found.low is None or found.high is None:
             return None
@@ -77,6 +88,7 @@ class Row:
         return self.fits[0].get("failure")
 
     def extremes(self, score: str) -> tuple[float, float] | tuple[None, None]:
+        """The lowest and the highest score among all its fits."""
         if not (values := values_of(score, self.fits)):
             return None, None
         return unit(score) * min(values), unit(score) * max(values)
@@ -87,6 +99,7 @@ class Row:
 
     @property
     def confusion(self) -> Matrix | None:
+        """The mean confusion matrix of the `shown` fits, to one decimal."""
         if "confusion" not in self.fits[0]:
             return None
         rows = zip(*(fit["confusion"] for fit in self.shown), strict=True)
@@ -95,6 +108,7 @@ class Row:
 
     @property
     def difference(self) -> float | None:
+        """Our accuracy less the published one, in percentage points."""
         return None if self.published is None else self.accuracy - self.published
 
     @property
@@ -103,6 +117,7 @@ class Row:
 
     @property
     def verdict(self) -> str:
+        """The outcome of the fits' optimality checks, with counts if they differ."""
         counts = Counter(fit.get("verdict", "") for fit in self.fits)
         if len(counts) == 1:
             return str(next(iter(counts)))
@@ -111,6 +126,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
+    """A scenario's rows, with the sentence above them and the notes below."""
+
     scenario: Scenario
     description: str
     classes: list[str]
@@ -121,7 +138,7 @@ class Table:
 
     @property
     def warnings(self) -> list[str]:
-        """About the data; they are among the notes too."""
+        """What seemed wrong with the data when it was read. These are among the notes too."""
         return self.provenance.warnings
 
     @property
@@ -137,6 +154,7 @@ class Table:
 
 
 def build_table(scores: Scores, scenario: Scenario) -> Table:
+    """Make a row for each point and model, and adjust the p-values for their number."""
     published = scenario.published
     fits: dict[tuple[int, str], list[Score]] = defaultdict(list)
     for name, scored in scores.fits.items():
@@ -147,9 +165,17 @@ def build_table(scores: Scores, scenario: Scenario) -> Table:
         compared = scores.comparisons[number] if scores.comparisons else {}
         for model in scenario.models:
             theirs = published.results.get(model.role or "") if published else None
-            numbers = (theirs.accuracy, theirs.confusion) if theirs else (None, None)
-            ours = fits[number, model.name], compared.get(model.name, Comparison({}))
-            rows.append(Row(model.name, model.title, model.role, point, *ours, *numbers))
+            row = Row(
+                model=model.name,
+                method=model.title,
+                role=model.role,
+                point=point,
+                fits=fits[number, model.name],
+                comparison=compared.get(model.name, Comparison({})),
+                published=theirs.accuracy if theirs else None,
+                published_confusion=theirs.confusion if theirs else None,
+            )
+            rows.append(row)
     adjusted = iter(holm([row.p_value for row in rows if row.p_value is not None]))
     return Table(
         scenario=scenario,

@@ -25,10 +25,12 @@ _LATEX: dict[str, Any] = {
 
 
 def svg_uri(svg: bytes) -> str:
+    """The SVG file as a data URI, which a page can hold within itself."""
     return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
 def render(template: str, **values: Any) -> str:
+    """Fill this Jinja template of `report/templates`, as LaTeX or HTML by its ending."""
     environment = Environment(
         loader=PackageLoader("nonsmooth.report"),
         undefined=StrictUndefined,

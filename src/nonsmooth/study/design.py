@@ -1,5 +1,7 @@
 """The config's `study` as records, and what a job stores of its trials.
 
+The study asks three *questions* about where the max-norm beats other losses. In each, one model,
+the *subject*, is compared with some *controls* on many random training sets, the *resamples*.
 config/README.md explains each key. Every run of Snakemake imports this module, so it stays light.
 """
 
@@ -27,11 +29,11 @@ class Question(Record, frozen=True):
 
     @property
     def batches(self) -> dict[str, list[str]]:
-        """The models that share a job, by its name: all, where a fit takes a millisecond."""
+        """The models of each job, by its name. All share one, as a fit takes a millisecond."""
         return {"models": self.models}
 
     def for_one_job(self) -> Self:
-        """Without the keys that decide nothing of one fit, so that changing them refits nothing."""
+        """A copy with those keys blanked that affect no single fit, so that they rerun no job."""
         lists = ("datasets", "models", "controls", "development", "related")
         blank: dict[str, Any] = {key: [] for key in (*lists, "synthetic", "simulators")}
         blank |= {"subject": "", "rare_groups": None, "measurements": None}
@@ -42,21 +44,25 @@ class RareGroups(Question, frozen=True):
     """The config's `study.rare_groups`."""
 
     values: list[int | str]
+    """The lengths to which each series is averaged down; "all" leaves it whole."""
     common: int
     """The training rows of each class's common group."""
     rare: int
+    """The training rows of each class's rare group."""
     related: list[list[str]] = []  # noqa: RUF012 (msgspec copies it)
     """Each list of data sets counts as one in the tests."""
 
 
 class Measurements(Question, frozen=True):
-    """The config's `study.measurements`."""
+    """The config's `study.measurements`: the question of regression under each kind of noise."""
 
     synthetic: list[str]
     simulators: list[str]
     inputs: int
+    """The number of features of a synthetic or real source."""
     noise: list[str]
     sizes: list[int]
+    """The numbers of training rows."""
 
     @property
     def sources(self) -> list[tuple[str, str]]:
@@ -68,26 +74,28 @@ class Study(Question, frozen=True):
     """The config's `study`: the question of the paper's hypothesis, and the two further ones."""
 
     values: list[int | str]
+    """The lengths to which each series is averaged down; "all" leaves it whole."""
     sizes: list[int]
     minority_shares: list[float]
     label_noise: list[int | float]
     development: list[str] = []  # noqa: RUF012 (msgspec copies it)
+    """The data sets that a model was designed on. The page also shows the others apart."""
     rare_groups: RareGroups | None = None
     measurements: Measurements | None = None
 
     @property
     def batches(self) -> dict[str, list[str]]:
-        """A job for each model, which takes seconds on whole series: a new one refits no other."""
+        """A job for each model, as its fits take seconds. Adding a model then refits no other."""
         return {model: [model] for model in self.models}
 
     @property
     def questions(self) -> dict[str, Question]:
-        """The further ones that are asked, by their keys."""
+        """The further questions that the config asks, by their keys."""
         asked = {"rare_groups": self.rare_groups, "measurements": self.measurements}
         return {key: question for key, question in asked.items() if question}
 
     def question(self, key: str) -> Question:
-        """Any of `QUESTIONS` that is asked."""
+        """The question with this key of `QUESTIONS`."""
         return self if key == "hypothesis" else self.questions[key]
 
 
@@ -96,11 +104,11 @@ QUESTIONS: dict[str, type[Question]] = {
     "rare_groups": RareGroups,
     "measurements": Measurements,
 }
-"""By their keys in paths. The first has none in the config, where it is `study` itself."""
+"""The record of each question, by its key in paths. In the config the first is `study` itself."""
 
 
 class Skipped(Record, frozen=True):
-    """A cell of the first question that a data set cannot fill."""
+    """A combination of settings of the first question that a data set cannot provide."""
 
     n_train: int
     minority_share: float

@@ -1,6 +1,8 @@
 """From a gain over data sets to a verdict, and gains as text and as figures.
 
-The two questions of classification share all of this. `experiment/statistics.py` has the tests.
+A *gain* is the score of the model under study less that of a *control*, averaged on each data set.
+It is shown in percentage points. The study's two questions of classification share this module, and
+`experiment/statistics.py` has the tests.
 """
 
 from collections.abc import Mapping, Sequence
@@ -29,18 +31,19 @@ class Finding:
 
     gain: Difference
     p_value: float
-    """With Holm's correction over the `family` of tests against this control that have data."""
+    """Wilcoxon's p-value, with Holm's correction over the `family`."""
     family: int
+    """The number of tests against this control that have data."""
 
     @property
     def verdict(self) -> str:
-        """Wilcoxon's test decides, and the mean must point the same way as its ranks."""
+        """The outcome in words. Wilcoxon's test decides, if the mean agrees with its ranks."""
         if not self.gain.n_datasets:
             return "no such fits"
         if not self.gain.wins and not self.gain.losses:
             return "identical"
         if self.p_value >= ALPHA:
-            # Even data sets that all agree give p = 2 / 2ⁿ.
+            # Even n data sets that all agree give p = 2 / 2ⁿ, which Holm's method multiplies.
             hopeless = self.family * 2.0 ** (1 - self.gain.n_datasets) >= ALPHA
             return "too few data sets" if hopeless else "not shown"
         if self.gain.mean * self.gain.rank_sum <= 0:
@@ -96,7 +99,7 @@ def draw_gains(axes: Axes, series: Gains, lines: Sequence[str]) -> None:
 
 @styled
 def gains_figure(gains: Mapping[str, Gains], lines: Sequence[str], title: str) -> Figure:
-    """A panel for each control."""
+    """Make a forest plot for each control. `gains` is by control; `lines` labels its lines."""
     figure = Figure(figsize=(6.8, 1.4 + 0.7 * len(lines)))
     panels = figure.subplots(1, len(gains), sharey=True, squeeze=False)[0]
     for axes, (control, series) in zip(panels, gains.items(), strict=True):

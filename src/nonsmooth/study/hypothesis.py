@@ -1,8 +1,12 @@
 """The first question: does the max-norm beat least squares with few, unbalanced, clean rows?
 
-That is the paper's hypothesis. Each of its conditions is tested apart in three regimes of the
-subject's training loss, since at zero loss all losses have the same optima, and a max-norm fit to
-classes that cannot be separated collapses to a constant.
+That is the paper's hypothesis. The *subject*, a max-norm model, is compared with each *control* on
+the same training sets. Those are sampled in *cells*: combinations of a size, a share of the
+minority class, a share of wrong labels, and a length to which the series are averaged.
+
+Each condition is tested apart in three *regimes* of the subject's training loss, since at zero loss
+all losses have the same optima, and a max-norm fit to classes that cannot be separated *collapses*
+to a constant.
 """
 
 from collections import Counter, defaultdict
@@ -29,7 +33,7 @@ from nonsmooth.study.findings import (
 )
 
 CELL = ["dataset", "values", "n_train", "minority_share", "rare_class", "label_noise"]
-"""With `draw`, these columns pair the fits of two models."""
+"""The columns that name a cell. `values` is the series' length, and `draw` numbers its samples."""
 REGIMES = ("zero loss", "positive loss", "positive loss, not collapsed")
 CONDITIONS = ("few rows", "unbalanced classes", "no outliers", "all three")
 FACTORS = {
@@ -43,21 +47,24 @@ FACTORS = {
 
 @dataclass(frozen=True)
 class Test(Finding):
-    """Of the subject's balanced accuracy less the control's, where the condition holds."""
+    """The test of the subject's balanced accuracy less the control's, where a condition holds."""
 
     regime: str
     condition: str
     change: Difference
-    """That gain, less the gain where the condition does not hold."""
+    """The gain where the condition holds, less the gain where it does not."""
 
 
 def dataset_means(scores: pd.DataFrame, column: str = "balanced_accuracy") -> pd.DataFrame:
-    """Data sets × models. Every cell has the same number of resamples, so cells weigh alike."""
+    """The mean of a column, as data sets × models. Cells have equally many fits, so weigh alike."""
     return scores.groupby(["dataset", "model"], sort=False)[column].mean().unstack(sort=False)
 
 
 def judge(scores: pd.DataFrame, subject: str, control: str) -> list[Test]:
-    """Fits are paired by resample, and put in a regime by the subject's training loss alone."""
+    """Test the subject's gain over one control, for each regime and condition.
+
+    Fits are paired by their training set, and put in a regime by the subject's training loss alone.
+    """
     ours, theirs = (scores[scores["model"] == model] for model in (subject, control))
     pairs = ours.merge(theirs, on=[*CELL, "draw"], suffixes=("", "_control"), validate="1:1")
     pairs["gain"] = pairs["balanced_accuracy"] - pairs["balanced_accuracy_control"]
@@ -111,7 +118,7 @@ class HypothesisReport:
 
     @cached_property
     def tests(self) -> dict[str, list[Test]]:
-        """Against each control."""
+        """The tests against each control, by its name."""
         return {name: judge(self.scores, self.subject, name) for name in self.question.controls}
 
     def overview(self) -> str:
@@ -136,7 +143,11 @@ class HypothesisReport:
 
     @cached_property
     def parts(self) -> list[Part]:
-        """All data sets; those that a model was designed on, and the rest; each length of row."""
+        """Compare the models on all scores, and on parts of them.
+
+        The parts are the data sets that a model was designed on, the others, and each length of
+        series.
+        """
         parts = {"All data sets": self.scores}
         seen = self.scores["dataset"].isin(self.question.development)
         if 0 < seen.sum() < len(seen):
@@ -162,6 +173,7 @@ class HypothesisReport:
 
     @property
     def factors_grid(self) -> TextGrid:
+        """Each model's mean balanced accuracy at each level of each of `FACTORS`."""
         models = self.question.models
         return ["Cells with", *models], [
             [form.format(level), *map(percent, dataset_means(part).mean()[models])]
@@ -171,6 +183,7 @@ class HypothesisReport:
 
     @staticmethod
     def skipped_grid(sources: list[Scored]) -> TextGrid:
+        """The cells that each data set could not fill, and why."""
         return ["Data set", "Training rows", "Minority share", "Cells", "Reason"], [
             [each.source, str(cell.n_train), f"{cell.minority_share:.0%}", str(count), cell.reason]
             for each in sources
@@ -200,6 +213,7 @@ class HypothesisReport:
         )
 
     def _models_grid(self, scores: pd.DataFrame) -> TextGrid:
+        """A row for each model, best first, with its means over the data sets."""
         balanced = dataset_means(scores)
         scores = scores.assign(unconverged=scores["status"] != "converged")
         shares = ("accuracy", "minority_recall", "collapsed", "one_class", "unconverged")

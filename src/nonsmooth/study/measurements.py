@@ -1,8 +1,12 @@
 """The third question: under which noise does the max-norm regress better than other losses?
 
 The max-norm fit is the maximum-likelihood estimate under uniform noise, as least squares is under
-normal noise. Errors differ in scale from case to case, so the subject is judged by the ratio of its
-test error to a control's. The draws are independent, which allows a t test over them.
+normal noise. Errors differ in scale from case to case, so the *subject*, a max-norm model, is
+judged by the ratio of its test error to that of a *control*. Each *draw* has new training rows and
+new noise, which allows a t test over the draws.
+
+A *source* of inputs is synthetic or real, with a linear truth and added noise, or is a simulator,
+whose outputs are exact but not linear.
 """
 
 from collections import defaultdict
@@ -25,7 +29,9 @@ from nonsmooth.study.design import Measurements
 from nonsmooth.study.findings import MARKERS, TextGrid
 
 KINDS = {"synthetic": "synthetic inputs", "real": "real inputs", "simulator": "simulators"}
+"""The title of each kind of source."""
 ERRORS = {"rmse": "RMS error", "max_error": "worst error", "weight_error": "error in the weights"}
+"""The title of each score."""
 TESTED = {"synthetic": ("rmse",), "real": ("rmse",), "simulator": ("max_error", "rmse")}
 """The scores that get a verdict, for each kind of source."""
 
@@ -56,7 +62,10 @@ class Ratio:
 
 
 def ratio(scores: pd.DataFrame, score: str, subject: str, control: str) -> Ratio:
-    """A paired t test of the logarithms. Those of the sources are averaged draw by draw."""
+    """The ratio of the subject's error to the control's, by a paired t test of the logarithms.
+
+    Where `scores` has several sources, their logarithms are first averaged draw by draw.
+    """
     logarithms = np.log(scores[score].clip(lower=np.finfo(float).tiny))
     by_draw = logarithms.groupby([scores["draw"], scores["model"]]).mean().unstack()
     found = paired(by_draw[subject].tolist(), by_draw[control].tolist())
@@ -65,7 +74,7 @@ def ratio(scores: pd.DataFrame, score: str, subject: str, control: str) -> Ratio
 
 
 def judge(scores: pd.DataFrame, subject: str, control: str) -> dict[Case, Ratio]:
-    """With Holm's correction over all cases."""
+    """Test the ratio to one control in each case, with Holm's correction over all cases."""
     found = {
         Case(kind, noise, score, size): ratio(part, score, subject, control)
         for (kind, noise, size), part in scores.groupby(["kind", "noise", "n_train"], sort=False)
@@ -79,7 +88,10 @@ def judge(scores: pd.DataFrame, subject: str, control: str) -> dict[Case, Ratio]
 
 
 def curves(tests: dict[Case, Ratio], kind: str) -> dict[str, dict[int, Ratio]]:
-    """By training size: under each noise, or for each score where there is no noise."""
+    """The ratios of one kind of source as curves over the training size, by their labels.
+
+    There is a curve for each noise or, for simulators, which have none, for each score.
+    """
     found: dict[str, dict[int, Ratio]] = defaultdict(dict)
     for case, each in tests.items():
         if case.kind == kind:
@@ -89,7 +101,7 @@ def curves(tests: dict[Case, Ratio], kind: str) -> dict[str, dict[int, Ratio]]:
 
 
 def draw_ratios(axes: Axes, curves: Mapping[str, Mapping[int, Ratio]], *, noisy: bool) -> None:
-    """Against the training size. Curves without noise are grey, so that a colour is one noise."""
+    """Plot curves of ratios with their intervals. Without noise they are grey: colour is noise."""
     axes.set(xscale="log", yscale="log")
     axes.axhline(1, color="0.3", lw=0.8)
     for index, (label, curve) in enumerate(curves.items()):
@@ -116,7 +128,7 @@ class MeasurementsReport:
 
     @cached_property
     def tests(self) -> dict[str, dict[Case, Ratio]]:
-        """Against each control."""
+        """The ratios to each control, by its name."""
         subject = self.question.subject
         return {name: judge(self.scores, subject, name) for name in self.question.controls}
 
@@ -175,11 +187,14 @@ class MeasurementsReport:
         ]
 
     def _sources_grid(self, control: str) -> TextGrid:
+        """The ratios to one control on each source apart, without tests."""
         subject, rows = self.question.subject, []
         for (kind, source, noise), part in self.scores.groupby(
             ["kind", "source", "noise"], sort=False
         ):
-            for score in (*TESTED[kind], *["weight_error"] * (kind != "simulator")):
+            # A simulator has no true weights to compare with.
+            shown = TESTED[kind] if kind == "simulator" else (*TESTED[kind], "weight_error")
+            for score in shown:
                 found = [
                     ratio(each, score, subject, control) for _, each in part.groupby("n_train")
                 ]

@@ -1,8 +1,10 @@
 """The second question: does the max-norm protect small groups that it is not told about?
 
 A loss that heeds only the worst rows cannot give up a rare group for the sake of the common ones.
-The subject is judged on the rare groups and on the whole, apart for the resamples on which it
-collapses to a constant. `trials.py` hides the groups.
+Each class is made of a common and a rare *group*, which `trials.py` hides from the models. The
+*subject*, a max-norm model, is compared with each *control* in accuracy on the rare groups and on
+the whole. The *resamples* (random training sets) on which it *collapses* to a constant are judged
+apart from the others: those are the two *regimes*.
 """
 
 from dataclasses import dataclass
@@ -50,7 +52,7 @@ def unit_means(scores: pd.DataFrame, column: str, question: RareGroups) -> pd.Da
 def judge(
     scores: pd.DataFrame, question: RareGroups, control: str
 ) -> dict[tuple[str, str], Finding]:
-    """By regime and score."""
+    """Test the subject's gain over one control, for each regime and score."""
     gains = {}
     for regime, score in product(REGIMES, SCORES):
         means = unit_means(in_regime(scores, question.subject, regime), score, question)
@@ -67,7 +69,7 @@ class RareGroupsReport:
 
     @cached_property
     def tests(self) -> dict[str, dict[tuple[str, str], Finding]]:
-        """Against each control."""
+        """The tests against each control, by its name."""
         return {name: judge(self.scores, self.question, name) for name in self.question.controls}
 
     def overview(self) -> str:
@@ -105,6 +107,7 @@ class RareGroupsReport:
 
     @property
     def models_grid(self) -> TextGrid:
+        """Each model's mean scores in each regime."""
         rows = []
         for regime in REGIMES:
             part = in_regime(self.scores, self.question.subject, regime)
@@ -119,6 +122,7 @@ class RareGroupsReport:
 
     @property
     def datasets_grid(self) -> TextGrid:
+        """Each model's accuracy on the rare groups of each data set, and the share of collapses."""
         models = self.question.models
         means = self.scores.groupby(["dataset", "model"])["rare"].mean().unstack()[models]
         collapsed = self._collapsed.groupby(self.scores["dataset"]).mean()
@@ -128,4 +132,5 @@ class RareGroupsReport:
 
     @property
     def _collapsed(self) -> pd.Series:
+        """Whether each of the subject's fits collapsed."""
         return self.scores["collapsed"][self.scores["model"] == self.question.subject].eq(True)

@@ -1,7 +1,7 @@
 """Where the study's rows come from: averaged series, and regressions whose truth is known.
 
-A regression has either a linear truth that is read with noise, or a simulator's exact values, to
-which a quadratic surface is fitted. Friedman's three test functions are scikit-learn's.
+A regression has either a linear truth that is measured with noise, or a simulator's exact outputs,
+to which a quadratic surface is fitted. Friedman's three test functions are scikit-learn's.
 """
 
 import zlib
@@ -17,11 +17,14 @@ from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 
 HALF_WIDTH = np.sqrt(3)
-"""Of a uniform distribution whose variance is 1."""
+"""Half the width of a uniform distribution whose variance is 1."""
 OUTLIER_SHARE, OUTLIER_FACTOR = 0.05, 10
 """Outlying noise is uniform, but in this share of the rows so many times as large."""
 SIGNAL = 20
-"""The standard deviation of the true weights: a signal of many steps of the rounding."""
+"""The true weights' standard deviation, in units of the noise's.
+
+The truth then spans many steps of the noise "rounded", whose errors are therefore nearly uniform.
+"""
 
 
 def stretch_means(series: Floats, count: int) -> Floats:
@@ -35,14 +38,14 @@ def stretch_means(series: Floats, count: int) -> Floats:
     return np.column_stack([part.mean(axis=1) for part in np.array_split(series, count, axis=1)])
 
 
-def why_not_averaged(data: Dataset, values: int | str) -> str:
-    """Why its rows cannot be averaged down to so many values, or "" if they can."""
-    if isinstance(values, str):
+def why_not_averaged(data: Dataset, length: int | str) -> str:
+    """Why the rows cannot be averaged down to this length, or "" if they can or it is "all"."""
+    if isinstance(length, str):
         return ""
     if data.categories or np.isnan(data.values).any():
         return "its rows hold categories or gaps"
-    length = data.values.shape[1]
-    return f"its rows have only {length} values" if values > length else ""
+    n_columns = data.values.shape[1]
+    return f"its rows have only {n_columns} values" if length > n_columns else ""
 
 
 def _uniform(rng: Generator, shape: tuple[int, ...]) -> Floats:
@@ -58,8 +61,8 @@ SYNTHETIC: dict[str, Callable[[Generator, tuple[int, int]], Floats]] = {
     "uniform": _uniform,
     "normal": lambda rng, shape: rng.normal(size=shape),
 }
+"""Generators of inputs with variance 1, by the name of their distribution."""
 
-# From true values to readings. Outliers apart, the errors have variance 1.
 NOISE: dict[str, Callable[[Generator, Floats], Floats]] = {
     "uniform": lambda rng, truth: truth + _uniform(rng, truth.shape),
     "rounded": lambda _, truth: 2 * HALF_WIDTH * np.round(truth / (2 * HALF_WIDTH)),
@@ -67,10 +70,17 @@ NOISE: dict[str, Callable[[Generator, Floats], Floats]] = {
     "normal": lambda rng, truth: truth + rng.normal(size=truth.shape),
     "outlying": _outlying,
 }
+"""Functions from true values to measured ones. Outliers apart, the errors have variance 1."""
 
 
-def readings(X: Floats, noises: list[str], seed: list[int]) -> tuple[Floats, dict[str, Floats]]:
-    """A linear truth, and its readings under each noise, whichever others are asked for."""
+def measure_linear_truth(
+    X: Floats, noises: list[str], seed: list[int]
+) -> tuple[Floats, dict[str, Floats]]:
+    """Make a random linear function of `X`, and return its true values and noisy measurements.
+
+    Each noise has its own generator, so its measurements do not depend on which others are asked
+    for.
+    """
     weights = np.random.default_rng(seed).normal(scale=SIGNAL, size=X.shape[1] + 1)
     truth = X @ weights[1:] + weights[0]
     return truth, {
@@ -80,7 +90,10 @@ def readings(X: Floats, noises: list[str], seed: list[int]) -> tuple[Floats, dic
 
 
 def real_inputs(data: Dataset, name: str, inputs: int) -> Floats:
-    """The means of every other stretch. Those of all stretches of a centred series sum to zero."""
+    """Make `inputs` standardised features from real series: the means of every other stretch.
+
+    The means of all stretches of a centred series would sum to zero, and so be linearly dependent.
+    """
     if obstacle := why_not_averaged(data, 2 * inputs):
         raise InputError(
             f"study.measurements.inputs: needs series of {2 * inputs} values from {name}, but "
@@ -141,3 +154,4 @@ SIMULATORS: dict[str, Callable[[Generator, int], tuple[Floats, Floats]]] = {
     "pendulum": _pendulum,
     "enzyme": _enzyme,
 }
+"""Functions that give so many random inputs, and the exact output for each."""

@@ -1,4 +1,8 @@
-"""The three questions in one figure: each subject against its first control."""
+"""The answers to the study's three questions in one figure.
+
+Each question's max-norm model is shown against the first of its *controls*, the models that it is
+compared with. A fit *collapses* if it is no better than a constant.
+"""
 
 from matplotlib.figure import Figure
 
@@ -13,7 +17,11 @@ from nonsmooth.study.rare_groups import RareGroupsReport
 def summary_figure(
     first: HypothesisReport, rare: RareGroupsReport, measured: MeasurementsReport
 ) -> Figure:
-    """Regression on the left, and the two questions of classification on the right."""
+    """Plot the error ratios of regression on the left, and the gains in accuracy on the right.
+
+    The arguments are the reports on the paper's hypothesis, on rare groups, and on noisy
+    measurements.
+    """
     figure = Figure(figsize=(9.6, 4.2))
     left, right = figure.subplots(1, 2, width_ratios=(1.25, 1))
 
@@ -38,6 +46,6 @@ def summary_figure(
         "Clean rows, fitted exactly": by_case["zero loss", "no outliers"],
     }
     draw_gains(right, {"": list(gains.values())}, list(gains))
-    rivals = " and ".join(dict.fromkeys([rare.question.controls[0], first.question.controls[0]]))
-    right.set(title="Classification", xlabel=f"Points gained on {rivals}\n(higher is better)")
+    controls = " and ".join(dict.fromkeys([rare.question.controls[0], first.question.controls[0]]))
+    right.set(title="Classification", xlabel=f"Points gained on {controls}\n(higher is better)")
     return figure

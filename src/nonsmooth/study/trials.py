@@ -1,9 +1,13 @@
 """The study's fits. Each question turns a source of rows into trials, and one loop runs them.
 
-A trial is a data set, some draws of it, and a way to score a fit. The draws and the fits are those
-of any scenario (`make_draws` and `run_task`), so subjects and copies stay on one side of a draw,
-and categories are coded from its training rows. A draw depends on the seed and the source's name
-alone, so models that run in different jobs still share their rows.
+A *trial* is a data set, some *draws* of it (divisions into training and test rows), and a way to
+score a fit. The draws and the fits are made as for any experiment (`make_draws` and `run_task`), so
+the rows of one subject, and copies, stay on one side of a draw. A draw depends on the seed and the
+source's name alone, so models that run in different jobs still share their rows.
+
+A row is a time series, which can be averaged down to a shorter *length*. The config and
+`scores.csv` call that length `values`, where "all" leaves the series whole. A class's *code* is its
+position among the sorted labels.
 """
 
 import json
@@ -29,9 +33,9 @@ from nonsmooth.study import sources
 from nonsmooth.study.design import Measurements, RareGroups, Skipped, Study
 
 MIN_TEST_ROWS = 2
-"""Of each class or hidden group. With one, its recall could only be 0 or 1."""
+"""The fewest test rows of a class or hidden group. With one, its recall could only be 0 or 1."""
 GENERATED_TEST_ROWS = 3000
-"""At the largest training size of a generated source."""
+"""The rows that a generated source has beyond its largest training set, to be tested on."""
 
 HYPOTHESIS_COLUMNS = (
     *("dataset", "values", "n_train", "minority_share", "rare_class", "label_noise"),
@@ -56,11 +60,11 @@ class Trial:
     data: Dataset
     draws: list[Draw]
     seed: int
-    """For the models that draw random numbers."""
+    """The seed of the models that use random numbers."""
     described: dict[str, Any]
     """The columns of `scores.csv` that say which trial this is."""
     score: Callable[[Draw, Labels], dict[str, Any]]
-    """The columns of scores, from a draw and its predicted values or positions of classes."""
+    """Gives the columns of scores, from a draw and the predicted targets or codes of classes."""
 
 
 def run_trials(trials: Iterable[Trial], specs: Mapping[str, ModelSpec]) -> Iterator[dict[str, Any]]:
@@ -84,7 +88,8 @@ def hypothesis_trials(
 ) -> tuple[list[Trial], list[Skipped]]:
     """A trial for each cell of the grid that the data set can fill, and the cells that it cannot.
 
-    A cell is an ordinary split: so many random rows of each class, from the pooled data.
+    A *cell* is one training size, minority share, rare class, share of wrong labels and length. Its
+    draws take so many random rows of each class from the whole data set, and test on the rest.
     """
     classes, codes = np.unique(data.y, return_inverse=True)
     if len(classes) != 2:
@@ -92,10 +97,11 @@ def hypothesis_trials(
             f"study.datasets: {name} has {len(classes)} classes; the study needs two. Remove it."
         )
     available = np.bincount(codes[pooled_rows(data)], minlength=2).tolist()
-    obstacles = {values: sources.why_not_averaged(data, values) for values in study.values}
-    versions = {values: _averaged(data, values) for values in obstacles if not obstacles[values]}
+    obstacles = {length: sources.why_not_averaged(data, length) for length in study.values}
+    versions = {length: _averaged(data, length) for length in obstacles if not obstacles[length]}
     trials, skipped = [], []
     for size, share, noise in product(study.sizes, study.minority_shares, study.label_noise):
+        # Each class takes its turn as the rare one, unless they are balanced.
         for rare in [None] if share == 0.5 else [0, 1]:
             minority = int(round(share * size, 9))  # 0.29 * 100 is 28.999…
             counts = [size - minority, minority] if rare == 1 else [minority, size - minority]
@@ -115,16 +121,17 @@ def hypothesis_trials(
             cell = {"dataset": name, "minority_share": share, "label_noise": noise}
             cell["rare_class"] = None if rare is None else str(classes[rare])
             score = partial(_class_scores, codes, rare)
-            for values in study.values:
-                if reason := obstacles[values] or shortfall:
+            for length in study.values:
+                if reason := obstacles[length] or shortfall:
                     skipped.append(Skipped(size, share, reason))
                 else:
-                    described = cell | {"values": values}
-                    trials.append(Trial(versions[values], draws, seed, described, score))
+                    described = cell | {"values": length}
+                    trials.append(Trial(versions[length], draws, seed, described, score))
     return trials, skipped
 
 
 def _shortfall(counts: list[int], available: list[int], classes: Labels) -> str:
+    """Why the `available` rows of each class cannot give these training `counts`, or ""."""
     if not min(counts):
         return "the rare class would have no training row"
     for label, count, rows in zip(classes, counts, available, strict=True):
@@ -134,6 +141,7 @@ def _shortfall(counts: list[int], available: list[int], classes: Labels) -> str:
 
 
 def _class_scores(codes: Ints, rare: int | None, draw: Draw, predicted: Ints) -> dict[str, Any]:
+    """Score the predicted codes. `codes` has every row's true one, and `rare` the rare class's."""
     matrix = confusion(codes[draw.test], predicted, np.arange(2))
     return {
         "balanced_accuracy": balanced_accuracy(matrix),
@@ -147,30 +155,33 @@ def _class_scores(codes: Ints, rare: int | None, draw: Draw, predicted: Ints) ->
 # The second question: rare groups.
 
 CLASS_OF_GROUP = np.array([0, 1, 0, 1])
-"""The four hidden groups are each class's common one, and then each class's rare one."""
+"""The code of each hidden group's class. Groups 0 and 1 are common, and 2 and 3 rare."""
 
 
 def rare_group_trials(data: Dataset, name: str, question: RareGroups, seed: int) -> Iterator[Trial]:
-    """Each resample picks four of the data set's classes as groups, and hides them in two classes.
+    """Yield a trial for each length and resample, in which a class hides a small group.
 
-    It is tested on the other rows of those groups.
+    Each resample picks four of the data set's classes as *hidden groups*, and merges them into two
+    classes, each of a common and a rare group. It is tested on the other rows of those groups.
     """
     key = "study.rare_groups"
+    # The training rows of each hidden group, in the order of `CLASS_OF_GROUP`.
     counts = [question.common] * 2 + [question.rare] * 2
     split = Split(pool=True, random_per_class=counts, seed=seed)
-    for values in question.values:
-        if obstacle := sources.why_not_averaged(data, values):
+    for length in question.values:
+        if obstacle := sources.why_not_averaged(data, length):
             raise InputError(
-                f"{key}.values: {name} cannot be averaged to {values} values, as {obstacle}. "
+                f"{key}.values: {name} cannot be averaged to {length} values, as {obstacle}. "
                 "Ask for fewer or for all, or remove the data set."
             )
-        version = _averaged(data, values)
+        version = _averaged(data, length)
         # A row belongs to one group, so of copies with different labels only the first counts.
         distinct = np.unique(version.originals)
         labels, codes, sizes = np.unique(data.y[distinct], return_inverse=True, return_counts=True)
         for number in range(question.resamples):
             rng = np.random.default_rng([seed, zlib.crc32(name.encode()), number])
             chosen = _choose_groups(sizes, name, question, rng)
+            # The rows of the chosen classes, and the hidden group of each, from 0 to 3.
             positions, groups = np.nonzero(codes[:, None] == chosen)
             grouped = _relabelled(version, distinct[positions], groups)
             (draw,) = _draws(grouped, f"{name} {number}", split, f"{key}.datasets: on {name}")
@@ -180,16 +191,17 @@ def rare_group_trials(data: Dataset, name: str, question: RareGroups, seed: int)
                     "rows' subjects. Remove it, or lower `common` and `rare`."
                 )
             # From here on, nothing that a model sees tells the groups of a class apart.
+            # `y` holds labels, here 1 and 2, where `train_classes` holds their codes, 0 and 1.
             hidden = replace(grouped, y=CLASS_OF_GROUP[groups] + 1)
             draw = replace(draw, train_classes=CLASS_OF_GROUP[draw.train_classes])
-            described = {"dataset": name, "values": values, "draw": number}
+            described = {"dataset": name, "values": length, "draw": number}
             described["groups"] = " ".join(map(str, labels[chosen]))
             score = partial(_group_scores, groups, question)
             yield Trial(hidden, [draw], seed * question.resamples + number, described, score)
 
 
 def _choose_groups(sizes: Ints, name: str, question: RareGroups, rng: np.random.Generator) -> Ints:
-    """Four of the classes that have these numbers of rows: two common groups, then two rare."""
+    """Pick two classes as common groups, then two as rare ones. `sizes` has each class's rows."""
     least = question.common + MIN_TEST_ROWS, question.rare + MIN_TEST_ROWS
     can_be_common, can_be_rare = (np.flatnonzero(sizes >= rows) for rows in least)
     if len(can_be_common) < 2 or len(can_be_rare) < 4:
@@ -204,7 +216,10 @@ def _choose_groups(sizes: Ints, name: str, question: RareGroups, rng: np.random.
 def _group_scores(
     groups: Ints, question: RareGroups, draw: Draw, predicted: Ints
 ) -> dict[str, Any]:
-    """`whole` weighs the groups as the training rows do, whatever their sizes in the data set."""
+    """The mean accuracy on the rare groups, on the common ones, and on the whole.
+
+    `whole` weighs the groups as the training rows do, whatever their sizes in the data set.
+    """
     tested = groups[draw.test]
     by_group = np.bincount(tested, predicted == CLASS_OF_GROUP[tested]) / np.bincount(tested)
     common, rare = by_group.reshape(2, 2).mean(axis=1).tolist()
@@ -212,15 +227,17 @@ def _group_scores(
     return {"rare": rare, "common": common, "whole": common + rare_share * (rare - common)}
 
 
-# The third question: reliable measurements.
+# The third question: regression on measurements whose errors are bounded, or are not.
 
 
 def measurement_trials(
     data: Dataset | None, kind: str, name: str, question: Measurements, seed: int
 ) -> Iterator[Trial]:
-    """A trial for each training size, draw and noise, scored against the noise-free truth.
+    """Yield a trial for each training size, draw and noise, scored against the noise-free truth.
 
-    Only a source of the kind "real" has `data`.
+    A source of the `kind` "real" takes its inputs from `data`, and a "synthetic" one generates
+    them. Both get a random linear truth, and noise. A "simulator" gives exact outputs of a
+    nonlinear formula.
     """
     source_seed = [seed, zlib.crc32(f"{kind} {name}".encode())]
     rng, rows = np.random.default_rng(source_seed), max(question.sizes) + GENERATED_TEST_ROWS
@@ -242,18 +259,23 @@ def measurement_trials(
         ordered=bool(data and data.ordered),
     )
     for size in question.sizes:
+        # With `nested`, a draw's larger training sets contain its smaller ones, so that the curve
+        # over the sizes shows the effect of more rows, and not that of other rows.
         split = Split(pool=True, random=size, nested=True, repeats=question.resamples, seed=seed)
         draws = _draws(inputs, name, split, f"study.measurements.sizes: on {name}")
         for number, draw in enumerate(draws):
             if simulated is None:
                 # New weights and noise make the draws independent, given the inputs.
-                truth, readings = sources.readings(X, question.noise, [*source_seed, number + 1])
+                # The seed's last entry starts at 1, as a 0 there would repeat `source_seed`.
+                truth, measured = sources.measure_linear_truth(
+                    X, question.noise, [*source_seed, number + 1]
+                )
                 to_slopes = np.linalg.pinv(X[draw.test] - X[draw.test].mean(axis=0))
             else:
-                truth, readings, to_slopes = simulated, {"none": simulated}, None
+                truth, measured, to_slopes = simulated, {"none": simulated}, None
             score = partial(_error_scores, truth, to_slopes)
             model_seed = seed * question.resamples + number
-            for noise, y in readings.items():
+            for noise, y in measured.items():
                 described = {"kind": kind, "source": name, "noise": noise, "draw": number}
                 yield Trial(replace(inputs, y=y), [draw], model_seed, described, score)
 
@@ -261,11 +283,16 @@ def measurement_trials(
 def _error_scores(
     truth: Floats, to_slopes: Floats | None, draw: Draw, predicted: Floats
 ) -> dict[str, Any]:
-    """`to_slopes` takes values at the test rows to the slopes of their least-squares plane."""
+    """Score the predictions against the truth and, if that is linear, the weights too.
+
+    `to_slopes` is the matrix that takes numbers at the test rows to the slopes of their
+    least-squares plane.
+    """
     actual = truth[draw.test]
     scores = errors(actual, predicted)
     if to_slopes is not None:
-        # The slopes of the error are the model's less the true ones, so no model needs opening.
+        # The error is linear in the inputs, and its slopes are the model's weights less the true
+        # ones. So the predictions suffice, however an estimator stores its weights.
         scores["weight_error"] = float(np.linalg.norm(to_slopes @ (predicted - actual)))
     return scores
 
@@ -274,7 +301,7 @@ def _error_scores(
 
 
 def _draws(data: Dataset, name: str, split: Split, where: str) -> list[Draw]:
-    """`where` names the config's key in an error, since the user wrote no split."""
+    """Call `make_draws`. An error opens with `where`, a config key, as the user wrote no split."""
     if data.ordered:
         raise InputError(
             f"{where}, the rows are `ordered`, but the study draws them at random. Compare the "
@@ -287,18 +314,23 @@ def _draws(data: Dataset, name: str, split: Split, where: str) -> list[Draw]:
 
 
 def _tests_each(tested: Ints, n_classes: int) -> bool:
-    """A draw does not test the subjects that it trains on, so a class may be left too few rows."""
+    """Whether each class has `MIN_TEST_ROWS` among these codes of test rows.
+
+    A draw does not test the subjects that it trains on, so a class may be left too few.
+    """
     return bool(np.bincount(tested, minlength=n_classes).min() >= MIN_TEST_ROWS)
 
 
-def _averaged(data: Dataset, values: int | str) -> Dataset:
-    """The data set with each row averaged down to so many values; "all" leaves it whole."""
-    if isinstance(values, str):
+def _averaged(data: Dataset, length: int | str) -> Dataset:
+    """The data set with each row averaged down to this length; "all" leaves it whole."""
+    if isinstance(length, str):
         return data
-    return replace(data, values=sources.stretch_means(data.values, values), inputs={})
+    # `Dataset.values` is the table of rows, and `inputs` describes columns that are now gone.
+    return replace(data, values=sources.stretch_means(data.values, length), inputs={})
 
 
 def _relabelled(data: Dataset, rows: Ints, labels: Ints) -> Dataset:
-    """Some of the rows, under new labels."""
+    """A data set of only these rows, under new labels."""
+    # `Dataset.groups` are not the hidden groups, but the rows that share a subject or are copies.
     subjects = None if data.groups is None else data.groups[rows]
     return replace(data, values=data.values[rows], y=labels, n_train=len(rows), subjects=subjects)
