@@ -33,7 +33,7 @@ rule runner:
     log: "runner/{n}.log"
     params:
         run=command(sys.executable, "training:divide"),
-        settings=lambda w: settings(name="s", rows={})
+        settings=lambda w: settings(name="s", recipe={})
     shell: RUN
 
 rule script:

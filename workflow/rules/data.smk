@@ -1,3 +1,4 @@
+# Reading the data sets. all.smk explains the params that every rule has.
 rule dataset:
     """Fetch and verify a data set. Compute nodes often have no network, so this runs locally."""
     input:
@@ -19,7 +20,9 @@ rule dataset:
         settings=planned(
             lambda w: settings(name=w.dataset, spec=plan.dataset(w.dataset))
         ),
+        # Tells the engine to keep the old file until a new download has succeeded.
         fetched=lambda w: "ucr" in plan.dataset(w.dataset),
+        # Reads the data set again when its local files or its sources change.
         state=planned(lambda w: plan.source_state(w.dataset)),
     shell:
         RUN

@@ -1,8 +1,13 @@
-# The populations and verdicts of the paper's tables. nonsmooth.paper explains the words.
+# Testing the paper's numbers. all.smk explains the params that every rule has.
+#
+# Neither of the paper's methods, a baseline network and a max-norm fit, has one answer. So each
+# published number is set against a population: many seeded runs on its table's rows. Its verdict
+# says whether it could be one more of them. A `design` pairs the tables with their populations.
 wildcard_constraints:
     population=one_of(POPULATIONS),
 
 
+# Where a scenario of the config reproduces a table, one job trains the baseline for both.
 ruleorder: scenario_baseline > population_baseline
 ruleorder: scenario_baseline > fit
 
@@ -16,7 +21,7 @@ rule reconstruction:
 
 
 rule population_optima:
-    """Draw many exact uniform fits on one published table, by column and by row."""
+    """Sample many exact max-norm fits on one published table, in each of two ways."""
     input:
         dataset=population_data,
     output:
@@ -90,7 +95,9 @@ rule scenario_baseline:
     params:
         run=step("population:scenario_baseline"),
         code=fingerprint(*POPULATION_CODE),
-        settings=lambda w: baseline_settings(w, scenario_rows=plan.split(w.population)),
+        settings=lambda w: baseline_settings(
+            w, scenario_recipe=plan.split(w.population)
+        ),
     shell:
         RUN
 
@@ -153,7 +160,7 @@ rule paper_tables:
 
 
 rule paper_figures:
-    """Draw the published numbers among our runs."""
+    """Plot the published numbers among our runs."""
     input:
         runs=run_files(plan.paper.design("")),
     output:

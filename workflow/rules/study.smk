@@ -1,8 +1,13 @@
+# The study of where the max-norm beats other losses. all.smk explains the params.
+#
+# It has three questions: hypothesis, rare_groups and measurements. Each fits its models to many
+# random training sets, the trials, from each source of rows. A source's `kind` is real, synthetic
+# or simulator, and a `batch` is the models that share a job.
 rule study_trials:
-    """Draw, fit and score one question's trials on one source of rows, for a batch of models."""
+    """Sample, fit and score one question's trials on one source of rows, for a batch of models."""
     input:
         FRESH,
-        dataset=lambda w: [f"data/datasets/{w.dataset}.npz"] * (w.kind == "real"),
+        dataset=trial_dataset,
     output:
         scores="results/study/trials/{question}/{kind}/{dataset}/{batch}.json",
     log:
@@ -107,7 +112,7 @@ rule study_question:
 
 
 rule study_summary:
-    """Draw the answers to all three questions in one figure."""
+    """Plot the answers to all three questions in one figure."""
     input:
         hypothesis="results/study/scores.csv",
         rare_groups="results/study/rare_groups/scores.csv",

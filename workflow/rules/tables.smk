@@ -1,3 +1,9 @@
+# From a data set to a report: split, fit, table, figure, summary. all.smk explains the params.
+#
+# A scenario is one experiment of the config. The wildcard `suite` is a target's folder in results/:
+# "" for the default, "literal/" or "extensions/". All suites share the splits and fits. A `design`
+# says which of the paper's tables are tested, and `runs` are the fits that they are tested against.
+#
 # A sweep of data sets has a split and fits for each, named SCENARIO.DATASET.
 PARTS = rf"(?:{plan.pattern('scenarios')})(?:\.[\w-]+)?"
 
@@ -28,7 +34,7 @@ rule split:
 
 
 rule fit:
-    """Train one model on one scenario, for all its swept values, draws and seeds."""
+    """Train one model on one scenario, for all its swept values, training sets and seeds."""
     input:
         dataset=dataset_file,
         split="results/splits/{scenario}.npz",
@@ -51,6 +57,7 @@ rule fit:
         run=step("training:train"),
         code=fingerprint(*TRAINING, "pipeline/steps/training.py"),
         settings=lambda w: settings(**plan.fit_settings(w.scenario, w.model)),
+        # A hash of an imported estimator's code, so that a change of it refits the model.
         imported=planned(lambda w: plan.imported_code(w.model)),
     shell:
         RUN
@@ -96,7 +103,7 @@ rule table:
 
 
 rule figure:
-    """Draw a scenario's curves, or its scores and errors."""
+    """Plot a scenario's curves, or its scores and errors."""
     input:
         datasets=scenario_datasets,
         splits=split_files,
@@ -213,7 +220,7 @@ rule exact_optima:
 
 
 rule report_figures:
-    """Draw the data sets and the bisection, while other fits run."""
+    """Plot the data sets and the solver's progress, while other fits run."""
     input:
         datasets=dataset_files,
         fits=traced_files,
@@ -254,12 +261,11 @@ rule replication_report:
         scores=score_files,
         datasets=dataset_files,
         runs=lambda w: run_files(plan.paper.design(w.suite)),
-        folders=lambda w: [f"results/{w.suite}figures/report"]
-        + ["results/figures/paper"] * bool(plan.paper.design(w.suite)),
+        folders=report_folders,
         optima=lambda w: expand(
             "results/exact_optima/{name}.json", name=plan.constructed(w.suite)
         ),
-        figures=lambda w: figure_files(w.suite, plan.drawn(w.suite), ["svg"]),
+        figures=lambda w: figure_files(w.suite, plan.plotted(w.suite), ["svg"]),
     output:
         page=report(
             "results/{suite}report.html",

@@ -1,5 +1,6 @@
+# The targets that can be named on the command line, beside the default and `reconstruction`.
 rule literal:
-    """The tables again, with the paper's literal procedure in each."""
+    """The tables again, with the paper's solver exactly as it is written in each."""
     input:
         lambda wildcards: suite_files("literal/"),
 
@@ -12,7 +13,7 @@ rule extensions:
 
 
 rule figures:
-    """A figure for every scenario, also for those that get none unasked."""
+    """A figure for every scenario, also for those that get none by default."""
     input:
         figure_files("", plan.scenarios("")),
 

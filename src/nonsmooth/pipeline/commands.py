@@ -1,4 +1,7 @@
-"""How a rule calls its step, and what it asks for. `job.py` is the other end."""
+"""How a Snakemake rule calls its *step*, a function in `pipeline/steps`, and asks for memory.
+
+`job.py` is the other end: it reads the command that is written here.
+"""
 
 import json
 import os
@@ -43,7 +46,10 @@ def settings(**values: object) -> str:
 
 
 def memory(base_mb: int, per_input_mb: float) -> Callable[..., int]:
-    """A rule's resource `mem_mb`, which grows with the size of its inputs."""
+    """A rule's resource `mem_mb`, which grows with the size of its inputs.
+
+    It is `base_mb`, and `per_input_mb` more for each megabyte of input.
+    """
 
     def megabytes(wildcards: Any, input: Any) -> int:
         # `input.size_mb` starts an event loop, which fails within that of `snakemake --report`.

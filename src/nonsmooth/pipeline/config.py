@@ -3,42 +3,55 @@
 `schema.py` has checked each key by itself. This module checks that names refer to entries, and that
 keys suit each other and the data set's task, so that a mistake costs one line before any job
 starts.
+
+A *scenario* is one experiment: a data set, a `Split` (the recipe for dividing its rows), and
+models. Its *sweep* repeats it at each *point*, or combination of listed values. In the checks,
+`key` is the place in the config that a message names, and `classifier` is false for a regression.
 """
 
 from collections.abc import Collection, Iterable, Mapping
 from itertools import product
+from math import prod
 from typing import Any
 
 from nonsmooth.data.specs import archive_names
 from nonsmooth.errors import InputError
-from nonsmooth.experiment.model_specs import ModelSpec
+from nonsmooth.experiment.fits import PROBABILITIES
+from nonsmooth.experiment.model_specs import MAX_DRAWS, ModelSpec
 from nonsmooth.experiment.records import Record
-from nonsmooth.experiment.scores import CLASS_SCORES, REGRESSION_SCORES
-from nonsmooth.experiment.splits import Split
-from nonsmooth.experiment.sweeps import DATASET, Axis, Sweep, spec_at
-from nonsmooth.models.settings import REGRESSION_SETTINGS
-from nonsmooth.paper.published import published_tables
-from nonsmooth.pipeline.scenarios import (
-    check_column_names,
-    check_models,
-    check_responses,
-    check_splits,
-    suits,
+from nonsmooth.experiment.scores import CLASS_SCORES, REGRESSION_SCORES, SCORES
+from nonsmooth.experiment.splits import SELECTIONS, Split, refuse_disorder
+from nonsmooth.experiment.sweeps import (
+    DATASET,
+    RIVALS,
+    SPLIT_KEYS,
+    Axis,
+    Sweep,
+    setting_of,
+    spec_at,
 )
+from nonsmooth.models.settings import REGRESSION_SETTINGS, settings_schema
+from nonsmooth.paper.published import published_tables
 from nonsmooth.pipeline.schema import suggestion, validate
 from nonsmooth.report.columns import HEADINGS, is_score
 from nonsmooth.study.design import Question, Study
 from nonsmooth.study.sources import NOISE, SIMULATORS, SYNTHETIC
+
+MAX_POINTS = 2000
+"""The most combinations in a sweep. Each is a row of its table for every model."""
+_OF_CLASSES = ("first_per_class", "random_per_class", "label_noise")
+"""The keys of a split that need classes."""
 
 
 class ScenarioEntry(Record, frozen=True):
     """The keys of a scenario that its `Split` does not hold."""
 
     dataset: str
-    """The first, if it sweeps them."""
+    """Its data set, or the first of those that it sweeps."""
     title: str = ""
     models: list[str] | None = None
     compare_with: str | None = None
+    """The published table to show beside it."""
     sort_test_labels: bool = False
     seed: int | None = None
     sweep: dict[str, list[Any]] = {}  # noqa: RUF012 (msgspec copies it)
@@ -47,6 +60,7 @@ class ScenarioEntry(Record, frozen=True):
     columns: list[str] | None = None
     latex_notes: bool | None = None
     target: str | None = None
+    """"literal" or "extensions", if it runs for that target and not the default one."""
 
 
 class Extensions(Record, frozen=True):
@@ -54,18 +68,25 @@ class Extensions(Record, frozen=True):
 
 
 class Reconstruction(Record, frozen=True):
-    """`runs` sizes every population. The others choose for the target `reconstruction` alone."""
+    """The section on testing the paper's numbers against many runs of our own.
+
+    `runs` is their number for each table, in any target. `dataset` and `tables` concern the target
+    `reconstruction` alone.
+    """
 
     dataset: str = "HandOutlines"
+    """The data set for the target `reconstruction`: the paper's, by default."""
     runs: int = 200
     tables: tuple[int, ...] = tuple(range(1, 13))
 
 
 class Config(Record, frozen=True, kw_only=True):
+    """The whole config, checked and with its defaults. config/README.md explains each key."""
+
     seed: int = 0
     sources: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
     datasets: dict[str, dict[str, Any]]
-    """As `load_dataset` takes them."""
+    """The entry of each data set, as `load_dataset` takes it."""
     models: dict[str, ModelSpec]
     default_models: list[str]
     own_data_models: list[str] = []  # noqa: RUF012
@@ -74,7 +95,7 @@ class Config(Record, frozen=True, kw_only=True):
     latex_notes: bool = True
     scenarios: dict[str, ScenarioEntry]
     splits: dict[str, Split]
-    """Of each scenario."""
+    """The split of each scenario, by its name."""
     only: list[str] | None = None
     extensions: Extensions | None = None
     reconstruction: Reconstruction = Reconstruction()
@@ -90,23 +111,24 @@ class Config(Record, frozen=True, kw_only=True):
         return _has_classes(self.datasets[self.scenarios[scenario].dataset])
 
     def columns_of(self, scenario: str) -> list[str] | None:
-        """The top-level ones may be meant for the other task."""
+        """Its own columns, or the top-level ones that suit its task; None for the default."""
         classifier, shared = self.has_classes(scenario), self.columns or []
         if own := self.scenarios[scenario].columns:
             return own
         if not _shows_a_score(shared, classifier):
             return None
-        return [name for name in shared if name in HEADINGS or suits(name, classifier)] or None
+        return [name for name in shared if name in HEADINGS or _suits(name, classifier)] or None
 
     def score_of(self, scenario: str) -> str:
-        """The one that its models are compared on. By default it suits what they fit."""
+        """The score that its models are compared on. By default it suits what they fit."""
         if chosen := self.scenarios[scenario].score:
             return chosen
         if self.has_classes(scenario):
             return "accuracy"
         if self.quantiles_of(scenario):
             return "pinball"
-        # A test file of its own may have no weights.
+        # Errors are weighted if all test rows have weights. A separate test file may have none,
+        # but folds within the training part never reach it.
         splits = self.sweep(scenario).splits(self.splits[scenario])
         within = all(split.folds and not (split.pool or split.swap) for split in splits)
         entries = (self.datasets[name] for name in self.datasets_of(scenario))
@@ -114,7 +136,7 @@ class Config(Record, frozen=True, kw_only=True):
         return "weighted_max_error" if weighted else "max_error"
 
     def quantiles_of(self, scenario: str) -> set[float]:
-        """Those that its models fit, beside the median."""
+        """The quantiles that the scenario's models fit, other than the median."""
         points, names = self.sweep(scenario).points, self.models_of(scenario)
         specs = (spec_at(self.models[name], name, point) for name in names for point in points)
         return {quantile for spec in specs if (quantile := spec.quantile)}
@@ -124,11 +146,15 @@ class Config(Record, frozen=True, kw_only=True):
         return self.seed if own is None else own
 
     def sweep(self, scenario: str) -> Sweep:
-        """Without its data sets, each of which has its own jobs."""
+        """The sweep without its data sets, each of which has its own jobs."""
         swept = self.scenarios[scenario].sweep.items()
         return Sweep([Axis(key, values) for key, values in swept if key != DATASET])
 
     def models_of(self, scenario: str) -> list[str]:
+        """The scenario's own models, or else the defaults for its task and its kind of data.
+
+        Classes from the user's own files, and not from an archive, get `own_data_models` too.
+        """
         entry = self.scenarios[scenario]
         if entry.models:
             return entry.models
@@ -144,7 +170,7 @@ class Config(Record, frozen=True, kw_only=True):
 def _shows_a_score(columns: list[str], classifier: bool) -> bool:
     """False if the only scores among these columns are those of the other task."""
     listed = list(filter(is_score, columns))
-    return not listed or any(suits(name, classifier) for name in listed)
+    return not listed or any(_suits(name, classifier) for name in listed)
 
 
 def _has_classes(data: Mapping[str, Any]) -> bool:
@@ -152,7 +178,10 @@ def _has_classes(data: Mapping[str, Any]) -> bool:
 
 
 def _with_datasets(written: Mapping[str, Any]) -> dict[str, Any]:
-    """The sections `scenarios`, each with a `dataset`, and `datasets`, with the archive's names."""
+    """Complete the sections `scenarios` and `datasets`.
+
+    Each scenario gets a `dataset`, and each UCR data set that is only named gets an entry.
+    """
     scenarios, datasets = {}, dict(written["datasets"])
     for name, entry in written["scenarios"].items():
         key, swept = f"scenarios.{name}", entry.get("sweep", {}).get(DATASET)
@@ -163,7 +192,7 @@ def _with_datasets(written: Mapping[str, Any]) -> dict[str, Any]:
         names = swept or [entry[DATASET]]
         if unlisted := [each for each in names if each not in datasets]:
             archive = archive_names(unlisted, written.get("sources", {}))
-            where = f"{key}.{'sweep.' * bool(swept)}dataset"
+            where = f"{key}.sweep.dataset" if swept else f"{key}.dataset"
             check_known(where, unlisted, [*datasets, *archive], "data set")
             datasets |= {each: {"ucr": each} for each in unlisted}
         scenarios[name] = {**entry, DATASET: names[0]}
@@ -179,7 +208,7 @@ def checked(written: Mapping[str, Any]) -> Config:
     models = {name: ModelSpec.from_config(entry) for name, entry in written["models"].items()}
     sections = {**written, **_with_datasets(written), "models": models}
     config = Config.of(sections | {"splits": written["scenarios"]})
-    check_column_names("columns", config.columns or [])
+    _check_column_names("columns", config.columns or [])
     for section in ("datasets", "models", "scenarios"):
         _check_distinct(section, sections[section])
     for name, spec in config.models.items():
@@ -193,6 +222,7 @@ def checked(written: Mapping[str, Any]) -> Config:
 
 
 def checked_extensions(config: Config) -> Extensions:
+    """The section `extensions`, checked against the rest of the config."""
     if config.extensions is None:
         raise InputError("extensions: is missing. Add it, as config/README.md describes.")
     check_known("extensions.models", config.extensions.models, config.models, "model")
@@ -200,6 +230,7 @@ def checked_extensions(config: Config) -> Extensions:
 
 
 def checked_study(config: Config) -> Study:
+    """The section `study`, checked against the rest of the config."""
     if (study := config.study) is None:
         raise InputError("study: is missing. Add it, as config/README.md describes.")
     _check_question("study", study, config, classifier=True)
@@ -221,7 +252,7 @@ def _check_question(
 ) -> None:
     models = question.models
     check_known(f"{key}.models", models, config.models, "model")
-    check_models(key, Sweep(), {name: config.models[name] for name in models}, classifier)
+    _check_models(key, Sweep(), {name: config.models[name] for name in models}, classifier)
     _check_distinct(f"{key}.datasets", question.datasets)
     for role, names in (("subject", [question.subject]), ("controls", question.controls)):
         check_known(f"{key}.{role}", names, models, f"entry in {key}.models called")
@@ -230,13 +261,14 @@ def _check_question(
 
 
 def check_known(key: str, names: Iterable[str], known: Collection[str], what: str) -> None:
+    """Refuse a name that is not among the `known` ones. `what` is the message's noun for it."""
     for name in names:
         if name not in known:
             raise InputError(f"{key}: there is no {what} {name!r}. {suggestion(name, known)}")
 
 
 def _check_distinct(section: str, names: Iterable[str]) -> None:
-    """Names become file names, and some file systems ignore case."""
+    """Refuse names that differ only in case, as they become file names."""
     seen: dict[str, str] = {}
     for name in names:
         if seen.setdefault(name.lower(), name) != name:
@@ -246,8 +278,9 @@ def _check_distinct(section: str, names: Iterable[str]) -> None:
 
 
 def check_used_models(config: Config, scenario: str, names: list[str]) -> None:
+    """Check that the models with these names suit the scenario's task, sweep, scores and data."""
     specs, sweep = {name: config.models[name] for name in names}, config.sweep(scenario)
-    check_models(f"scenarios.{scenario}", sweep, specs, config.has_classes(scenario))
+    _check_models(f"scenarios.{scenario}", sweep, specs, config.has_classes(scenario))
     if config.swept_datasets(scenario) and config.score_of(scenario) == "pinball":
         swept = any(key.endswith("quantile") for key in sweep.keys)
         if swept or len(config.quantiles_of(scenario)) > 1:
@@ -257,7 +290,7 @@ def check_used_models(config: Config, scenario: str, names: list[str]) -> None:
             )
     if config.has_classes(scenario):
         columns = [config.scenarios[scenario].score, *(config.columns_of(scenario) or ())]
-        check_responses(f"scenarios.{scenario}", columns, specs)
+        _check_responses(f"scenarios.{scenario}", columns, specs)
     for (name, spec), dataset in product(specs.items(), config.datasets_of(scenario)):
         if spec.weighted and "weight" not in config.datasets[dataset]:
             raise InputError(
@@ -278,7 +311,7 @@ def _check_weights_are_used(config: Config) -> None:
 
 
 def _check_model(name: str, spec: ModelSpec) -> None:
-    """That it suits some task. The scenarios that use it check it for theirs."""
+    """Check that the model suits some task. The scenarios that use it check it for theirs."""
     key = f"models.{name}"
     try:
         spec.check(classifier=False, spell=lambda setting: f"{key}.{setting}")
@@ -286,10 +319,8 @@ def _check_model(name: str, spec: ModelSpec) -> None:
         if spec.weighted or {*spec.options, *spec.grid} & set(REGRESSION_SETTINGS):
             raise
         spec.check(classifier=True, spell=lambda setting: f"{key}.{setting}")
-    for setting in spec.grid.keys() & {
-        *spec.options,
-        *(spec.rival.arguments if spec.rival else ()),
-    }:
+    fixed = {*spec.options, *(spec.rival.arguments if spec.rival else ())}
+    for setting in spec.grid.keys() & fixed:
         raise InputError(f"{key}.tune.{setting}: is also set to one value. Keep one of the two.")
     if spec.seeds and not spec.seeded:
         raise InputError(f"{key}.seeds: this model draws no random numbers. Remove the key.")
@@ -308,7 +339,7 @@ def _check_scenario(name: str, config: Config) -> None:
                 f"{key}.sweep.dataset: {scenario.dataset} and {dataset} are of different tasks. "
                 "Give classes and regression a scenario each."
             )
-        check_splits(key, config.splits[name], config.sweep(name), data, classifier=classifier)
+        _check_splits(key, config.splits[name], config.sweep(name), data, classifier=classifier)
     if scenario.compare_with and config.swept_datasets(name):
         raise InputError(f"{key}.compare_with: needs a single data set. Remove it.")
     for setting in ("compare_with", "sort_test_labels"):
@@ -318,15 +349,15 @@ def _check_scenario(name: str, config: Config) -> None:
             )
     scores = CLASS_SCORES if classifier else REGRESSION_SCORES
     if scenario.score and scenario.score not in scores:
-        check_column_names(f"{key}.score", [scenario.score])
-        if scenario.score in HEADINGS or not suits(scenario.score, classifier):
+        _check_column_names(f"{key}.score", [scenario.score])
+        if scenario.score in HEADINGS or not _suits(scenario.score, classifier):
             raise InputError(
                 f"{key}.score: does not suit its task. Use one of: {', '.join(scores)}, or one of "
                 f"scikit-learn's scorers, such as {'f1_macro' if classifier else 'r2'}."
             )
-    check_column_names(f"{key}.columns", scenario.columns or [])
+    _check_column_names(f"{key}.columns", scenario.columns or [])
     for column in scenario.columns or ():
-        if column not in HEADINGS and not suits(column, classifier):
+        if column not in HEADINGS and not _suits(column, classifier):
             raise InputError(f"{key}.columns: {column} does not suit its task. Remove it.")
     if not _shows_a_score(scenario.columns or [], classifier):
         raise InputError(
@@ -338,5 +369,145 @@ def _check_scenario(name: str, config: Config) -> None:
             f"{key}.reference", [scenario.reference], models, "model in this scenario called"
         )
     # Default models need not suit a scenario that `only` leaves out.
-    if name in (config.only or [name]):
+    if not config.only or name in config.only:
         check_used_models(config, name, models)
+
+
+# The checks of a scenario's splits, models and columns.
+
+
+def _check_splits(
+    key: str, split: Split, sweep: Sweep, data: Mapping[str, Any], *, classifier: bool
+) -> None:
+    """Check the sweep's size, and the split at each point. `data` is an entry of `datasets`."""
+    if (points := prod(len(axis.values) for axis in sweep.axes)) > MAX_POINTS:
+        raise InputError(
+            f"{key}.sweep: has {points:,} combinations, past the limit of {MAX_POINTS:,}. "
+            "List fewer values."
+        )
+    splits = sweep.splits(split)
+    if (draws := sum(each.n_draws for each in splits) * points // len(splits)) > MAX_DRAWS:
+        raise InputError(
+            f"{key}: asks for {draws:,} fits of each model, past the limit of {MAX_DRAWS:,}. "
+            "Lower `repeats`."
+        )
+    if split.repeats > 1 and not any(each.is_random for each in splits):
+        raise InputError(
+            f"{key}.repeats: every repeat would be the same. Add folds, random, random_per_class "
+            "or label_noise, or remove the key."
+        )
+    for each in splits:
+        if data.get("ordered"):
+            try:
+                refuse_disorder(each)
+            except InputError as error:
+                raise InputError(f"{key}.{error}") from None
+        tested = "file" not in data or "test_share" in data
+        _check_split(key, each, classifier=classifier, tested=tested)
+
+
+def _check_split(key: str, split: Split, *, classifier: bool, tested: bool) -> None:
+    """Check that a split's keys go together. `tested` says that its data set has test rows."""
+    selections = split.selections
+    if len(selections) > 1:
+        raise InputError(f"{key}: has both {selections[0]} and {selections[1]}. Keep one.")
+    if split.pool and not (selections or split.folds):
+        choices = ", ".join([*SELECTIONS, "folds"])
+        raise InputError(f"{key}.pool: leaves no test rows. Add one of: {choices}.")
+    if split.prune and len(split.prune.plain()) != 1:
+        raise InputError(f"{key}.prune: give either count or tolerance, or random.")
+    if not tested and (split.swap or not split.moves_test_rows):
+        remedy = "remove `swap`" if split.swap else "add `folds` to the scenario"
+        raise InputError(
+            f"{key}: its data set has no test rows. Add `test_share` to the data set, or {remedy}."
+        )
+    if not classifier and (given := [name for name in _OF_CLASSES if getattr(split, name)]):
+        raise InputError(f"{key}.{given[0]}: needs classes, but the task is regression. Remove it.")
+
+
+def _check_models(key: str, sweep: Sweep, specs: Mapping[str, ModelSpec], classifier: bool) -> None:
+    """Check that each swept key has an effect, and that each model suits each point."""
+    of_models = Sweep([axis for axis in sweep.axes if axis.key not in SPLIT_KEYS])
+    settings = [name for name in settings_schema() if name != "kind"]
+    for swept in of_models.keys:
+        # A key is SETTING, or OWNER.SETTING for one model or for all imported estimators (rivals).
+        owner, dot, setting = swept.partition(".")
+        of_rival = owner == RIVALS or (owner in specs and specs[owner].rival)
+        if dot and owner not in (RIVALS, *specs):
+            known = suggestion(owner, specs)
+            raise InputError(f"{key}.sweep.{swept}: {owner!r} is not among its models. {known}")
+        if not (dot and of_rival) and (name := setting if dot else swept) not in settings:
+            known = suggestion(name, settings if dot else [*SPLIT_KEYS, *settings])
+            if not dot and (rivals := [model for model, spec in specs.items() if spec.rival]):
+                known += f" For an argument of {rivals[0]}, write {rivals[0]}.{swept}."
+            raise InputError(f"{key}.sweep.{swept}: cannot be swept. {known}")
+        if not any(setting_of(swept, *each) for each in specs.items()):
+            raise InputError(
+                f"{key}.sweep.{swept}: has no effect on its models, {', '.join(specs)}. List one "
+                "that takes this setting under `models`."
+            )
+    for model, spec in specs.items():
+        for swept in of_models.keys:
+            if setting_of(swept, model, spec) in spec.grid:
+                raise InputError(
+                    f"{key}.sweep.{swept}: is also tuned by {model}. Keep one of the two."
+                )
+        for point in of_models.points:
+            keys = {setting_of(swept, model, spec): f"{key}.sweep.{swept}" for swept in point}
+            try:
+                spec_at(spec, model, point).check(
+                    classifier=classifier,
+                    spell=lambda name: keys.get(name, f"models.{model}.{name}"),  # noqa: B023
+                )
+            except InputError as error:
+                if not any(keys):
+                    raise
+                raise InputError(f"{error} (In the sweep of {key}, for {model}.)") from None
+
+
+def _check_column_names(key: str, names: Iterable[str]) -> None:
+    """Check that each name is one of our columns, or one of scikit-learn's scorers.
+
+    scikit-learn is slow to import, so that is done only for a name that is not ours.
+    """
+    for name in (name for name in names if name not in HEADINGS):
+        from nonsmooth.experiment.scorers import NAMES
+
+        if name not in NAMES:
+            raise InputError(
+                f"{key}: {name!r} is not known. {suggestion(name, [*HEADINGS, *NAMES])}"
+            )
+
+
+def _suits(score: str, classifier: bool) -> bool:
+    """Whether the score is defined for this task."""
+    if score in SCORES:
+        return (score in CLASS_SCORES) == classifier
+    from nonsmooth.experiment.scorers import needs
+
+    return needs(score, classifier=classifier) is not None
+
+
+def responses_for(column: str | None) -> tuple[str, ...]:
+    """The outputs that a classifier's fits must store for this column, beside their labels.
+
+    These *responses* are "decision_function" and "predict_proba".
+    """
+    if column is None or column in HEADINGS:
+        return ()
+    from nonsmooth.experiment.scorers import needs
+
+    return needs(column, classifier=True) or ()
+
+
+def _check_responses(key: str, columns: list[str | None], specs: Mapping[str, ModelSpec]) -> None:
+    """Refuse a column that needs probabilities, if one of the library's own models is scored.
+
+    An imported estimator passes, as it can be asked for its probabilities only once it is fitted.
+    """
+    for column in (column for column in columns if PROBABILITIES in responses_for(column)):
+        for model in (model for model, spec in specs.items() if not spec.rival):
+            raise InputError(
+                f"{key}: {column} needs probabilities, and {model} gives only decision values. "
+                "Choose another score, such as roc_auc, or remove that model."
+            )

@@ -19,20 +19,20 @@ from nonsmooth.errors import InputError
 from nonsmooth.project import ROOT
 
 MAX_BYTES = 5_000_000
-"""Far above any config. A data file that is named by mistake would take minutes to parse."""
+"""The largest config file. A data file that is named by mistake would take minutes to parse."""
 _DEFINING_KEYS = ("kind", "dataset", *ORIGINS)
-"""They say what a model, a scenario or a data set is."""
+"""The keys that say what a model, a scenario or a data set is."""
 _FILES = ("config/config.yaml", "config/study.yaml")
 _EXTENSIONS = "config/extensions.yaml"
 _OWN_DATA_MODEL = "regularized_uniform"
-"""It learns classes that overlap, as those of most users do."""
+"""The model that users' own data gets by default, since it learns classes that overlap."""
 _INTEGER = re.compile(r"[-+]?\d[\d_]*")
 _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 _TAG = "tag:yaml.org,2002:"
 
 
 class _Loader(yaml.SafeLoader):
-    """Numbers are decimal, and what looks like a date or a time of day is text."""
+    """A YAML loader for which numbers are decimal, dates and times are text, and keys unique."""
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
         tag: str = super().resolve(kind, value, implicit)
@@ -86,14 +86,18 @@ def read_yaml(path: str | Path) -> dict[str, Any]:
 
 
 def as_in_a_file(value: Any, *, in_params: bool = False) -> Any:
-    """A value of `--config`, in which Snakemake leaves all that is nested as text."""
+    """Read a value of `--config` as YAML would, since Snakemake leaves all that is nested as text.
+
+    A `title` stays text. Within an estimator's `params` the keys are read too, as they may be
+    class labels.
+    """
     if isinstance(value, Mapping):
-        return {
-            as_in_a_file(key) if in_params else key: item
-            if key == "title"
-            else as_in_a_file(item, in_params=in_params or key == "params")
-            for key, item in value.items()
-        }
+        read = {}
+        for key, item in value.items():
+            if key != "title":
+                item = as_in_a_file(item, in_params=in_params or key == "params")
+            read[as_in_a_file(key) if in_params else key] = item
+        return read
     if isinstance(value, list):
         return [as_in_a_file(item, in_params=in_params) for item in value]
     if isinstance(value, str) and re.fullmatch(r"~|[-+]?[\w.][\w.+-]*", value):
@@ -123,13 +127,17 @@ def merged(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]
 
 
 def _stands_alone(entry: dict[str, Any]) -> bool:
+    """Whether the entry says what it is, and so replaces one of its name and is not merged."""
     sweep = entry.get("sweep")
     sweeps_datasets = isinstance(sweep, dict) and isinstance(sweep.get("dataset"), list)
     return sweeps_datasets or any(isinstance(entry.get(name), str) for name in _DEFINING_KEYS)
 
 
 def overridden(config: Mapping[str, Any], *overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Merge each in turn. One that sets `default_models` means them for every kind of data."""
+    """Merge each override into the config in turn.
+
+    One that sets `default_models` means them for every kind of data, so the other defaults go.
+    """
     result = dict(config)
     for override in overrides:
         if "default_models" in override:
@@ -164,7 +172,10 @@ def is_deployed(parent_files: Iterable[str | Path]) -> bool:
 
 
 def module_config(given: Mapping[str, Any]) -> dict[str, Any]:
-    """What another workflow gives this one, over the packaged config. Its scenarios stand alone."""
+    """The config when another workflow uses this one as a Snakemake module.
+
+    What it gives is laid over the packaged config, but its scenarios replace the packaged ones.
+    """
     packaged = _read_folder(ROOT)
     if "scenarios" in given:
         del packaged["scenarios"]
@@ -182,7 +193,7 @@ def _over_extensions(config: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _with_exponents(value: Any) -> Any:
-    """The parent's `configfile:` has left numbers such as 1e-5 as text."""
+    """Read numbers such as 1e-5, which a parent workflow's `configfile:` has left as text."""
     if isinstance(value, Mapping):
         return {k: item if k == "title" else _with_exponents(item) for k, item in value.items()}
     if isinstance(value, list):
@@ -192,7 +203,7 @@ def _with_exponents(value: Any) -> Any:
 
 
 def _read_folder(folder: Path) -> dict[str, Any]:
-    """The two files as one config. Either may be absent, if the command line gives the rest."""
+    """Read config.yaml and study.yaml as one config. Either may be absent."""
     main, study = (folder / name for name in _FILES)
     first, second = (read_yaml(path) if path.exists() else {} for path in (main, study))
     # The order of merging matters just where the two files contradict each other.

@@ -21,9 +21,9 @@ from nonsmooth.pipeline.terminal import Terminal, print_overviews
 _DEFAULT_RATE_LIMIT = (100, 1)
 """Jobs, and the seconds in which they may start, unless `--max-jobs-per-timespan` is given."""
 _MANY_JOBS = 8
-"""From this many on, the job server saves more time than its own start takes."""
+"""From this many jobs on, `job_server.py` saves more time on imports than its start takes."""
 _FOR_RIVALS = ["nonsmooth.experiment.rivals", "sklearn.linear_model", "sklearn.neighbors"]
-"""What the job server imports too if scikit-learn is wanted. Its other modules then add little."""
+"""What the job server also imports for scikit-learn's estimators. Its other modules add little."""
 
 
 class Engine:
@@ -145,12 +145,13 @@ class Engine:
             workflow.scheduler.job_rate_limiter = None
 
     def _start_job_server(self) -> None:
-        """Where the jobs are many, and share this machine and this Python."""
+        """Start the job server, if the jobs are many and share this machine and this Python."""
         jobs = self._own(self._workflow.dag.needrun_jobs())
         shared = self._workflow.local_exec and not (self.uses_conda or self._is_module)
         if shared and len(jobs) >= _MANY_JOBS and job_server.ADDRESS not in os.environ:
-            rivals = sum(bool(job.params.get("imported")) for job in jobs)
-            job_server.start(_FOR_RIVALS if rivals > 2 else [])
+            # For one or two jobs, importing scikit-learn beforehand would only delay the others.
+            importing = sum(bool(job.params.get("imported")) for job in jobs)
+            job_server.start(_FOR_RIVALS if importing > 2 else [])
 
     def _withdraw_outdated(self) -> None:
         """Delete the tables and reports known to be outdated, which the run may fail to replace.
@@ -176,6 +177,7 @@ class Engine:
                     figure.unlink(missing_ok=True)
 
     def _has_changed(self, job: Any) -> bool:
+        """Whether the job's settings or inputs have changed, so its old result may be wrong."""
         if _fetches(job):
             return False  # Any source should give the same rows.
         workflow = self._workflow
@@ -183,9 +185,10 @@ class Engine:
         return bool(new_settings or workflow.dag.reason(job).updated_input)
 
     def _shelter_fetched(self) -> None:
-        """Snakemake deletes a data set before it fetches it again, though the source may be gone.
+        """Move aside each data set that is to be downloaded again, in case the download fails.
 
-        Its flag `update` would put the file back, but would then record the failed job as done.
+        Snakemake would delete it first, though the source may be gone. Its flag `update` would put
+        the file back, but would then record the failed job as done.
         """
         for job in filter(_fetches, self._own(self._workflow.dag.needrun_jobs())):
             if (stored := Path(job.output.dataset)).exists():
@@ -203,6 +206,8 @@ class Engine:
 
 
 def _in_turn(theirs: Callable[[Any], None], ours: Callable[[], None]) -> Callable[[Any], None]:
+    """A handler that calls a parent workflow's, and then ours."""
+
     def handler(log: Any) -> None:
         theirs(log)
         ours()
@@ -216,6 +221,7 @@ def _fetches(job: Any) -> bool:
 
 
 def _figures(scores: Path) -> list[Path]:
+    """The paths of the figures of the scenario that has this file of scores."""
     return [scores.parent.with_name("figures") / f"{scores.stem}.{end}" for end in ("pdf", "svg")]
 
 

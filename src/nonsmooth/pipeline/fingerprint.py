@@ -20,6 +20,7 @@ _READING_LIBRARIES = ("pandas", "python-calamine", "sktime")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 """Where installed packages lie, whose files are too many to hash."""
 _RUNNER = ("arrays.py", "errors.py", "files.py", "pipeline/job.py", "pipeline/job_server.py")
+"""The files that every job runs."""
 
 # Whole layers, so that no new or moved file is missed.
 READING = ("data", "core/classes.py", "core/definitions.py", *_RUNNER)
@@ -27,21 +28,21 @@ READING = ("data", "core/classes.py", "core/definitions.py", *_RUNNER)
 TRAINING = (*READING, "core", "solvers", "optimality", "models", "experiment")
 """The parts that splits and fits run."""
 EVERYTHING = (".",)
-"""For the jobs that write tables and pages, which are quick to make again."""
+"""The whole package, for the jobs that write tables and pages, which are quick to make again."""
 
 
 @cache
 def fingerprint(*parts: str) -> str:
-    """Covers these folders and files of the package, and the versions of the libraries."""
+    """Hash these folders and files of the package, and the versions of the libraries."""
     return _digest({file for part in parts for file in _sources(part)}, *_versions())
 
 
 @cache
 def fingerprint_of_import(path: str) -> str | None:
-    """For an estimator named by import path: the source behind it, or when its library came.
+    """Hash the code behind an estimator's import path; None if there is no such module.
 
-    The user's own modules, wherever Python finds them, are followed into those that they import.
-    None if there is no such module.
+    The user's own modules count by their source, and are followed into those that they import. An
+    installed library counts by the time at which it was installed.
     """
     top = path.partition(".")[0]
     if _find(top) is None:
@@ -68,7 +69,7 @@ def fingerprint_of_import(path: str) -> str | None:
 
 
 def _find(name: str) -> ModuleSpec | None:
-    """As a job would: on Python's path, and then in the working folder."""
+    """Find a module as a job would: on Python's path, and then in the working folder."""
     return find_spec(name) or PathFinder.find_spec(name, [str(Path.cwd())])
 
 
@@ -88,7 +89,7 @@ def _imported_packages(file: Path) -> set[str]:
 
 
 def _sources(part: str) -> list[Path]:
-    """A part that is not there raises, so that moving code cannot stop its reruns."""
+    """List the source files of a part. A missing part raises, lest moved code go unwatched."""
     path = (PACKAGE / part).resolve(strict=True)
     found = [path] if path.is_file() else path.rglob("*")
     return [file for file in found if file.suffix in (".py", ".html", ".tex", ".csv")]

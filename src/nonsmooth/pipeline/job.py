@@ -1,8 +1,9 @@
 """Runs one step of the pipeline: `python job.py PARENT STEP UNTRACKED NAME=PATH... < SETTINGS`.
 
-PARENT is Snakemake's process, and STEP a function of `nonsmooth.pipeline.steps`. The files and the
-two JSON objects become its keyword arguments, in the types that it declares. `commands.py` writes
-this command.
+PARENT is the id of Snakemake's process, and STEP a function of `nonsmooth.pipeline.steps`. SETTINGS
+and UNTRACKED are JSON objects: a change of the first reruns the job, and one of the second does
+not. They and the files become the step's keyword arguments, in the types that it declares.
+`commands.py` writes this command.
 
 Snakemake's `script:` would do the same, but it imports Snakemake's logger and unpickles the whole
 config in each job, and its jobs outlive a killed Snakemake.
@@ -67,7 +68,10 @@ def run(step: str, untracked: str, *files: str) -> int:
 def _arguments(
     types: dict[str, Any], files: tuple[str, ...], values: dict[str, Any]
 ) -> dict[str, Any]:
-    """An argument that is declared as a list gathers all the files of its name, or none."""
+    """Convert the files and values to the step's keyword arguments, in their declared `types`.
+
+    An argument that is declared as a list gathers all the files of its name, or none.
+    """
     from msgspec import convert
 
     given: dict[str, Any] = {name: [] for name in types if get_origin(types[name]) is list}
@@ -78,7 +82,10 @@ def _arguments(
 
 
 def defer_numpy_tools() -> None:
-    """SciPy's `from numpy import *` would load these, which takes a fifth of a small fit's job."""
+    """Make `numpy.f2py` and `numpy.testing` load only when they are used.
+
+    SciPy's `from numpy import *` would load them, which takes a fifth of a small fit's job.
+    """
     import numpy as np
 
     for name in ("f2py", "testing"):
@@ -90,7 +97,7 @@ def defer_numpy_tools() -> None:
 
 
 def _end_with(parent: int) -> None:
-    """A job that outlived a killed Snakemake could overwrite what the next run makes."""
+    """Exit once Snakemake is gone, or this job could overwrite what the next run makes."""
     while os.getppid() == parent:
         time.sleep(0.1)
     os._exit(1)

@@ -24,7 +24,7 @@ from threading import Event, Thread
 ADDRESS = "NONSMOOTH_JOB_SERVER"
 """The environment variable that holds the path of the socket."""
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-"""The libraries read these when they load. Snakemake sets them to each job's `threads`."""
+"""Environment variables that the libraries read on loading. Snakemake sets them to `threads`."""
 _PRELOADED = (
     "nonsmooth.pipeline.steps.dataset",
     "nonsmooth.pipeline.steps.training",
@@ -33,6 +33,7 @@ _PRELOADED = (
     "scipy.linalg",
     "scipy.special",
 )
+"""The modules that most jobs need, which the server imports once for all."""
 
 
 def start(modules: list[str]) -> None:
@@ -87,7 +88,10 @@ def submit(arguments: list[str]) -> int | None:
 
 
 def _serve(listener: socket.socket, run: Callable[..., int]) -> None:
-    """Returns in each fork, once its job is done, and in the server when Snakemake has ended."""
+    """Fork for each job that connects.
+
+    It returns in each fork once its job is done, and in the server when Snakemake has ended.
+    """
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # No fork is waited for.
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         with listener.accept()[0] as connection:
@@ -99,6 +103,7 @@ def _serve(listener: socket.socket, run: Callable[..., int]) -> None:
 
 
 def _work(connection: socket.socket, run: Callable[..., int]) -> None:
+    """In a fork: take over the job's streams, folder and environment, run it, and reply."""
     connection.sendall(b"\0")  # Tells the job that a fork has taken it on.
     for number, stream in enumerate(socket.recv_fds(connection, 1, 3)[1]):
         os.dup2(stream, number)

@@ -26,6 +26,7 @@ _TYPE_NAMES = {
     "object": "a mapping such as {key: value}",
     "string": "text (in quotes if it looks like something else)",
 }
+"""How a message names each type of JSON Schema."""
 _BOUNDS = {
     "minimum": "Make it at least {}.",
     "maximum": "Make it at most {}.",
@@ -72,6 +73,7 @@ def schemas() -> dict[str, Any]:
 
 
 def _add_scenario_keys(config: dict[str, Any]) -> None:
+    """Add the keys of a `Split` to the schema of a scenario, and to that of its sweep."""
     scenario = config["scenarios"]["additionalProperties"]["properties"]
     scenario |= split_schema() | {"columns": config["columns"]}
     values = scenario["sweep"]["additionalProperties"]
@@ -82,6 +84,10 @@ def _add_scenario_keys(config: dict[str, Any]) -> None:
 
 
 def _add_model_settings(model: dict[str, Any]) -> None:
+    """Add the library's settings to the schema of a model.
+
+    Its branch `else` is for every kind but an imported estimator.
+    """
     settings = settings_schema()
     model["else"]["propertyNames"]["enum"] += list(settings)
     settings["kind"]["enum"] += model["properties"]["kind"]["enum"]
@@ -105,6 +111,7 @@ def validate(config: Mapping[str, Any]) -> None:
 
 
 def suggestion(wrong: object, known: Iterable[object]) -> str:
+    """A sentence that offers the known name nearest to a wrong one, or else the first twenty."""
     names = [str(name) for name in known]
     by_lower_case = {name.lower(): name for name in names}
     if close := get_close_matches(str(wrong).lower(), by_lower_case, n=1):
@@ -113,6 +120,7 @@ def suggestion(wrong: object, known: Iterable[object]) -> str:
 
 
 def _message(error: ValidationError) -> str:
+    """Word one error of the schema as its key, what is wrong, and what to do."""
     path = [str(part) for part in error.absolute_path]
     value: Any = error.instance
     rule: Any = error.validator_value

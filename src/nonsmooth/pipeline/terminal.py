@@ -16,15 +16,15 @@ from nonsmooth.pipeline.job import FAILURE
 from nonsmooth.report.summary import WARNING
 
 MAX_OVERVIEW_LINES = 52
-"""For all of a run's results together."""
+"""The lines for all of a run's *overviews*, or summaries of results: about one screen."""
 FRAME_LINES = 4
-"""Around each overview: two blank lines, the note of a cut, and the path of its report."""
+"""The lines around each overview: two blank, the note of a cut, and the path of its report."""
 MAX_WARNINGS = 10
-"""Of one overview that is cut. Its file has them all."""
+"""The most warnings shown of an overview that is cut. Its file has them all."""
 MAX_CAUSES = 10
-"""Failed jobs that are explained at the end. Snakemake has named them all before."""
+"""The most failed jobs that are explained at the end. Snakemake has named them all before."""
 QUOTED_LINES, QUOTED_WIDTH = 8, 200
-"""The end of a log that gives no cause: its lines, and the characters of each."""
+"""How much is quoted of the end of a log that gives no cause: lines, and characters of each."""
 PIPED_STEPS = 4
 """Where there is no terminal to draw a bar on, progress is this many lines."""
 _WORTH_SHOWING = ("Nothing to be done", "Creating conda environment", "Terminating processes")
@@ -86,6 +86,7 @@ class Terminal(logging.Filter):
             bar.close()
 
     def _cause(self, job: int, logs: list[str]) -> str:
+        """Say why a job failed, from the last error in its log."""
         subject = self.subjects.get(job, f"job {job}")
         for log in filter(Path.exists, map(Path, logs)):
             text = log.read_text("utf-8", "replace")
@@ -105,7 +106,7 @@ class Terminal(logging.Filter):
 
 
 def _unknown_cause(log: str) -> str:
-    """For a job that never started, crashed in compiled code, or was killed."""
+    """Quote the end of a log without an error, as when its job crashed or was killed."""
     lines = [f"    {line[:QUOTED_WIDTH]}" for line in log.splitlines() if line.strip()]
     if not lines:
         return "it stopped without giving a cause, and its log is empty."
@@ -129,7 +130,7 @@ def print_overviews(paths: list[Path]) -> None:
 
 
 def _shortened(lines: list[str], path: Path, limit: int) -> list[str]:
-    """Cut at the end of a table, if one lies in the second half of the room."""
+    """Cut an overview to `limit` lines: at a table's end, if one lies in their second half."""
     if len(lines) <= limit:
         return lines
     # Warnings end an overview, and matter more than the rows that give way to them.

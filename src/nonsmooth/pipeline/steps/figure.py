@@ -1,4 +1,7 @@
-"""Draw a scenario's figure, or those of the report."""
+"""The steps that plot a scenario's figure, and those of the report.
+
+A scenario is one experiment of the config. Arguments that name a rule's input or output are paths.
+"""
 
 from pathlib import Path
 
@@ -21,6 +24,11 @@ from nonsmooth.report.table import Table
 def scenario(
     datasets: list[str], splits: list[str], fits: list[str], scores: str, figures: list[str]
 ) -> None:
+    """Plot a scenario from its `scores`, and save the figure at each path in `figures`.
+
+    Only the errors of a regression need the other files: its data, its test rows and its
+    predictions.
+    """
     if isinstance(table := load_table(scores), Table):
         figure = _on_one_dataset(table, datasets[0], splits[0], fits)
     else:
@@ -46,7 +54,10 @@ def _on_one_dataset(table: Table, dataset: str, split: str, fits: list[str]) -> 
 def report(
     datasets: list[str], fits: list[str], folder: str, titles: dict[str, str], tolerance: float
 ) -> None:
-    """Each data set, and the bisection of the first fit in each of `fits`."""
+    """Plot each data set, and the solver's bounds on the loss in the first fit of each of `fits`.
+
+    The figures go in `folder`. `titles` are by model, and a line marks the solver's `tolerance`.
+    """
     with atomic_path(folder) as scratch:
         scratch.mkdir()
         for path in map(Path, datasets):
@@ -57,6 +68,7 @@ def report(
 
 
 def _errors(data: Dataset, draws: list[Draw], fits: list[Fit]) -> Errors:
+    """The fits' errors on their test rows, against the only input or else the prediction."""
     rows = np.concatenate([draws[fit.record["draw"]].test for fit in fits])
     predicted = np.concatenate([fit.predictions for fit in fits])
     scored = counted_rows(None if data.weights is None else data.weights[rows])

@@ -1,4 +1,8 @@
-"""Write a run's page, and that of the target `reconstruction`."""
+"""The steps that write a run's HTML page, and that of the target `reconstruction`.
+
+A `design` says which of the paper's tables are tested, and `runs` are the files of our many fits
+that they are tested against. Arguments that name a rule's input or output are paths.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -28,7 +32,11 @@ def replication(
     traced: str | None,
     design: Design | None,
 ) -> None:
-    """`figures` are the scenarios' own, and `folders` hold the page's other figures."""
+    """Write the `page` of all scenarios, from their files of `scores`.
+
+    `figures` are the scenarios' own, and `folders` hold the page's other figures. `optima` are the
+    constructed exact fits, and `traced` names the scenario whose solver's progress is plotted.
+    """
     tables = list(map(load_table, scores))
     excerpts = [yaml.safe_load(table.scenario.config) for table in tables]
     config = {"seed": excerpts[0]["seed"]} | {
@@ -50,8 +58,8 @@ def replication(
 
 
 def paper_figures(runs: list[str], folder: str, design: Design) -> None:
-    """Those that open the page."""
-    # Imported where they draw, since the run's own page needs no matplotlib.
+    """Plot the published numbers among our runs, into `folder`. These figures open the page."""
+    # Imported only here, since the run's own page needs no matplotlib.
     from nonsmooth.paper.figures import page_figures
     from nonsmooth.report.figures import save_both
 
@@ -68,7 +76,7 @@ def reconstruction(
     page: str,
     design: Design,
 ) -> None:
-    """The verdicts without any scenario, with a figure for each table."""
+    """Write each published table with its verdicts and figure, their overview, and their page."""
     from nonsmooth.paper.figures import cloud_figure, page_figures
     from nonsmooth.report.figures import as_data_uri, save_both
 
@@ -88,11 +96,12 @@ def reconstruction(
 
 
 def _remove_earlier(outputs: list[str]) -> None:
-    """A table that this run leaves out must not stay behind from an earlier one."""
+    """Delete every published table's files beside these outputs, lest an earlier run's stay."""
     for kind in {Path(path).with_stem("table") for path in outputs}:
         for name in published_tables():
             kind.with_stem(name).unlink(missing_ok=True)
 
 
 def _images(paths: Iterable[Path]) -> dict[str, str]:
+    """Read SVG files as data URIs, by their names."""
     return {path.stem: svg_uri(path.read_bytes()) for path in paths}

@@ -21,7 +21,12 @@ def trials(
     models: list[tuple[str, ModelSpec]],
     seed: int,
 ) -> None:
-    """`key` names the question. A generated source has no `dataset`."""
+    """Fit and score the `models` on the source `name`, and write a row for each fit to `scores`.
+
+    `key` names the question, and `question` is its part of the config. The source's `kind` is
+    "real", for which `dataset` lists the path of a stored data set, or "synthetic" or "simulator",
+    for which it is empty.
+    """
     data = Dataset.load(dataset[0]) if dataset else None
     made: Iterable[study.Trial]
     columns: tuple[str, ...]

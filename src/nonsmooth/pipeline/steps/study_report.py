@@ -24,7 +24,9 @@ REPORTS: dict[str, Any] = {
     "rare_groups": RareGroupsReport,
     "measurements": MeasurementsReport,
 }
+"""The class that judges each question's scores, by the question's key."""
 TEXT_COLUMNS = ("dataset", "source", "values", "rare_class", "model", "status", "verdict")
+"""The columns of `scores.csv` that stay text, even where they look like numbers."""
 
 
 def answer(
@@ -40,7 +42,12 @@ def answer(
     seed: int,
     config: str,
 ) -> None:
-    """`key` names the question. Only the first has a folder of `rankings`."""
+    """Join the jobs' `scores` in `csv`, judge them, and write the page, overview and figures.
+
+    Those arguments are paths. `rankings` lists a folder for rank diagrams, for the question
+    "hypothesis" alone. `key` names the question, and `question` is its part of the config. The page
+    quotes `specs`, `seed` and `config`.
+    """
     sources = _gather(scores, csv)
     table = _read_scores(csv)
     if table.empty:
@@ -74,7 +81,7 @@ def answer(
 def summary(
     hypothesis: str, rare_groups: str, measurements: str, figures: list[str], study: Study
 ) -> None:
-    """Draw the three answers in one figure, from each question's `scores.csv`."""
+    """Plot the three answers in one figure, from the path of each question's `scores.csv`."""
     paths = zip(REPORTS, (hypothesis, rare_groups, measurements), strict=True)
     reports = (REPORTS[key](_read_scores(path), study.question(key)) for key, path in paths)
     save_both(summary_figure(*reports), Path(figures[0]).with_suffix(""))

@@ -1,7 +1,8 @@
-"""Score a scenario and write its table; summarise all scenarios.
+"""The steps that score a scenario (one experiment of the config) and write tables of scores.
 
-Where a step takes a `design`, the run has some of the paper's tables, and `runs` are the files of
-their populations.
+Arguments that name a rule's input or output are paths. Where a step gets a `design`, the run
+reproduces some of the paper's tables, and `runs` are the files of our many fits that the published
+numbers are tested against.
 """
 
 from pathlib import Path
@@ -38,7 +39,11 @@ def table(
     scenario: Scenario,
     design: Design | None,
 ) -> None:
-    """`fits` are those of each model on the first data set, then on the next."""
+    """Score the scenario's predictions into `scores`, and write its table to each of `tables`.
+
+    `datasets` and `splits` have a file for each data set. `fits` has each model's on the first data
+    set, then each model's on the next.
+    """
     count = len(scenario.models)
     parts = [
         _evaluated(dataset, split, fits[number * count : (number + 1) * count], scenario)
@@ -93,14 +98,14 @@ def _across(parts: list[Scores], scenario: Scenario) -> AcrossDatasets:
 
 
 def _refuse_total_failure(across: AcrossDatasets) -> None:
-    """A model that fails everywhere shows a mistake in the config, and not a result."""
+    """Raise if a model failed on every data set, which shows a mistake in the config."""
     for title, rows in across.methods.items():
         if all(row.failure for row in rows):
             raise InputError(f"{title} failed on every data set: {rows[0].failure}")
 
 
 def _unpaired(scores: Scores, scenario: Scenario) -> Scores:
-    """Without the differences between models that trained on different rows."""
+    """Drop the paired differences between models that trained on different rows."""
     reference = scenario.reference or scenario.models[0].name
     [comparisons] = scores.comparisons
     kept = {
@@ -111,11 +116,13 @@ def _unpaired(scores: Scores, scenario: Scenario) -> Scores:
 
 
 def load_scores(path: str) -> tuple[Scores, Scenario]:
+    """Open the file in `results/scores` of a scenario on one data set."""
     stored = read_json(path)
     return Scores.of(stored), Scenario.of(stored["scenario"])
 
 
 def load_table(path: str) -> Table | AcrossDatasets:
+    """Open a file of `results/scores` as its table, or as the tables of a sweep of data sets."""
     stored = read_json(path)
     scenario = Scenario.of(stored["scenario"])
     if scenario.datasets:
@@ -124,7 +131,7 @@ def load_table(path: str) -> Table | AcrossDatasets:
 
 
 def load_replication(design: Design, runs: list[str]) -> Replication:
-    """Each of `runs` is named POPULATION/MODEL.json."""
+    """Test the design's published numbers against `runs`, each named POPULATION/MODEL.json."""
     stored = {(path.parent.name, path.stem): Runs.of(read_json(path)) for path in map(Path, runs)}
     return Replication.of(design, stored)
 
@@ -132,6 +139,7 @@ def load_replication(design: Design, runs: list[str]) -> Replication:
 def summary(
     scores: list[str], csv: str, overview: str, runs: list[str], design: Design | None
 ) -> None:
+    """Write a row for each fit of all scenarios to `csv`, and their main scores to `overview`."""
     tables = list(map(load_table, scores))
     write_text(csv, summary_csv(tables))
     judged = {table.name for table in design.tables} if design else set()
@@ -143,11 +151,12 @@ def summary(
 
 
 def verdicts(runs: list[str], csv: str, design: Design) -> None:
+    """Write to `csv` whether each published number is consistent with our runs."""
     write_text(csv, verdicts_csv(load_replication(design, runs).verdicts))
 
 
 def paper_tables(scores: list[str], runs: list[str], latex: str, design: Design) -> None:
-    """All of them in one file. `scores` are in the order of the design's tables."""
+    """Write all published tables to one LaTeX file. `scores` are in the design's order."""
     replication = load_replication(design, runs)
     tables = [
         paper_table(replication, published.number, build_table(*load_scores(path)))
@@ -157,7 +166,7 @@ def paper_tables(scores: list[str], runs: list[str], latex: str, design: Design)
 
 
 def collection(scores: list[str], page: str) -> None:
-    """Several tables on one page, each with its figure."""
+    """Write several scenarios' tables on one Markdown page, each with its figure."""
     parts = (
         f"{as_markdown(build_table(*load_scores(path)))}\n![](figures/{Path(path).stem}.svg)\n"
         for path in scores

@@ -1,7 +1,9 @@
 """Choose a scenario's rows, and train one model on them at every point of its sweep.
 
-The rows are stored first, in a job of their own, so that every model gets the same ones and a new
-model reruns no other. Arguments that name a rule's input or output are paths.
+A *scenario* is one experiment of the config. Its `recipe` yields *draws*, which are divisions into
+training and test rows, and its `sweep` repeats it at each *point*, or combination of listed values.
+The draws are stored first, in a job of their own, so that every model gets the same ones and adding
+a model reruns no other. `dataset`, `split` (the stored draws), `fits` and `models` are paths.
 """
 
 import logging
@@ -23,10 +25,10 @@ from nonsmooth.files import atomic_path
 from nonsmooth.models.store import save_model
 
 
-def divide(dataset: str, split: str, name: str, rows: Split, sweep: Sweep | None = None) -> None:
+def divide(dataset: str, split: str, name: str, recipe: Split, sweep: Sweep | None = None) -> None:
     """Store the draws of the scenario `name`: those of each swept split, one after another."""
     data = Dataset.load(dataset)
-    splits = sweep.splits(rows) if sweep else [rows]
+    splits = sweep.splits(recipe) if sweep else [recipe]
     try:
         total = sum(each.n_draws for each in splits)
         draws = [draw for each in splits for draw in make_draws(data, name, each, n_draws=total)]
@@ -43,7 +45,7 @@ def train(
     name: str,
     spec: ModelSpec,
     seed: int,
-    rows: Split,
+    recipe: Split,
     sweep: Sweep,
     score: str | None,
     responses: list[str],
@@ -53,7 +55,8 @@ def train(
     """Store the model `name`'s predictions in `fits`, and its weights in the folder `models`.
 
     Tuning goes by `score`. `responses` are the decision values or probabilities that the table
-    needs. With `may_fail`, as on one of many data sets, the model's error is stored as its result.
+    needs. `warm_up` makes an untimed first fit. With `may_fail`, as on one of many data sets, the
+    model's error is stored as its result.
     """
     data, draws = Dataset.load(dataset), load_draws(split)
 
@@ -69,7 +72,9 @@ def train(
     done: dict[str, list[Fit]] = {}
     with atomic_path(models) as scratch:
         scratch.mkdir()
-        for number, (point, place) in enumerate(zip(sweep.points, sweep.places(rows), strict=True)):
+        for number, (point, place) in enumerate(
+            zip(sweep.points, sweep.places(recipe), strict=True)
+        ):
             at_point = spec_at(spec, name, point)
             if (key := repr((place, at_point))) not in done:
                 prefix = scratch / (f"point{number}_draw" if point else "draw")
@@ -88,6 +93,7 @@ def train(
 
 
 def _failed(error: Exception) -> Fit:
+    """A fit without predictions, whose record has the first 300 characters of the error."""
     logging.getLogger("nonsmooth").info("The model failed.", exc_info=error)
     cause = f"{' '.join(str(error).split()) or type(error).__name__:.300}"
     record = FitRecord(draw=0, seed=0, status=FAILED, seconds=0.0, failure=cause)
