@@ -9,7 +9,8 @@ import yaml
 
 from nonsmooth.errors import SolverError
 from nonsmooth.experiment.fits import Fit
-from nonsmooth.experiment.scoring import Provenance
+from nonsmooth.experiment.model_specs import ModelSpec
+from nonsmooth.experiment.scoring import Provenance, Scores
 from nonsmooth.paper.design import Design, Population
 from nonsmooth.paper.findings import Findings
 from nonsmooth.paper.page import as_config
@@ -18,6 +19,8 @@ from nonsmooth.paper.published import published_tables
 from nonsmooth.paper.tables import paper_table, verdicts_csv
 from nonsmooth.paper.verdicts import Replication, coin_tosses, error_rates
 from nonsmooth.pipeline.plan import Plan
+from nonsmooth.report.scenario import NamedModel, Scenario
+from nonsmooth.report.table import build_table
 from tests.paper.test_consistency import matrices
 
 ALL = range(1, 13)
@@ -158,3 +161,17 @@ def test_a_uniform_run_that_is_no_optimum_stops_the_run():
 
     with pytest.raises(SolverError, match="t, by_column: seed 7"):
         require_optima("t, by_column", [fit(6, True, "global optimum"), fit(7, False, "")])
+
+
+def test_the_papers_layout_leaves_out_notes_by_topic_and_not_by_wording(faithful):
+    fit = {"draw": 0, "accuracy": 0.5, "status": "untrained", "confusion": [[1, 1], [1, 1]]}
+    fits = {"usual": [fit], "wide": [fit]}
+    scores = Scores(Provenance("", "", []), ["0", "1"], [[5, 5]], [4], fits)
+    titles = {"usual": "The baseline", "wide": "Confusion matrices have"}
+    models = [NamedModel(name, title, ModelSpec("mse")) for name, title in titles.items()]
+    split = published_tables()["table_02"].split
+    table = build_table(scores, Scenario("table_02", "d", split, models, baseline="usual"))
+    notes = " ".join(paper_table(faithful, 2, table).notes)
+    assert "Confusion matrices have kept its random start" in notes
+    assert "The baseline kept" not in notes
+    assert "in the order of labels" not in notes

@@ -21,6 +21,7 @@ from nonsmooth.paper.verdicts import Replication, Verdict
 from nonsmooth.report.columns import Cell, p_text, table_grid, table_notes
 from nonsmooth.report.escape import markdown_text
 from nonsmooth.report.formats import csv_grid, markdown_grid, without_number
+from nonsmooth.report.notes import Note, Topic
 from nonsmooth.report.scenario import Matrix
 from nonsmooth.report.table import Table
 from nonsmooth.report.templating import Verbatim, render
@@ -50,6 +51,14 @@ UNTRAINED = (
     "Some baseline runs kept their random start, as no step improved their validation error: {}. "
     "They count like any other."
 )
+_TOPICS_OF_THE_LAYOUT = {
+    Topic.PUBLISHED_TABLE,
+    Topic.MATRIX_LAYOUT,
+    Topic.MEANS_OVER_DRAWS,
+    Topic.UNPAIRED_BASELINE,
+    Topic.UNTRAINED_BASELINE,
+}
+"""What the titles and notes of this layout say already, so that the scenario need not."""
 _READING_NOTES = {
     REVERSED_COUNTS: "The reading exchanges the two class counts that the paper states.",
     LABELS_OUT_OF_ORDER: "The reading scores the baseline against the test labels in sorted order, "
@@ -129,7 +138,7 @@ def paper_table(replication: Replication, number: int, fits: Table | None = None
         shown = _other_fits(fits)
         if shown.rows:
             parts.append(Part(_fits_title(shown), *table_grid(shown)))
-        notes += _further_notes(fits, shown)
+        notes += _further_notes(shown)
         if published.split.prune and shown.rows:
             notes.append(f"Removal by rank gives this split of {fits.description}")
     own_title = without_number(fits.scenario.title) if fits else ""
@@ -249,17 +258,13 @@ def _other_fits(fits: Table) -> Table:
     )
 
 
-def _further_notes(fits: Table, shown: Table) -> list[str]:
+def _further_notes(fits: Table) -> list[str]:
     """The scenario's own notes, without those that the paper's layout gives in other words."""
-    baseline = [row.method for row in fits.rows if row.model == fits.scenario.baseline]
-    said = (
-        "The published values are",
-        "Confusion matrices have",
-        "Values are means",
-        "Each run of the baseline removes",
-        *(f"{method} kept its random start" for method in baseline),
-    )
-    return [note for note in table_notes(shown) if not note.startswith(said)]
+    return [
+        note
+        for note in table_notes(fits)
+        if not (isinstance(note, Note) and note.topic in _TOPICS_OF_THE_LAYOUT)
+    ]
 
 
 def _fits_title(fits: Table) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 
 from nonsmooth.experiment.comparisons import ALPHA
 from nonsmooth.experiment.scores import CLASS_SCORES, ERROR_SCORES, SCORES
+from nonsmooth.report.notes import Note, Topic
 from nonsmooth.report.scenario import Matrix
 from nonsmooth.report.table import Row, Table
 
@@ -220,16 +221,17 @@ def table_grid(table: Table) -> tuple[list[str], list[list[Cell]]]:
 
 def table_notes(table: Table) -> list[str]:
     """Notes on how to read the shown columns, and then the table's own."""
-    scenario, columns, notes = table.scenario, set(shown_columns(table)), []
+    scenario, columns = table.scenario, set(shown_columns(table))
+    notes: list[str] = []
     if table.classes and "confusion" in columns:
         labels = ", ".join(table.classes)
-        notes.append(
-            f"Confusion matrices have actual classes in rows, in the order of labels {labels}."
-        )
+        text = f"Confusion matrices have actual classes in rows, in the order of labels {labels}."
+        notes.append(Note.on(Topic.MATRIX_LAYOUT, text))
     if columns & {"max_error_inside", "max_error_outside"}:
         notes.append("A test row is inside if each input lies within its range in training.")
     if any(row.over_draws for row in table.rows):
-        notes.append(f"Values are means over the {'folds' if scenario.split.folds else 'draws'}.")
+        text = f"Values are means over the {'folds' if scenario.split.folds else 'draws'}."
+        notes.append(Note.on(Topic.MEANS_OVER_DRAWS, text))
     if any(row.over_seeds for row in table.rows):
         notes.append("A model with several seeds shows its median run.")
     if "seconds" in columns:

@@ -4,6 +4,8 @@ A *fit* is one model trained with one seed on one *draw*, a division into traini
 """
 
 from collections import Counter
+from enum import Enum, auto
+from typing import Self
 
 from nonsmooth.experiment.scoring import Score, Scores
 from nonsmooth.experiment.splits import Split
@@ -17,6 +19,28 @@ _STOPS = {
     "warned": "warned that it had not converged",
 }
 """How a note words each status of a fit that did not converge."""
+
+
+class Topic(Enum):
+    """What a note is about, for the notes that the paper's layout gives in its own words."""
+
+    PUBLISHED_TABLE = auto()
+    MATRIX_LAYOUT = auto()
+    MEANS_OVER_DRAWS = auto()
+    UNPAIRED_BASELINE = auto()
+    UNTRAINED_BASELINE = auto()
+
+
+class Note(str):
+    """A note with its topic, by which a layout can leave it out whatever its wording."""
+
+    topic: Topic
+
+    @classmethod
+    def on(cls, topic: Topic, text: str) -> Self:
+        note = cls(text)
+        note.topic = topic
+        return note
 
 
 def _span(values: list[int]) -> str:
@@ -70,17 +94,17 @@ def notes(scores: Scores, scenario: Scenario) -> list[str]:
             "The test labels were sorted before scoring, which parts them from their rows."
         )
     if scenario.unpaired:
-        found.append(
+        text = (
             "Each run of the baseline removes its own rows at random, so it is not paired with "
             "the others."
         )
+        found.append(Note.on(Topic.UNPAIRED_BASELINE, text))
     if weighted := [model.title for model in scenario.models if model.spec.weighted]:
         found.append(f"Fitted with row weights: {', '.join(weighted)}. Weight 0 leaves a row out.")
     if published := scenario.published:
         split = "" if published.replicated else ", whose split differs"
-        found.append(
-            f"The published values are those of the paper's Table {published.number}{split}."
-        )
+        text = f"The published values are those of the paper's Table {published.number}{split}."
+        found.append(Note.on(Topic.PUBLISHED_TABLE, text))
     by_class = zip(*scores.train_counts, strict=True)
     for label, counts in zip(scores.classes, by_class, strict=False):
         if absent := counts.count(0):
@@ -90,7 +114,8 @@ def notes(scores: Scores, scenario: Scenario) -> list[str]:
             )
     found += _exact_fits(scores, scenario)
     for model in scenario.models:
-        found += _faults(model.title, scores.fits[model.name])
+        is_baseline = model.name == scenario.baseline
+        found += _faults(model.title, scores.fits[model.name], is_baseline=is_baseline)
     if any(fit.get("collapsed") for fits in scores.fits.values() for fit in fits):
         found.append("For classes that overlap, try a model of kind regularized_uniform.")
     return found + scores.provenance.warnings
@@ -122,7 +147,7 @@ def _exact_fits(scores: Scores, scenario: Scenario) -> list[str]:
     ]
 
 
-def _faults(method: str, fits: list[Score]) -> list[str]:
+def _faults(method: str, fits: list[Score], *, is_baseline: bool) -> list[str]:
     """A note for each way in which some of one model's fits went wrong."""
     found = []
     if collapsed := sum(bool(fit.get("collapsed")) for fit in fits):
@@ -142,7 +167,9 @@ def _faults(method: str, fits: list[Score]) -> list[str]:
             "rows allow no folds to tune on."
         )
     stops = Counter(fit["status"] for fit in fits if fit["status"] in _STOPS)
-    return found + [
-        f"{method} {_STOPS[status]} in {count} of {len(fits)} fits."
-        for status, count in stops.items()
-    ]
+    for status, count in stops.items():
+        text = f"{method} {_STOPS[status]} in {count} of {len(fits)} fits."
+        if is_baseline and status == "untrained":
+            text = Note.on(Topic.UNTRAINED_BASELINE, text)
+        found.append(text)
+    return found
