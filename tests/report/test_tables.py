@@ -50,6 +50,16 @@ def test_a_direction_that_was_left_out_is_noted():
     assert "left out a weak direction of the inputs in 1 of 1 fits" in built.notes[-1]
 
 
+@pytest.mark.parametrize(("other", "advised"), [("mse", True), ("regularized_uniform", False)])
+def test_a_collapse_suggests_the_regularized_model_unless_the_table_has_one(other, advised):
+    fits = {"uniform": [fit(50) | {"collapsed": True}], other: [fit(80)]}
+    scores = Scores(Provenance("", "", []), ["0", "1"], [[5, 5]], [200], fits)
+    models = [NamedModel(kind, kind, ModelSpec(kind)) for kind in fits]
+    notes = " ".join(build_table(scores, Scenario("s", "d", Split(), models)).notes)
+    assert "uniform collapsed in 1 of 1 fits" in notes
+    assert ("try a model of kind regularized_uniform" in notes) == advised
+
+
 def test_an_untrained_fit_is_noted():
     built = table("table_11", [fit(20, status="untrained"), fit(83)], [fit(65)])
     assert "kept its random start" in built.notes[-1]

@@ -116,7 +116,8 @@ def notes(scores: Scores, scenario: Scenario) -> list[str]:
     for model in scenario.models:
         is_baseline = model.name == scenario.baseline
         found += _faults(model.title, scores.fits[model.name], is_baseline=is_baseline)
-    if any(fit.get("collapsed") for fits in scores.fits.values() for fit in fits):
+    collapsed = any(fit.get("collapsed") for fits in scores.fits.values() for fit in fits)
+    if collapsed and all(model.spec.kind != "regularized_uniform" for model in scenario.models):
         found.append("For classes that overlap, try a model of kind regularized_uniform.")
     return found + scores.provenance.warnings
 
