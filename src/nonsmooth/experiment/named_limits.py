@@ -145,7 +145,8 @@ def _coder_behind_limits(data: Dataset, settings: Settings) -> Coder:
     if suits_part and suits_whole and widths:
         raise InputError(
             f"constraints has {n_in_whole} columns, which may be the file's {n_in_whole} features, "
-            f"or the intercept and the {n_in_part} that `test_share` leaves in training. Write one "
-            "for each of the file's features, and then one more for the intercept, such as 0."
+            f"or the intercept and the {n_in_part} features that `test_share` leaves in training. "
+            "Write one for each of the file's features, and then one more for the intercept, such "
+            "as 0."
         )
     return whole if suits_whole and not suits_part else data.coder
