@@ -106,3 +106,20 @@ def test_an_offset_changes_no_weight_of_a_wide_array(loss, alpha, bounds):
     assert moved.status == "converged"
     assert moved.lower_bound <= plain.loss * (1 + 1e-9)
     assert moved.network.weights == pytest.approx(plain.network.weights, abs=1e-6)
+
+
+def test_a_path_takes_more_rows_in_its_stride():
+    X = np.random.default_rng(14).normal(size=(700, 110))
+    problem = limited(noisy(X, UNIFORM), (0, 1))
+    solution = solve(problem)
+    assert_optimal(problem, solution)
+    assert solution.n_iter < 50
+
+
+@pytest.mark.parametrize("loss", [UNIFORM, MANHATTAN])
+def test_an_array_of_many_splines_gives_the_fit_of_its_sparse_copy(loss):
+    problem = replace(rising_splines(loss, 3000, 100), constraints=None, fit_intercept=False)
+    solution, dense = solve(problem), solve(replace(problem, X=problem.X.toarray()))
+    assert np.array_equal(dense.network.weights, solution.network.weights)
+    by_basis = solve(replace(problem, X=problem.X.toarray(), rcond=1e-12))
+    assert solution.loss == pytest.approx(by_basis.loss, rel=1e-8)

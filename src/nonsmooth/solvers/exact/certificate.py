@@ -80,7 +80,7 @@ class Fit:
     def _with_bound_of(self, other: "Fit") -> "Fit":
         ours, theirs = self.solution, other.solution
         # A bound says nothing of directions that its fit left out, and none exceeds a loss.
-        if theirs.n_dropped or not theirs.lower_bound - ours.lower_bound > 0:
+        if theirs.n_dropped or theirs.lower_bound <= ours.lower_bound:
             return self
         if theirs.lower_bound > ours.loss + self.allowed_gap:
             return self

@@ -22,7 +22,7 @@ from nonsmooth.solvers.exact import tolerances as tol
 from nonsmooth.solvers.exact.interior_point import FAR, NormalEquations, Path, typical_residual
 from nonsmooth.solvers.exact.programme import Face, Programme
 from nonsmooth.solvers.exact.row_generation import WorkingSet
-from nonsmooth.solvers.linalg.dense import EPS, median_element
+from nonsmooth.solvers.linalg.dense import EPS, median_element, smallest
 
 _MAX_STEPS, _MAX_SCREENED_STEPS = 250, 20
 """The most steps on all terms, and on the undecided ones, which start near the end."""
@@ -78,6 +78,11 @@ def path_working_set(programme: Programme, point: Floats) -> WorkingSet:
     whole = programme.n_sloped > 0
     whole |= programme.n_terms < max(_TERMS_PER_COLUMN * matrix.width, _LEAST_TERMS)
     whole |= (matrix.width - leading) ** 3 > _OPERATIONS_PER_TERM * programme.n_terms
+    if not whole and not matrix.is_dense and matrix.layout.bandwidth:
+        # Where splines fit a smooth curve, the tightest terms are neighbours, and the error's peaks
+        # move in every round.
+        tightest = np.sort(smallest(-programme.residuals(point), 4 * matrix.width))
+        whole = bool(np.mean(np.diff(tightest) == 1) > 0.5)
     # Where sparse columns fetch their own tightest terms, the batch needs fewer for them.
     n_fetching = 0 if matrix.is_dense or matrix.layout.bandwidth else matrix.n_sparse
     batch = programme.n_terms if whole else 4 * matrix.width - 2 * n_fetching + 100
@@ -117,7 +122,7 @@ def _follow(path: Path, budget: Budget, whole: Programme | None, screen: bool = 
             del history[0]
         if history[-1][0] >= 3 * gap:
             history.append((gap, path.ratios))
-        has_shape = whole and gap < _ROUGH * abs(path.point[-1]) and meets_limits(0.0)
+        has_shape = whole and gap < _ROUGH * abs(path.point[-1]) and meets_limits(gap)
         if whole and has_shape and (abandoned := path.overshoots(whole)):
             break
         faces = []

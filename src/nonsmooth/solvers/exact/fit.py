@@ -53,7 +53,7 @@ _MANY_COLUMNS, _SPARSE_SHARE, _SAMPLED_ROWS = 64, 0.1, 32
 _CLEAR_RCOND = 1e-5
 """An `rcond` far above the data's rounding, which only the dense basis tells from a weak
 direction."""
-_TABLEAU_ROWS_PER_COLUMN, _TABLEAU_WORK = 4, 4e6
+_TABLEAU_ROWS_PER_COLUMN, _TABLEAU_WORK = 1, 4e6
 """A penalty goes to the tableau up to this many rows a column, or this many rows × columns²."""
 
 
@@ -180,10 +180,10 @@ def _attempts(problem: Problem, request: Request) -> Iterator[Fit | None]:
     is_limited = bool(problem.alpha or problem.bounds or problem.constraints)
     work = n_rows * n_features**2
     if problem.is_sparse:
-        if (
-            work > SMALL_WORK / (4 if is_limited else 1)
-            and n_rows * n_features > _CELLS_PER_ENTRY * X.size
-        ):
+        # Dense pivots gain the most over a sparse path on the plain max-norm.
+        is_exchange = not is_limited and not isinstance(problem.loss, ManhattanLoss)
+        is_small = work <= (SMALL_WORK if is_exchange else SMALL_WORK / 4)
+        if not is_small and n_rows * n_features > _CELLS_PER_ENTRY * X.size:
             if request.min_norm and is_wide(problem):
                 yield _fit_in_row_span(problem, request)
             yield from _design_attempts(problem, request)

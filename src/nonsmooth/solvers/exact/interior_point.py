@@ -224,7 +224,7 @@ class Path:
             soft = rates[:paired] > 0
             rise = 1.1 * max(-(slack[soft] / rates[:paired][soft]).min(), 0.0) + least
             point[-1] += rise
-            slack = np.where(soft, slack + rise * rates[:paired], np.maximum(slack, least))
+            slack = np.where(soft, slack + rise * rates[:paired], np.maximum(slack, 0.0) + rise)
         else:
             slack += 1.1 * max(-slack.min(), 0.0) + least
         dual = np.zeros(paired)

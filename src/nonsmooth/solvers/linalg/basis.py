@@ -147,6 +147,10 @@ def _through_origin(problem: Problem, tie_break: str) -> Basis:
     apart.
     """
     X, y = problem.X, problem.y
+    if len(X) > X.shape[1]:  # Clearly independent columns need no mirror.
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            if basis := _tall_by_gram(X.copy(), np.zeros(X.shape[1]), Cutoff(problem)):
+                return basis
     mirrored = replace(problem, X=np.vstack([X, -X]), y=np.concatenate([y, -y]), fit_intercept=True)
     basis = build_basis(mirrored, tie_break)
     others = np.linalg.qr(basis.columns.mean(axis=0)[:, None], mode="complete")[0][:, 1:]
@@ -199,21 +203,28 @@ def _orthonormal(basis: Basis) -> Basis:
 
 
 def _tall_by_gram(padded: Floats, mean: Floats, cutoff: Cutoff) -> Basis | None:
-    """Cholesky QR, repeated once if need be. None unless the columns are clearly independent."""
+    """Cholesky QR, repeated once if need be. None unless the columns are clearly independent.
+
+    With an intercept, the first column of `padded` is the constant.
+    """
+    first = int(cutoff.problem.fit_intercept)
     gram = padded.T @ padded / len(padded)
     deviation = np.sqrt(gram.diagonal())
     if not 1 / _SAFE_SCALE < deviation.min() <= deviation.max() < _SAFE_SCALE:
         return None
     scale = deviation.copy()
-    scale[1:] = cutoff.scales(deviation[1:], mean)
+    scale[first:] = cutoff.scales(deviation[first:], mean)
     whitener, condition = _whitener(gram / scale / scale[:, None])
     if not condition < min(_GRAM_CONDITION, 1 / cutoff.rcond):
         return None
     whitener = whitener / scale[:, None]
-    magnitude = np.hypot(mean, deviation[1:])
+    magnitude = np.hypot(mean, deviation[first:])
     columns = multiply_in_place(padded, whitener)
     refinements = 0 if condition < _UNREFINED_CONDITION else 2
-    basis = Basis(columns, (whitener[1:],), whitener[0], mean, magnitude, refinements)
+    level = whitener[0] if first else np.zeros(len(whitener))
+    basis = Basis(
+        columns, (whitener[first:],), level, mean, magnitude, refinements, has_intercept=bool(first)
+    )
     return basis if condition < _ONE_PASS_CONDITION else _orthonormal(basis)
 
 
