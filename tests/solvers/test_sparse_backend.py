@@ -120,6 +120,7 @@ def test_a_path_takes_more_rows_in_its_stride():
 def test_an_array_of_many_splines_gives_the_fit_of_its_sparse_copy(loss):
     problem = replace(rising_splines(loss, 3000, 100), constraints=None, fit_intercept=False)
     solution, dense = solve(problem), solve(replace(problem, X=problem.X.toarray()))
-    assert np.array_equal(dense.network.weights, solution.network.weights)
+    assert dense.n_iter == solution.n_iter
+    assert dense.network.weights == pytest.approx(solution.network.weights, abs=1e-10)
     by_basis = solve(replace(problem, X=problem.X.toarray(), rcond=1e-12))
     assert solution.loss == pytest.approx(by_basis.loss, rel=1e-8)

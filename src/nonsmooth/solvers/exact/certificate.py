@@ -135,9 +135,11 @@ def _fit(
 ) -> Fit:
     parameters = np.concatenate([network.weights[0], network.biases])
     z = network.preactivations(problem.X)[:, 0]
-    residuals = problem.activation.value(z) - problem.y
     penalty = problem.l1_penalty * float(np.abs(parameters[:-1]).sum()) if problem.alpha else 0.0
-    loss, multipliers = problem.loss(residuals) + penalty, backend.as_given(optimum.multipliers)
+    loss, multipliers = (
+        problem.loss(problem.activation.value(z) - problem.y) + penalty,
+        backend.as_given(optimum.multipliers),
+    )
     lower, uncertainty = optimum.floor, 0.0
     if optimum.claimed > optimum.floor:
         proof = _Proof(problem, backend, multipliers, parameters, z, request.tolerance)
@@ -145,7 +147,7 @@ def _fit(
     lower = min(max(lower, optimum.floor), loss)
     resolved, allowed = loss, request.tolerance + tol.RELATIVE_GAP * loss
     if loss - lower > allowed:
-        resolved = resolved_loss(problem, network, residuals) + penalty
+        resolved = resolved_loss(problem, network) + penalty
         n_terms = len(z) if isinstance(problem.loss, ManhattanLoss) else 1
         most = n_terms * tol.loss_tolerance(problem, tol.LARGEST_ROUNDING, None)
         allowed += min(4 * uncertainty, most + tol.BOUND_MARGIN * loss)
@@ -189,8 +191,9 @@ def row_rounding(problem: Problem, network: Network) -> Floats:
     return np.asarray(np.maximum(own, shared))
 
 
-def resolved_loss(problem: Problem, network: Network, residuals: Floats) -> float:
-    rounding = row_rounding(problem, network)
+def resolved_loss(problem: Problem, network: Network) -> float:
+    """The loss, without the penalty, of what each residual has beyond its `row_rounding`."""
+    residuals, rounding = problem.residuals(network), row_rounding(problem, network)
     return problem.loss(residuals - residuals.clip(-rounding, rounding))
 
 
@@ -260,6 +263,7 @@ class _Proof(NamedTuple):
         else:
             columns = sizes @ abs(X)
         size = columns @ np.abs(theta[:-1]) + sizes.sum() * abs(theta[-1]) + sizes @ np.abs(y)
+        del sizes
         length = np.count_nonzero(theta)
         if self.problem.is_sparse and not (limits and len(limits) > len(limits.weights)):
             length = np.diff(X.indptr).max(initial=0) + 1

@@ -31,6 +31,8 @@ _ROUGH = 0.2
 """The gap, as a share of the objective or of the first gap, at which a fit has taken shape."""
 _LEVEL_ERROR = 1e2
 """The `Face.error` at which a max-norm fit stops. An L1 gap is summed over rows, and needs 1."""
+_LEVEL_ERROR_BY_QR = 1e3
+"""That error once each step needs a QR factor, which costs as much as dozens of others."""
 _PATIENCE = 40
 """Steps within which the violation of the limits must halve."""
 _TREND = 30.0
@@ -66,7 +68,7 @@ def minimise_by_path(programme: Programme, budget: Budget, spread: float = 1.0) 
         face = _follow(path, budget, None if working.is_complete else programme)
         if not budget.exceeded and working.grow(face.point, programme.rounding):
             continue
-        if budget.exceeded or face.error <= _LEVEL_ERROR or not is_warm:
+        if budget.exceeded or face.error <= _LEVEL_ERROR_BY_QR or not is_warm:
             return face.among(programme.matrix.n_rows, rows)
         path = None  # A warm start can be too far from the centre to recover.
 
@@ -135,6 +137,8 @@ def _follow(path: Path, budget: Budget, whole: Programme | None, screen: bool = 
             # Where multipliers fade away over many orders, as with splines, no face stands out.
             faces.append(checked_face(programme, path.point, path.multipliers, pinned()))
         best = min([best, *faces] if best else faces, key=lambda face: face.error, default=None)
+        if programme.has_level and path.accuracy == "qr":
+            enough = _LEVEL_ERROR_BY_QR
         if best and (best.error <= enough or projections == _MAX_PROJECTIONS):
             return best
     if best and not (budget.exceeded or abandoned):

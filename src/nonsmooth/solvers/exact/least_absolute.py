@@ -13,7 +13,7 @@ from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.exact import tolerances as tol
 from nonsmooth.solvers.exact.backends import Backend, Optimum
 from nonsmooth.solvers.exact.programme import Programme, Terms
-from nonsmooth.solvers.linalg.dense import median_element
+from nonsmooth.solvers.linalg.dense import median_element, repeated
 
 _NO_EDGE = np.array([-np.inf, 0.0])
 """What to add to a target without and with an edge. On random signs, this beats `np.where`."""
@@ -39,7 +39,11 @@ def minimise_absolute(
     if loss(-y) < loss(residuals):  # Outliers have dragged least squares away.
         point, predictions = 0 * point, 0 * predictions
 
-    low, high = (loss if scales is None else ManhattanLoss(None, loss.quantile)).slopes(n_data)
+    del residuals
+    if loss.weights is None or scales is not None:  # Any weights are in the matrix.
+        low, high = repeated(loss.tilt - 1, n_data), repeated(loss.tilt + 1, n_data)
+    else:
+        low, high = loss.slopes(n_data)
     targets = y
     if problem.alpha:
         penalties = problem.l1_penalty * backend.norms[: problem.X.shape[1]]
@@ -58,6 +62,7 @@ def minimise_absolute(
         size=float(np.abs(point).max(initial=0.0)),
         rounding=tol.TARGET_ROUNDING * (median_element(sizes) or float(sizes.max()) or 1.0),
     )
+    del predictions, sizes
     if (face := backend.minimise(programme, budget, None)) is None:
         return None
     point, pinned = point + backend.unweighted(face.point[:-1]), face.pinned

@@ -24,7 +24,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nonsmooth.arrays import Bools, Floats, Ints
-from nonsmooth.solvers.linalg.dense import scatter
+from nonsmooth.solvers.linalg.dense import repeated, scatter
 from nonsmooth.solvers.linalg.matrix import Curvature, Matrix
 
 _FEW_RUNS = 8
@@ -45,7 +45,7 @@ class Terms(NamedTuple):
     def sloped(cls, targets: Floats, low: Floats, high: Floats) -> "Terms":
         """A term with two finite slopes for each row of the matrix, from its first."""
         count = len(targets)
-        return cls(np.arange(count), np.ones(count), targets, np.zeros(count), low, high)
+        return cls(np.arange(count), repeated(1.0, count), targets, repeated(0.0, count), low, high)
 
     @classmethod
     def band(cls, room: Floats, rates: Floats, floor: float) -> "Terms":

@@ -59,8 +59,7 @@ def fit_worst_rows(
         beyond = np.flatnonzero(deviations > own_loss * (1 + _SAME_LOSS))
         added, resolved = beyond[smallest(-deviations[beyond], batch)], 0.0
         if len(added):
-            worst = problem.on_rows(added)
-            resolved = resolved_loss(worst, network, worst.residuals(network))
+            resolved = resolved_loss(problem.on_rows(added), network)
         is_done, loss = resolved <= own_loss, float(deviations.max())
         fit = fit.on_all_rows(problem, rows, loss, max(resolved, fit.resolved_loss))
         fit = replace(fit, is_confirmed=fit.is_confirmed and is_done)
@@ -93,15 +92,15 @@ def fit_near_rows(problem: Problem, request: Request) -> Fit | None:
     if first is None or (rough := minimise_absolute(first, budget)) is None:
         return None
     parameters = first.to_parameters(rough.point, 0.0)
-    rough_residuals = X @ parameters[:-1] + parameters[-1] - problem.y
+    signs = X @ parameters[:-1] + parameters[-1] - problem.y
     near = np.zeros(n_rows, dtype=bool)
-    near[smallest(np.abs(rough_residuals), count)] = True
+    near[smallest(np.abs(signs), count)] = True
+    signs = np.sign(signs).astype(np.int8)
     for _ in range(_MAX_SIGN_REPAIRS):
         rows = np.flatnonzero(near)
         if budget.exceeded or (backend := _backend(problem.on_rows(rows))) is None:
             break
-        signs = np.sign(rough_residuals)
-        signs[rows] = 0.0
+        signs[rows] = 0
         slopes = problem.loss.weighted(signs + problem.loss.tilt)
         slopes[rows] = 0.0
         linear = backend.in_coordinates(np.append(slopes @ X, slopes.sum()))

@@ -143,6 +143,11 @@ def median_element(values: Floats) -> float:
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
+def repeated(value: float, count: int) -> Floats:
+    """`count` times `value`, in the memory of one. It must not be written to."""
+    return np.ndarray((count,), float, np.array([value]), strides=(0,))
+
+
 def scatter(values: Floats, rows: Ints, n_rows: int) -> Floats:
     """`values` summed into their `rows`, and zero elsewhere. No values stay no values."""
     return np.bincount(rows, values, n_rows).astype(float, copy=False) if len(values) else values
