@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.optimize import LinearConstraint
 
 from nonsmooth import (
     ManhattanRegressor,
@@ -149,3 +150,23 @@ def test_far_bounds_do_not_draw_repeated_columns_apart():
     X = np.random.default_rng(0).normal(size=(12, 4))[:, [0, 1, 2, 3, 0, 1]]
     model = ManhattanRegressor(bounds=(-1e6, 1e6), tie_break="basic").fit(X, np.arange(12.0))
     assert np.abs(model.coef_).max() < 100
+
+
+@pytest.mark.parametrize("regressor", [UniformRegressor, ManhattanRegressor])
+def test_an_exact_fit_under_an_equation_has_the_smallest_weights(regressor):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(12, 30)), rng.normal(size=12)
+    model = regressor(constraints=LinearConstraint(np.ones(30), 1, 1)).fit(X, y)
+    system = np.vstack([X - X.mean(axis=0), np.ones(30)])
+    assert model.coef_ == pytest.approx(np.linalg.lstsq(system, np.append(y - y.mean(), 1))[0])
+
+
+def test_a_path_starts_further_out_where_limits_leave_only_huge_weights():
+    rng = np.random.default_rng(200)
+    X = rng.normal(size=(200, 3))
+    y = X @ rng.normal(size=3) + rng.normal(size=200)
+    wedge = LinearConstraint([[1, -1, 0], [-1, 1 + 1e-6, 0]], 1)
+    with pytest.MonkeyPatch.context() as patch:  # Pivots may find the tip by themselves.
+        patch.setattr("nonsmooth.solvers.exact.backends.minimise_with_limits", lambda *_: None)
+        model = ManhattanRegressor(constraints=wedge).fit(X, y)
+    assert model.coef_[:2] == pytest.approx([2e6 + 1, 2e6], rel=1e-7)

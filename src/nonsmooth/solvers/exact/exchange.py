@@ -166,8 +166,9 @@ def _face(programme: Programme, vertex: Vertex, point: Floats, multipliers: Floa
     fixing = vertex.members[vertex.members != FREE]
     if programme.has_limits:
         signed = np.where(members == chosen, multipliers, -multipliers)
-        pinned = terms.low < 0
-        pinned[chosen[pinning]] = True
+        # Equations outside the vertex are left out, so that counting shows whether it is unique.
+        pinned = np.zeros(programme.n_terms, dtype=bool)
+        pinned[chosen[pinning]] = pinned[fixing[fixing >= programme.n_paired] % len(pinned)] = True
         by_term = np.bincount(chosen, signed, programme.n_terms).astype(float)
         face = checked_face(programme, point, by_term, pinned)
         return replace(face, vertex=fixing) if face.error <= 1 else None

@@ -35,7 +35,7 @@ def minimise_absolute(
     is_exact = backend.interpolates or np.abs(residuals).max() <= tol.TARGET_ROUNDING * sizes.max()
     if is_exact and not len(backend.low):
         pinned = np.ones(n_data, dtype=bool)
-        return None if linear is not None else Optimum(point, 0 * y, y, y, pinned, True, 0.0)
+        return None if linear is not None else Optimum(point, 0 * y, y, y, pinned, False, 0.0)
     if loss(-y) < loss(residuals):  # Outliers have dragged least squares away.
         point, predictions = 0 * point, 0 * predictions
 

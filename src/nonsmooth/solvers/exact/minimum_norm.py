@@ -15,7 +15,13 @@ from nonsmooth.arrays import Bools, Floats, Ints
 from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.exact import tolerances as tol
-from nonsmooth.solvers.exact.backends import NARROW_WIDTH, Backend, DesignBackend, Optimum
+from nonsmooth.solvers.exact.backends import (
+    NARROW_WIDTH,
+    Backend,
+    BasisBackend,
+    DesignBackend,
+    Optimum,
+)
 from nonsmooth.solvers.exact.interior_point import approach
 from nonsmooth.solvers.exact.programme import Programme, Terms
 from nonsmooth.solvers.exact.quadratic import SumOfSquares, by_least_distance, by_path, signed_rows
@@ -55,7 +61,9 @@ def minimum_norm(backend: Backend, optimum: Optimum, budget: Budget) -> Optimum:
             norm_multipliers=np.zeros(backend.n_data),
         )
     matrix, point, duals = backend.matrix, optimum.point, None
-    if matrix.is_dense and (optimum.is_unique or optimum.pinned.all()):
+    # All rows together fix the point only if the columns are independent, as those of a basis are.
+    is_fixed = isinstance(backend, BasisBackend) and optimum.pinned.all()
+    if is_fixed or (matrix.is_dense and optimum.is_unique):
         duals = _norm_multipliers(backend, optimum, point, optimum.pinned.nonzero()[0])
         return replace(optimum, norm_multipliers=duals)
     if matrix.is_dense or matrix.width <= NARROW_WIDTH:
