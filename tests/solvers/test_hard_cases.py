@@ -1,5 +1,6 @@
 """Problems on which a solver or the check is easily wrong without saying so."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -170,3 +171,33 @@ def test_a_path_starts_further_out_where_limits_leave_only_huge_weights():
         patch.setattr("nonsmooth.solvers.exact.backends.minimise_with_limits", lambda *_: None)
         model = ManhattanRegressor(constraints=wedge).fit(X, y)
     assert model.coef_[:2] == pytest.approx([2e6 + 1, 2e6], rel=1e-7)
+
+
+@pytest.mark.parametrize("regressor", [UniformRegressor, ManhattanRegressor])
+@pytest.mark.parametrize(("offset", "heavy"), [(0, 1e12), (1.7e9, 1e9)])
+def test_a_heavy_row_whose_rounding_raises_the_loss_is_warned_of(regressor, offset, heavy):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = rng.integers(100, size=(60, 3)) * 1.0
+        y, weights = X @ rng.normal(size=3) / 30 + rng.normal(size=60), np.ones(60)
+        pinned = regressor(fit_intercept=False).fit(X[1:] - X[0], y[1:] - y[0])
+        weights[0] = heavy
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            model = regressor().fit(X + offset, y, weights)
+        assert caught or model.loss_ == pytest.approx(pinned.loss_, rel=1e-4)
+
+
+def test_many_free_directions_and_no_row_to_stop_them():
+    X = np.random.default_rng(0).normal(size=(5, 200))
+    model = ManhattanRegressor(constraints=LinearConstraint(np.ones(200), 1, 1))
+    assert model.fit(X, np.arange(5.0)).loss_ < 1e-9
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_one_very_heavy_row_is_met_and_the_check_agrees(seed):
+    rng = np.random.default_rng(seed)
+    X, y, weights = rng.normal(size=(50, 3)), rng.normal(size=50), np.append(1e12, np.ones(49))
+    pinned = UniformRegressor(fit_intercept=False).fit(X[1:] - X[0], y[1:] - y[0])
+    model = UniformRegressor().fit(X, y, weights)
+    assert model.loss_ == pytest.approx(pinned.loss_, rel=1e-8)
+    assert check_optimality(model, X, y, error_weight=weights).proves == "global optimum"

@@ -42,6 +42,8 @@ _IN_UNITS_OF_LOSS = (
     "bound_multipliers",
     "constraint_multipliers",
 )
+_BOUND_MARGIN = 2e-8
+"""The share of the loss by which the margins of the solver's proof may lower its bound."""
 _HALVINGS = 200
 _FIRST_STEP = 8.0
 """The first step of the line search, as a multiple of a layer's own size."""
@@ -160,8 +162,8 @@ def _by_duality(duality: DualityCheck) -> Verdict:
     loss = deviations.problem.loss_of(better)
     gain = 0.0 if duality.violation(better) else deviations.loss - loss
     # Scaled columns can hide a weak direction, which the solver's own bound allows for.
-    gap = max(gain, deviations.loss - found.lower_bound)
-    gap -= deviations.loss - deviations.resolved_loss
+    lower = found.lower_bound + min(found.loss - found.lower_bound, _BOUND_MARGIN * found.loss)
+    gap = max(gain, deviations.loss - lower) - (deviations.loss - deviations.resolved_loss)
     bounded = gap <= 2 * deviations.loss_tol + SOLVE_ROUNDING * deviations.loss
     # A fit is no worse for a gain that lies within the gap at which it converged.
     material = max(deviations.measurable_gain, deviations.problem.stopping_gap)

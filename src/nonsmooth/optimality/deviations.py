@@ -121,7 +121,7 @@ class Deviations:
         """The rounding that widens the tolerance of all rows. A heavy row's is its own affair."""
         rounding, weights = self.excused_rounding, self.problem.loss.weights
         typical = self.criterion.typical(rounding)
-        if weights is None or self.network.hidden_units or not self.criterion.quasiconvex:
+        if weights is None or self.network.hidden_units:
             return typical
         return min(typical, lower_median(weights) * float(rounding.max()))
 
@@ -131,8 +131,12 @@ class Deviations:
         loss, rounding = self.problem.loss, self.excused_rounding
         if self.shared_rounding == self.criterion.typical(rounding):
             return self.loss
-        own = ZERO_ROUNDINGS * rounding * (loss.weighted(rounding) > self.shared_rounding)
-        return loss(np.maximum(np.abs(self.values) - own, 0.0))
+        weights = loss.weighted(np.ones(len(rounding)))
+        own = np.where(weights * rounding > self.shared_rounding, ZERO_ROUNDINGS * rounding, 0.0)
+        if np.abs(self.values).max() > ZERO_ROUNDINGS * rounding.max():
+            # Unless the fit is exact, rounding that makes up much of the loss is no excuse.
+            own = np.minimum(own, LARGEST_SHARE * self.loss / weights)
+        return loss(self.values - self.values.clip(-own, own)) + self._l1_penalty
 
     @cached_property
     def tol(self) -> float:

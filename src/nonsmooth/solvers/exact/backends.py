@@ -36,7 +36,7 @@ from nonsmooth.solvers.linalg.matrix import DenseMatrix, Matrix, Solve, StackedI
 NARROW_WIDTH = 80
 """Columns up to which a sparse matrix is quicker with pivots, and with dense tie-breaks."""
 _NONE = np.zeros(0)
-_UNEVEN_WEIGHTS = 1e3
+HEAVY = 1e3
 """The multiple of the median weight from which a row is heavy: usual rounding matters in it."""
 _START_WEIGHT = 1e3
 """In the least-squares start of a design, no row weighs more than this many times the median."""
@@ -111,7 +111,7 @@ class Backend(ABC):
         y, weights = problem.y, problem.loss.weights
         self.anchor: int | None = None
         """The heaviest row, if the weights are so uneven that it needs all its digits."""
-        if weights is not None and weights.max() > _UNEVEN_WEIGHTS * median_element(weights):
+        if weights is not None and weights.max() > HEAVY * median_element(weights):
             self.anchor = int(weights.argmax())
         self.shift = 0.0
         """Taken off the targets, so that a large offset costs no digits."""
@@ -211,6 +211,20 @@ class BasisBackend(Backend):
         ‖Δc‖`.
         """
         return lambda gradient: norm(self.in_coordinates(gradient)) / (scale * self.n_data**0.5)
+
+    def as_given(self, by_row: Floats) -> Multipliers:
+        """Under the max-norm, with the heaviest row's multiplier solved for again, unweighted.
+
+        In the weighted rows it is so small that it has few digits, or none.
+        """
+        loss, row = self.problem.loss, self.anchor
+        if row is None or loss.weights is None or loss.name != "uniform":
+            return Multipliers(by_row)
+        values, u = self._basis.columns[row], by_row.copy()
+        change = values @ self.matrix.transpose_times(u) / (values @ values)
+        if tol.ZERO_MULTIPLIER * np.abs(u).max() < abs(change) < tol.NO_MOVE * loss.weights[row]:
+            u[row] -= change
+        return Multipliers(u / max(float(np.abs(u) @ (1 / loss.weights)), 1.0))
 
     def in_coordinates(self, gradient: Floats) -> Floats:
         """A gradient in `(w, b)` as one in the coordinates of `weighted`."""

@@ -24,16 +24,18 @@ from nonsmooth.core.problem import Problem
 from nonsmooth.core.solution import Solution
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.exact import tolerances as tol
-from nonsmooth.solvers.exact.backends import Backend, Multipliers, Optimum
+from nonsmooth.solvers.exact.backends import HEAVY, Backend, Multipliers, Optimum
 from nonsmooth.solvers.exact.feasibility import meets_limits
 from nonsmooth.solvers.linalg.basis import linear_network
-from nonsmooth.solvers.linalg.dense import median_element, norm, scatter
+from nonsmooth.solvers.linalg.dense import SAFE_CONDITION, median_element, norm, scatter
 
 _PRECISIONS: tuple[tuple[Any, float], ...] = tuple(
     (kind, float(np.finfo(kind).eps)) for kind in (np.float64, np.longdouble)
 )
 _SUMMATION_ROUNDINGS = 48
 """More than any term passes through in NumPy's pairwise sum of a billion."""
+_POLISHES = 3
+"""The most corrections of the heavy rows. Each rounds anew, and the best is kept."""
 _EVEN_GRID = np.linspace(0.0, 1.0, 17)
 _CROWDED_GRID = np.outer([-1.0, 1.0], 10 ** -np.arange(1.0, 13.0)).ravel()
 
@@ -120,6 +122,13 @@ def certify(problem: Problem, backend: Backend, optimum: Optimum, request: Reque
 
     network = admissible(optimum.point, optimum.constant)
     fit = _fit(problem, backend, optimum, network, request) if network else None
+    if backend.anchor is not None and backend.problem is problem and problem.activation.is_identity:
+        for _ in range(_POLISHES):
+            if network is None or fit is None or fit.is_closed:
+                break
+            optimum = replace(optimum, point=_centred_heavy_rows(backend, optimum.point, network))
+            if network := admissible(optimum.point, optimum.constant):
+                fit = fit.merged(_fit(problem, backend, optimum, network, request))
     if fit and fit.is_closed:
         return fit
     # Huge weights can lose more to rounding than they gained on an earlier point.
@@ -151,6 +160,8 @@ def _fit(
         n_terms = len(z) if isinstance(problem.loss, ManhattanLoss) else 1
         most = n_terms * tol.loss_tolerance(problem, tol.LARGEST_ROUNDING, None)
         allowed += min(4 * uncertainty, most + tol.BOUND_MARGIN * loss)
+        if backend.limits:  # They are met only nearly, which moves the loss too.
+            allowed += tol.BOUND_MARGIN * loss
     if lower == 0 and resolved <= allowed:  # A bound of zero needs no multipliers.
         multipliers = Multipliers(*(0 * each for each in multipliers))
 
@@ -176,7 +187,7 @@ def _fit(
     return Fit(solution, resolved, allowed, duals is not None or not request.min_norm)
 
 
-def row_rounding(problem: Problem, network: Network) -> Floats:
+def prediction_rounding(problem: Problem, network: Network) -> Floats:
     """How much of each row's residual may be put down to the rounding of its prediction."""
     X, y, activation = problem.X, problem.y, problem.activation
     sizes = abs(X) @ np.abs(network.weights[0]) + abs(network.biases[0])
@@ -184,17 +195,41 @@ def row_rounding(problem: Problem, network: Network) -> Floats:
         sizes *= np.abs(activation.derivative(network.preactivations(X))).max()
     most = tol.LARGEST_ROUNDING * tol.target_range(y)
     own = np.minimum(tol.PREDICTION_ROUNDING * sizes, most) + tol.TARGET_STORAGE * np.abs(y)
-    if (weights := problem.loss.weights) is None:
-        return np.full(len(y), own.max())
-    # The solve spreads the rounding of usual rows over all. A heavy row's is its own affair.
-    shared = own.max() * np.minimum(median_element(weights) / weights, 1.0)
-    return np.asarray(np.maximum(own, shared))
+    return np.asarray(own)
 
 
 def resolved_loss(problem: Problem, network: Network) -> float:
-    """The loss, without the penalty, of what each residual has beyond its `row_rounding`."""
-    residuals, rounding = problem.residuals(network), row_rounding(problem, network)
-    return problem.loss(residuals - residuals.clip(-rounding, rounding))
+    """The loss, without the penalty, of what each residual has beyond its rounding.
+
+    The solve spreads the rounding of usual rows over all. A heavy row's excuses no other row, and
+    only a small share of the loss, unless every row is fitted to its last digits.
+    """
+    residuals, own = problem.residuals(network), prediction_rounding(problem, network)
+
+    def loss_beyond(rounding: Floats | float) -> float:
+        return problem.loss(residuals - residuals.clip(-rounding, rounding))
+
+    weights, largest = problem.loss.weights, float(own.max())
+    if weights is None or np.abs(residuals).max() <= largest:
+        return loss_beyond(largest)
+    shared = largest * np.minimum(median_element(weights) / weights, 1.0)
+    least = (1 - tol.HEAVY_ROUNDING) * loss_beyond(shared)
+    return max(loss_beyond(np.maximum(own, shared)), least)
+
+
+def _centred_heavy_rows(backend: Backend, point: Floats, network: Network) -> Floats:
+    """A point beside `point` at which heavy rows that miss only by a trace are fitted exactly.
+
+    An optimum may put such a row on its edge, where the least rounding takes it outside.
+    """
+    problem = backend.problem
+    residuals, weights = problem.residuals(network), problem.loss.weighted(np.ones(backend.n_data))
+    trace = tol.ON_EDGE * tol.target_range(problem.y) + prediction_rounding(problem, network)
+    rows = np.flatnonzero(
+        (weights > HEAVY * median_element(weights)) & (np.abs(residuals) <= trace)
+    )
+    block = backend.matrix.dense_rows(rows)
+    return np.asarray(point - np.linalg.lstsq(block, residuals[rows], rcond=1 / SAFE_CONDITION)[0])
 
 
 class _Proof(NamedTuple):
@@ -289,9 +324,7 @@ class _Proof(NamedTuple):
             if rounding + drift <= negligible:
                 break
         value = float(terms.sum())
-        # A constraint is met only nearly, which is worth its multiplier times as much in the loss.
-        blur = tol.CONSTRAINT_MET * (np.abs(mu) @ limits.term_sizes(theta)) if limits else 0.0
-        excused = rounding + min(drift + blur, tol.BOUND_MARGIN * distance)
+        excused = rounding + min(drift, tol.BOUND_MARGIN * distance)
         return value, float(rounding + drift + np.spacing(abs(value))), float(excused)
 
 

@@ -159,7 +159,7 @@ def _exchange(
 
 def _face(programme: Programme, vertex: Vertex, point: Floats, multipliers: Floats) -> Face | None:
     """The vertex as a `Face`. With limits, None unless it meets the KKT conditions."""
-    terms, used = programme.terms, (vertex.members != FREE) & (multipliers > tol.ZERO_MULTIPLIER)
+    terms, used = programme.terms, (vertex.members != FREE) & (multipliers > tol.HEAVY_MULTIPLIER)
     members, multipliers = vertex.members[used], multipliers[used]
     chosen, pinning = members % programme.n_terms, multipliers > tol.PINNING_MULTIPLIER
     multipliers = multipliers / np.maximum(terms.rates[chosen], 1.0)

@@ -31,8 +31,8 @@ _ROUGH = 0.2
 """The gap, as a share of the objective or of the first gap, at which a fit has taken shape."""
 _LEVEL_ERROR = 1e2
 """The `Face.error` at which a max-norm fit stops. An L1 gap is summed over rows, and needs 1."""
-_LEVEL_ERROR_BY_QR = 1e3
-"""That error once each step needs a QR factor, which costs as much as dozens of others."""
+_LEVEL_ERROR_BY_QR, _COSTLY_QR = 1e3, 1e7
+"""That error once each step needs a QR factor, from this many rows × columns² upward."""
 _PATIENCE = 40
 """Steps within which the violation of the limits must halve."""
 _TREND = 30.0
@@ -94,6 +94,7 @@ def path_working_set(programme: Programme, point: Floats) -> WorkingSet:
 def _follow(path: Path, budget: Budget, whole: Programme | None, screen: bool = True) -> Face:
     """Follow `path` until a face is exact, or its point is seen to violate the rest of `whole`."""
     programme, unit, rounding = path.programme, path.programme.unit, path.programme.rounding
+    work = programme.matrix.n_rows * programme.matrix.width**2
     history = [(path.gap, path.ratios)]
     first_gap = threshold = path.gap
     abandoned, missed = False, np.inf
@@ -137,7 +138,7 @@ def _follow(path: Path, budget: Budget, whole: Programme | None, screen: bool = 
             # Where multipliers fade away over many orders, as with splines, no face stands out.
             faces.append(checked_face(programme, path.point, path.multipliers, pinned()))
         best = min([best, *faces] if best else faces, key=lambda face: face.error, default=None)
-        if programme.has_level and path.accuracy == "qr":
+        if programme.has_level and path.accuracy == "qr" and work > _COSTLY_QR:
             enough = _LEVEL_ERROR_BY_QR
         if best and (best.error <= enough or projections == _MAX_PROJECTIONS):
             return best

@@ -27,7 +27,7 @@ from nonsmooth.errors import InputError, SolverError
 from nonsmooth.solvers.budget import DEFAULT_MAX_ITER, DEFAULT_TOL, Budget
 from nonsmooth.solvers.exact import tolerances as tol
 from nonsmooth.solvers.exact.backends import Backend, BasisBackend, DesignBackend, PenaltyBackend
-from nonsmooth.solvers.exact.certificate import Fit, Request, certify, row_rounding
+from nonsmooth.solvers.exact.certificate import Fit, Request, certify, prediction_rounding
 from nonsmooth.solvers.exact.feasibility import meets_limits, refuse_if_infeasible
 from nonsmooth.solvers.exact.least_absolute import minimise_absolute
 from nonsmooth.solvers.exact.level_search import minimise_level
@@ -146,12 +146,14 @@ def _fit_weighty_rows(problem: Problem, request: Request) -> Fit:
     if fit.is_closed or added <= fit.allowed_gap or request.budget.exceeded:
         return fit
     fit = fit_only(weights > 0)[0]
-    found, rounding = fit.solution, weights * row_rounding(problem, fit.solution.network)
-    row = int(np.nanargmax(rounding))
-    if min(found.loss - found.lower_bound, rounding[row] - found.lower_bound) > fit.allowed_gap:
+    row, usual = int(weights.argmax()), np.median(weights[weights > 0])
+    if fit.is_closed or request.budget.exceeded or usual > tol.NEGLIGIBLE_WEIGHT * weights[row]:
+        return fit
+    rounding = weights[row] * prediction_rounding(problem, fit.solution.network)[row]
+    if rounding > fit.solution.lower_bound + fit.allowed_gap:
         raise InputError(
             f"{WEIGHT_NAMES[problem.loss.name]}[{row}] is "
-            f"{weights[row] / np.median(weights[weights > 0]):.1e} times the median weight, so the "
+            f"{weights[row] / usual:.1e} times the median weight, so the "
             "rounding of that row's prediction outweighs the errors of all other rows. Leave the "
             "row out, cap its weight, or make it a constraint."
         )

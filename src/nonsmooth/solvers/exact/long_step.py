@@ -235,7 +235,9 @@ def minimise_by_long_steps(
     slopes[terms] = multipliers
     inside = np.minimum(multipliers - low[terms], high[terms] - multipliers)
     pinned: Bools = np.zeros(matrix.n_rows, dtype=bool)
-    pinned[kinks.rows[terms[inside > tol.PINNING_MULTIPLIER * scales[terms]]]] = True
+    # The multipliers of heavy rows leave their rounding in all others.
+    noise = np.minimum(tol.ZERO_MULTIPLIER * np.abs(slopes).max(), tol.NEARLY_ACTIVE * usual)
+    pinned[kinks.rows[terms[inside > tol.PINNING_MULTIPLIER * scales[terms] + noise]]] = True
     by_row = np.bincount(kinks.rows, slopes, matrix.n_rows).astype(float, copy=False)
     return Face(np.append(points[:, 0], 0.0), by_row, pinned, vertex=terms), points[:, 1]
 

@@ -169,9 +169,9 @@ def _by_elimination(
         return start + unit * (free @ point), rows if least else None
 
     result: tuple[Floats, Ints | None] = start, None
-    if is_narrow := len(slopes) <= _ACTIVE_SET_WIDTH:
+    if is_narrow := len(slopes) <= _ACTIVE_SET_WIDTH or room.min() == np.inf:
         result = judged(*by_least_distance(programme, objective, budget))
-    if result[1] is not None or budget.exceeded:
+    if result[1] is not None or budget.exceeded or room.min() == np.inf:
         return result
     if len(equalities := _implicit_equalities(programme, budget)):
         pinned = pinned.copy()

@@ -23,9 +23,11 @@ TARGET_STORAGE = 48 * EPS
 """The share of a target within which no prediction can be asked to match it."""
 LARGEST_ROUNDING = 1e-5
 """The most rounding that is excused, as a share of the targets' range. More deserves a warning."""
+HEAVY_ROUNDING = 1e-6
+"""The share of the loss up to which the magnified rounding of a heavy row passes in silence."""
 BOUND_MARGIN = 2e-8
-"""The most that imbalance and limits may add to a gap, as a share of the distance to better
-predictions, which is about twice the loss."""
+"""The share of the loss that limits, which are met only nearly, may add to the gap. The imbalance
+of the multipliers may add that share of the distance to better predictions."""
 NEGLIGIBLE_BOUND_ERROR = 1e-11
 """The error in the bound, as a share of the loss, that is not worth extended precision."""
 NEGLIGIBLE_WEIGHT = 1e-14
@@ -55,6 +57,8 @@ MULTIPLIER_ERROR = 1e-10
 # Multipliers.
 ZERO_MULTIPLIER = 1e-12
 """The share of their usual size that the solve at a vertex leaves of a zero multiplier."""
+HEAVY_MULTIPLIER = 16 * EPS
+"""The least share that is kept in a proof. A heavy row's is tiny, and yet needed."""
 PINNING_MULTIPLIER = 1e-9
 """How far inside its limits a multiplier must be, as that share, to pin its row at all optima."""
 LIMIT_MULTIPLIER_NOISE = 1e-9

@@ -354,6 +354,8 @@ def anchored_basis(basis: Basis, X: Floats, row: int) -> Basis:
     n_rows, n_features = X.shape
     independent = np.arange(n_features) if basis.rank == n_features else basis.pivots
     bias_is_basic = basis.level.any() == basis.has_intercept
+    if basis.n_dropped:  # Then the independent columns span other predictions than `basis` does.
+        return basis
     if independent is None or basis.interpolates or not (basis.rank and bias_is_basic):
         return basis
     origin = X[row] if basis.has_intercept else np.zeros(n_features)
