@@ -1,5 +1,12 @@
 """The search for multipliers `u` with `Σ u_i J_i = 0`.
 
+`J_i` is the gradient of the prediction at row `i`. The loss is made of smooth *pieces*: a row with
+a sign, and a side at each kink of an activation that it sits on (such a row and unit is a *place*).
+A piece is *active* if it attains the loss, and its *slack* is how far it is from that, in
+tolerances. The multipliers are a mixture of the active pieces, with weights that sum to 1 in each
+*group*: all pieces under the uniform loss, and each row's under the Manhattan loss. Such a mixture,
+with what it leaves of the gradient, is a `Certificate`.
+
 The pieces within the tolerance of being active are tried first. A fit that is within the
 tolerance of the optimal loss can still need a piece that is further off, with a small multiplier.
 So the next nearest pieces are tried too, with one more coordinate that charges each multiplier

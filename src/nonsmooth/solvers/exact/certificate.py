@@ -5,10 +5,17 @@ So the proof is made again on `X` itself. By weak duality, for any `θ = (w, b)`
 
     D(θ) = Σ u_i r_i(θ) + Σ μ_j (L_j θ − limit_j) + v·w   is at most the loss of θ,
 
-where `v` is a subgradient of the penalty. `D` is affine, and its gradient `g`, the *imbalance*, is
+where `u` are the multipliers of the residuals `r`, `μ` those of the *limits* (bounds and
+constraints, with rows `L`), and `v` is a subgradient of the penalty.
+
+`D` is affine, and its gradient `g`, the *imbalance*, is
 nearly zero. So `D` at any better weights is `D` at ours, which is computed, plus `g·Δθ`. Better
 weights predict nearly as ours do, and the back end's dual norm turns that into a bound on `g·Δθ`.
 It is a proof in floating point with worst-case rounding, not in interval arithmetic.
+
+A fit is *closed* when its loss, less the rounding of its predictions, is within the tolerance of
+that bound. It has *converged* when its tie-break is confirmed too. A *heavy* row is one whose
+weight is so far above the median that it magnifies the rounding of its prediction.
 """
 
 from dataclasses import dataclass, replace

@@ -1,4 +1,11 @@
-"""The central path of a `Programme`, by a primal-dual interior-point method.
+"""A primal-dual interior-point method for a `Programme`:
+
+    minimise   t + linear·x + ½ xᵀ H x + Σ_j max(low_j r_j, high_j r_j),   r = G (x, t) − target.
+
+Each term `j` has a multiplier `u_j` between `low_j` and `high_j`. A *sloped* term has two finite
+slopes, an inequality `r_j ≤ 0` has `high = ∞`, and an equation `low = −∞` too. At an optimum the
+*imbalance*, which is `Gᵀu` plus the gradient of the smooth part, is zero. Lengths are measured in
+the programme's *unit*, its typical residual.
 
 A residual is split as `r = s⁺ − s⁻`, and its parts are complementary to `z⁺ = high − u` and
 `z⁻ = u − low`. An inequality has only `s⁻` and `z⁻`, and an equation neither. The path consists of

@@ -5,8 +5,10 @@ The loss is at most `L` exactly when every `z_i = w·x_i + b` lies in the *band*
 `L` finds its minimum, as in "Deep Learning with Nonsmooth Objectives" (Peiris, Roshchina and
 Sukhorukova). That takes a linear programme for each bit.
 
-Here a test does more than say yes or no. It minimises how far the band's edges must move, each at
-the rate at which it moves with `L`. Its point lowers the upper bound to that point's loss, and its
+The band's two ends at a row are its *edges*, and a prediction's distance from one is its *room*.
+
+Here a test does more than say yes or no. It minimises how far the edges must move, each at the
+*rate* at which it moves with `L`. Its point lowers the upper bound to that point's loss, and its
 multipliers raise the lower bound to the last level that they refute. Testing that lower bound next
 is Newton's method, with bisection as its safeguard. The identity takes one programme, and other
 activations usually two to five.
@@ -121,7 +123,15 @@ def _descend(
 
 
 class _Search:
-    """The best point and the best multipliers so far."""
+    """The best point and the best multipliers so far, and the test that improves both.
+
+    `point` has the least `loss` found, which is the bracket's upper end. `multipliers` *refute* a
+    level if they show that no weights reach it, and the highest such level is the lower end.
+    `next_level` is just above that: Newton's next guess. The `floor` is the loss that targets
+    outside the activation's range force. Levels closer than `resolution` differ only by rounding,
+    and `margin` is how near the search comes to an infimum that no weights attain. `vertex` is
+    where the last pivots ended, and where the next start.
+    """
 
     def __init__(self, backend: Backend, tolerance: float, budget: Budget) -> None:
         problem, n_rows = backend.problem, backend.matrix.n_rows

@@ -3,7 +3,13 @@
 The solvers work on coordinates `c` in this basis, where every problem is well conditioned and
 has no more columns than rows. The basis also settles which weights stand for a prediction.
 Well-conditioned inputs go through Cholesky QR, twice if need be (CholeskyQR2), and all others
-through QR with column pivoting.
+through QR with column pivoting. Cholesky QR factorises the Gram matrix `XᵀX`, and multiplies `X` by
+the inverse factor, the *whitener*. `rank.py` decides which weak directions are left out.
+
+`build_basis` is the entry. Its variants serve a sample of the rows (`sample_basis`), rows with
+weights (`weighted_basis`), one very heavy row (`anchored_basis`), networks and the optimality check
+(`CentredBasis`), and wide sparse inputs (`row_span`). With the tie-break `basic`, only as many
+weights are nonzero as the rank needs; otherwise they are the smallest for their predictions.
 """
 
 from collections.abc import Callable
@@ -50,7 +56,9 @@ class Basis:
     factors: tuple[Floats, ...]
     """`T`, as a product that is never formed."""
     level: Floats
+    """The prediction at `mean` is `level·c`. All zeros if there is no bias."""
     mean: Floats
+    """The point at which the columns of X were centred."""
     magnitude: Floats
     """The root mean square of each column of X."""
     refinements: int = 0
