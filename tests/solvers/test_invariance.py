@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.interpolate import BSpline
 from scipy.optimize import LinearConstraint
 
 from nonsmooth import ManhattanRegressor, UniformRegressor
@@ -165,3 +166,14 @@ def test_a_weak_direction_is_kept_only_for_the_output_that_depends_on_it():
     alone = [UniformRegressor().fit(X, y) for y in Y.T]
     assert [each.n_dropped_ for each in alone] == [1, 0]
     assert np.array_equal(UniformRegressor().fit(X, Y).coef_, [each.coef_ for each in alone])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_sparse_splines_have_the_smallest_weights_of_their_dense_copy(seed):
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.random(1500))
+    X = BSpline.design_matrix(x, np.pad(np.linspace(0, 1, 90), 3, mode="edge"), 3)
+    problem = Problem(sparse.csr_array(X), rng.standard_cauchy(1500), UNIFORM)
+    fits = solve(problem), solve(replace(problem, X=X.toarray(), rcond=1e-12))
+    norms = [np.linalg.norm(each.network.weights) for each in fits]
+    assert norms[0] <= 1.02 * norms[1]

@@ -24,7 +24,7 @@ from nonsmooth.arrays import Bools, Floats, Ints
 from nonsmooth.core.problem import Problem
 from nonsmooth.solvers.budget import Budget
 from nonsmooth.solvers.exact import tolerances as tol
-from nonsmooth.solvers.exact.backends import NARROW_WIDTH, Backend, Optimum
+from nonsmooth.solvers.exact.backends import Backend, Optimum
 from nonsmooth.solvers.exact.certificate import last_refuted_level
 from nonsmooth.solvers.exact.programme import Programme, Terms
 from nonsmooth.solvers.linalg.dense import EPS, median_element, norm
@@ -300,8 +300,8 @@ class _Search:
         gap = u @ (np.where(u > 0, high[support], low[support]) - self.predictions[support])
         is_exact = not slack and gap <= tol.ZERO_GAP * self.heaviest * size
         pinned = self.pinned & is_exact
-        if not self._from_vertex and len(self.point) <= NARROW_WIDTH:
-            # A path also pins rows whose multipliers merely fade slowly. This tie-break needs none.
+        if not self._from_vertex:
+            # A path also pins rows whose multipliers merely fade slowly, as with splines.
             pinned &= np.abs(self.multipliers) > tol.PINNING_MULTIPLIER * self._weight_of_level
         is_unique = self._from_vertex and np.count_nonzero(pinned) == len(self.point) + 1
         if level <= 2 * self.margin:
