@@ -36,6 +36,8 @@ _SLOPE_SHARE = 1e-3
 root."""
 _ROUGH = 0.01
 """The gap, as a share of the objective, from which the path looks outside its working set."""
+_PATIENCE = 4
+"""The steps that a confirmed path may take without halving its error."""
 _VANISHED = 1e-12
 """The least objective that gaps are compared with, as a share of the first."""
 
@@ -163,6 +165,7 @@ def _follow(
     layout = getattr(programme.matrix, "layout", None)
     heaviest = _HEAVIEST_FOR_LU if layout and layout.bandwidth is None else _HEAVIEST
     best, least, value = (path.point, np.zeros(0)), np.inf, first
+    idle = 0
     for _ in range(MAX_STEPS):
         curvature = value / max(float(path.point @ path.point), _VANISHED * size**2)
         if not (budget.spend() and path.step(heaviest * curvature)):
@@ -175,8 +178,11 @@ def _follow(
         imbalance = np.abs(programme.imbalance(path.point, path.multipliers)).max()
         slope = float(imbalance * np.abs(path.point).max()) * _SLOPE_SHARE
         error = max(path.gap / value, slope / value, programme.violation(path.residuals) / size)
+        idle = 0 if error < least / 2 else idle + 1
         if error < least:
             best, least = (path.point, programme.by_row(path.multipliers)), error
         if least <= tol.NORM_GAP or not path.gap > EPS / 8 * value:
+            break
+        if least <= tol.CONFIRMED_NORM_GAP and idle >= _PATIENCE:
             break
     return best if least <= tol.CONFIRMED_NORM_GAP else (best[0], None)
