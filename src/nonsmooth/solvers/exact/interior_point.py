@@ -119,7 +119,8 @@ class NormalEquations:
             if not tolerance < size <= _WORSE * least:
                 break
             preconditioned = self.solve(residual)
-            product = float(residual @ preconditioned)
+            if not (product := float(residual @ preconditioned)):
+                break  # What is left lies where the factor has no inverse.
             direction, before = preconditioned + product / before * direction, product
             along = programme.times(direction)
             step = (
