@@ -5,9 +5,11 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import markdown_table, publish, ucr_dataset
@@ -16,12 +18,6 @@ from nonsmooth.experiment.model_specs import ModelSpec
 from nonsmooth.models.fitting import fit_classifier
 from nonsmooth.project import init
 
-# A fresh parent, since Linux counts a parent's memory at the time of the fork as the child's.
-LAUNCHER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 SMALL_JOBS = 40
 BOTH_WAYS = """
 import sys
@@ -49,19 +45,26 @@ divide(snakemake.input[0], snakemake.output[0], "s", Split())
 
 
 def snakemake(folder, *arguments):
-    """Seconds, the largest process in MiB, and what was printed."""
-    command = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "snakemake", "--cores=2"]
+    """Seconds, the largest process in MiB, and what was printed.
+
+    Memory is sampled twice a second, since no process waits for the job server's forks.
+    """
+    command = [sys.executable, "-m", "snakemake", "--cores=2", *arguments]
     environment = {"UCR_SOURCES": "folder,package"} | os.environ
     if "UCR_DIR" in environment:
         environment["UCR_DIR"] = str(Path(environment["UCR_DIR"]).resolve())
-    start = time.perf_counter()
-    result = subprocess.run(
-        [*command, *arguments], cwd=folder, env=environment, capture_output=True, text=True
-    )
-    if result.returncode:
-        sys.exit(result.stderr[-3000:])
-    mebibytes = int(result.stdout) / (2**20 if sys.platform == "darwin" else 2**10)
-    return time.perf_counter() - start, mebibytes, result.stderr
+    start, largest, printed = time.perf_counter(), 0, None
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, cwd=folder, env=environment, **output) as run:
+        while printed is None:
+            with suppress(psutil.Error):
+                for process in psutil.Process().children(recursive=True):
+                    largest = max(largest, process.memory_info().rss)
+            with suppress(subprocess.TimeoutExpired):
+                printed = run.communicate(timeout=0.5)[0]
+    if run.returncode:
+        sys.exit(printed[-3000:])
+    return time.perf_counter() - start, largest / 2**20, printed
 
 
 def table_2_seconds(data, tie_break, repeats):

@@ -22,7 +22,12 @@ _DEFAULT_RATE_LIMIT = (100, 1)
 """Jobs, and the seconds in which they may start, unless `--max-jobs-per-timespan` is given."""
 _MANY_JOBS = 8
 """From this many jobs on, `job_server.py` saves more time on imports than its start takes."""
-_FOR_RIVALS = ["nonsmooth.experiment.rivals", "sklearn.linear_model", "sklearn.neighbors"]
+_FOR_RIVALS = [
+    "nonsmooth.experiment.rivals",
+    "nonsmooth.experiment.tuning",
+    "sklearn.linear_model",
+    "sklearn.neighbors",
+]
 """What the job server also imports for scikit-learn's estimators. Its other modules add little."""
 
 

@@ -30,6 +30,8 @@ _PRELOADED = (
     "nonsmooth.pipeline.steps.training",
     "nonsmooth.pipeline.steps.tables",
     "nonsmooth.optimality.checking",
+    "nonsmooth.solvers.exact.fit",
+    "nonsmooth.solvers.regularized.fit",
     "scipy.linalg",
     "scipy.special",
 )
@@ -129,6 +131,9 @@ def _work(connection: socket.socket, run: Callable[..., int]) -> None:
 
 
 if __name__ == "__main__":
+    # Registered first, so that it runs last. It spares each fork the dismantling of the imported
+    # modules, which takes longer than a small job.
+    atexit.register(os._exit, 0)
     from nonsmooth.pipeline import job
 
     gc.disable()
