@@ -293,7 +293,9 @@ def _with_equations(
     if length <= tol.NO_MOVE or not start @ gradient:
         duals[pinned] = fixed.times(solve(gradient))
         return start, duals[: backend.n_data]
-    rows = np.flatnonzero((np.abs(matrix.times(probe)) > tol.UNMOVED_SPARSE_ROW) | is_pinned)
+    is_moved = np.abs(matrix.times(probe)) > tol.UNMOVED_SPARSE_ROW
+    # Pinned rows come last, as their equations do, so that the terms are runs of rows.
+    rows = np.append(np.flatnonzero(is_moved & ~is_pinned), pinned)
     now = predictions[rows]
     low = np.where(is_pinned[rows], now, np.minimum(optimum.low[rows], now))
     high = np.where(is_pinned[rows], now, np.maximum(optimum.high[rows], now))
