@@ -138,7 +138,7 @@ class SparseMatrix(Matrix):
 
     def _products(self, weights: Floats) -> Floats:
         if self._pairs is not None:
-            return np.asarray(self._pairs[0] @ weights[self._pairs[1]])
+            return np.asarray(self._pairs[0] @ weights.take(self._pairs[1]))
         gram = sparse.triu(self._transposed @ sparse.diags_array(weights) @ self.sparse_part)
         return scatter(gram.data, self._slots(gram.row, gram.col), self._store_size)
 
@@ -193,9 +193,12 @@ class SparseMatrix(Matrix):
         return SparseMatrix(sparse_part, self.dense.T.take(rows, axis=1).T, self.layout)
 
     def times(self, point: Floats) -> Floats:
-        values: Floats = self.dense @ point[self.n_sparse :]
-        if self.n_sparse:
-            values += self.sparse_part @ point[: self.n_sparse]
+        # Unlike `@`, `dot` hands even a single column to BLAS.
+        if not self.n_sparse:
+            return np.asarray(self.dense.dot(point))
+        values: Floats = self.sparse_part @ point[: self.n_sparse]
+        if self.n_sparse < self.width:
+            values += self.dense.dot(point[self.n_sparse :])
         return values
 
     def transpose_times(self, multipliers: Floats) -> Floats:
