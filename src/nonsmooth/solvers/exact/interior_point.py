@@ -255,7 +255,8 @@ class Path:
         # from swamping all others in the normal matrix.
         largest = max(self._dual_size, self.multipliers.max(), -self.multipliers.min())
         heaviest = min(heaviest, np.square(_HEAVIEST * largest) / mean_gap)
-        weights = self.weights = 1 / np.maximum(self.ratios, 1 / np.float64(heaviest))
+        weights = self.weights = np.maximum(self.ratios, 1 / np.float64(heaviest))
+        np.reciprocal(weights, out=weights)
         # Damping, a primal one, keeps the point from running off along optima that have no end.
         self.damping = mean_gap / np.square(_DAMPED_STEP * self._primal_size)
         self.least_imbalance = tol.LEAST_IMBALANCE * largest
@@ -295,8 +296,8 @@ class Path:
         if not 0 < gap < np.inf:
             return False
         self.point = self.point + primal_step * move
-        self.residuals += primal_step * d_residuals
-        self.multipliers += dual_step * d_multipliers
+        self.residuals += np.multiply(d_residuals, primal_step, out=d_residuals)
+        self.multipliers += np.multiply(d_multipliers, dual_step, out=d_multipliers)
         self.gap, self._gap_rose = gap, gap > self.gap
         if normal.imbalance > 10 * tolerance and programme.matrix.affords_qr:
             self.accuracy = "qr"

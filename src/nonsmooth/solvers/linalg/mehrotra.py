@@ -49,15 +49,23 @@ def advance(
         # The largest α ≤ 1 with v + α Δv ≥ (1 − fraction) v.
         return fraction / np.maximum(-(change / values).min(axis=-1, keepdims=True), fraction)
 
-    products = slack * dual
-    gap = products.sum(axis=-1, keepdims=True)
+    def dot(first: Floats, second: Floats) -> Any:
+        return np.vecdot(first, second)[..., None]
+
+    rhs = slack * dual
+    gap = rhs.sum(axis=-1, keepdims=True)
+    rhs *= -1.0
     # Predictor: aim at s∘z = 0, and let σ = (the gap that this would leave / gap)³.
-    _, d_slack, d_dual = newton(-products)
+    _, d_slack, d_dual = newton(rhs)
     primal_step, dual_step = step_length(slack, d_slack, 1.0), step_length(dual, d_dual, 1.0)
-    left = np.vecdot(slack + primal_step * d_slack, dual + dual_step * d_dual)[..., None]
+    # (s + α Δs)·(z + β Δz), multiplied out so that no vector is formed.
+    left = gap + dual_step * dot(slack, d_dual)
+    left += primal_step * (dot(d_slack, dual) + dual_step * dot(d_slack, d_dual))
     # Corrector: aim at s∘z = σ · mean(s∘z), allowing for the predictor's term Δs∘Δz.
-    aim = (left / gap) ** 3 * gap / slack.shape[-1]
-    move, d_slack, d_dual = newton(aim - products - d_slack * d_dual)
+    rhs -= d_slack * d_dual
+    rhs += (left / gap) ** 3 * gap / slack.shape[-1]
+    del d_slack, d_dual
+    move, d_slack, d_dual = newton(rhs)
     fraction = _FRACTION_TO_BOUNDARY
     if least_fraction is not None:
         fraction = min(max(1 - float((left / gap).max()), least_fraction), fraction)
