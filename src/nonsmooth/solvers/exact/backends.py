@@ -235,7 +235,7 @@ class BasisBackend(Backend):
     def constant(self) -> Floats:
         if self._basis.is_anchored:
             return self._basis.level
-        return np.asarray(self._basis.columns.mean(axis=0))
+        return self.matrix.transpose_times(np.full(self.n_data, 1 / self.n_data))
 
     def unweighted(self, move: Floats) -> Floats:
         return move if self.row_scales is None else self._weighted.factors[-1] @ move

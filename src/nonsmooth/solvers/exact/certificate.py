@@ -166,6 +166,8 @@ def _fit(
         resolved = resolved_loss(problem, network) + penalty
         n_terms = len(z) if isinstance(problem.loss, ManhattanLoss) else 1
         most = n_terms * tol.loss_tolerance(problem, tol.LARGEST_ROUNDING, None)
+        if uncertainty and not problem.activation.is_identity:
+            uncertainty *= float(np.abs(problem.activation.derivative(z)).max())
         allowed += min(4 * uncertainty, most + tol.BOUND_MARGIN * loss)
         if backend.limits:  # They are met only nearly, which moves the loss too.
             allowed += tol.BOUND_MARGIN * loss
@@ -249,7 +251,7 @@ class _Proof(NamedTuple):
     tolerance: float
 
     def lower_bound(self, loss: float, optimum: Optimum) -> tuple[float, float]:
-        """The bound, and how much lower it is than without its margins."""
+        """The bound, and what its margins take off it, measured before the activation."""
         problem, activation, y = self.problem, self.problem.activation, self.problem.y
         negligible = self.tolerance / 100 + tol.NEGLIGIBLE_BOUND_ERROR * loss
         scale = len(y) ** -0.5
@@ -260,25 +262,24 @@ class _Proof(NamedTuple):
             value, error, uncertainty = self._dual_value(y, scale, 2 * loss, negligible)
             return value - error, uncertainty
         # Better predictions lie in the band of this loss, and have Σ u_i z_i ≥ value − error.
-        weights = problem.loss.weighted(np.ones(len(y)))
-        low, high = activation.preimage(y - loss / weights, y + loss / weights)
-        widths = np.fmin(weights * (high - low), 2 * scale * norm(weights * self.z))
+        weights, weighted = problem.loss.weights, problem.loss.weighted
+        errors = loss if weights is None else loss / weights
+        low, high = activation.preimage(y - errors, y + errors)
+        widths = np.fmin(weighted(high - low), 2 * scale * norm(weighted(self.z)))
         value, error, uncertainty = self._dual_value(0 * y, scale, scale * norm(widths), negligible)
         rows = self.multipliers.data.nonzero()[0]
-        resolution = tol.TARGET_ROUNDING * float((weights * np.abs(y)).max())
+        resolution = tol.TARGET_ROUNDING * float(weighted(np.abs(y)).max())
         refuted, _ = last_refuted_level(
             activation,
             y[rows],
-            weights[rows],
+            1.0 if weights is None else weights[rows],
             self.multipliers.data[rows],
             error - value,
             (optimum.floor, loss + resolution),
             max(resolution, tol.NEGLIGIBLE_BOUND_ERROR * loss),
             optimum.claimed,
         )
-        return refuted - resolution, uncertainty * float(
-            np.abs(activation.derivative(self.z)).max()
-        )
+        return refuted - resolution, uncertainty
 
     def _dual_value(
         self, y: Floats, scale: float, distance: float, negligible: float
@@ -354,7 +355,8 @@ def last_refuted_level(
     refuted, upper = -np.inf, multipliers > 0
     share = 0.5 if guess is None or above <= below else (guess - below) / (above - below)
     while True:
-        grid = np.sort(np.concatenate([_EVEN_GRID, share + _CROWDED_GRID])).clip(0.0, 1.0)
+        grid = np.concatenate([_EVEN_GRID, np.minimum(np.maximum(share + _CROWDED_GRID, 0.0), 1.0)])
+        grid.sort()
         levels = (below + (above - below) * grid)[:, None]
         errors = levels / weights
         low, high = activation.preimage(y - errors, y + errors)

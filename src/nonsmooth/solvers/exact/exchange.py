@@ -285,9 +285,8 @@ def _pivot_to_optimum(
     Each kind starts by raising what the other must repair to small, unequal positive numbers.
     This perturbation also keeps degenerate problems from cycling.
     """
-    cost = np.zeros(len(vertex.members))
+    cost, multipliers = np.zeros(len(vertex.members)), -vertex.inverse[-1]
     cost[-1] = 1.0
-    multipliers = vertex.multipliers(cost)
     for attempt in range(_MAX_ALTERNATIONS):
         perturbation = tol.PERTURBATION / 2**attempt
         _dual_pivots(vertex, inequalities, multipliers, perturbation, budget)
@@ -334,7 +333,8 @@ def _dual_pivots(
     excess, tolerance = rows.dot(point) - bounds, _feasibility_tolerance(point)
     if size > _STEEPEST_EDGE_WIDTH and excess.max() > tolerance:
         tableau = rows @ vertex.inverse
-        squares = 1 + np.einsum("ij,ij->i", tableau, tableau)
+        ones = np.ones(len(rows))
+        squares = ones + np.vecdot(tableau, tableau)
     for _ in range(_max_pivots(vertex)):
         worst = (excess if squares is None else (excess - tolerance) / np.sqrt(squares)).argmax()
         violation = excess.item(worst)
@@ -358,11 +358,13 @@ def _dual_pivots(
         multipliers[slot] = step
         np.maximum(multipliers, least, out=multipliers)
         if squares is not None:
-            # With c_j = α_j[slot] / α[slot], each becomes itself − 2 c_j α_j·α + c_j² (1 + ‖α‖²).
+            # With c_j = α_j[slot] / α[slot], each becomes itself − c_j α_j·β,
+            # where β = 2 α − e_slot (1 + ‖α‖²) / α[slot].
             column = rows.dot(vertex.inverse[:, slot] / alpha.item(slot))
-            products = rows.dot(vertex.inverse.dot(alpha + alpha))
-            squares -= column * daxpy(column, products, len(rows), -1 - alpha.dot(alpha))
-            np.maximum(squares, 1.0, out=squares)
+            beta = alpha + alpha
+            beta[slot] -= (1 + alpha.dot(alpha)) / alpha.item(slot)
+            squares -= column * rows.dot(vertex.inverse.dot(beta))
+            np.maximum(squares, ones, out=squares)
         vertex.exchange(slot, members[worst], row, bounds[worst], alpha)
         if slot in free:
             free.remove(slot)

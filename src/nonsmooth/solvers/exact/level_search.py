@@ -221,7 +221,8 @@ class _Search:
             slowest = float(moves.min(where=moves > 0, initial=np.inf))
             if slowest < np.inf:
                 rates, t_per_level = rates * (moves / slowest).clip(1, _RATE_RATIO), slowest / step
-        scaled = room[finite] / np.maximum(rates[finite], 1.0)
+        scaled = room / np.maximum(rates, 1.0)
+        scaled = scaled if n_finite == len(room) else scaled[finite]
         unit = max(-scaled.min(initial=0.0), np.abs(scaled).sum() / max(n_finite, 1))
         unit = float(max(unit, self._missed(self.predictions))) or 1.0
         terms, size = Terms.band(room, rates, unit), float(np.abs(self.point).max(initial=0.0))
