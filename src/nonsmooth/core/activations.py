@@ -200,8 +200,11 @@ class Activation:
             # Where z must go for σ(z) to near the top of its range.
             far = np.inf if self.increasing else -np.inf
             with np.errstate(all="ignore"):
-                start = np.where(low <= bottom, -far, np.where(low > top, far, self.inverse(low)))
-                stop = np.where(high >= top, far, np.where(high < bottom, -far, self.inverse(high)))
+                # Copies, as an inverse may return its argument.
+                start = np.array(self.inverse(low), dtype=float)
+                stop = np.array(self.inverse(high), dtype=float)
+            start[low <= bottom], start[low > top] = -far, far
+            stop[high < bottom], stop[high >= top] = -far, far
         return (start, stop) if self.increasing else (stop, start)
 
 
@@ -248,7 +251,9 @@ class _LeakyInverse:
     slope: float
 
     def __call__(self, y: Floats) -> Floats:
-        return np.where(y > 0, y, y / self.slope)
+        if self.slope <= 1:
+            return np.minimum(y, y / self.slope)
+        return np.maximum(y, y / self.slope)
 
 
 @dataclass(frozen=True)
@@ -281,7 +286,7 @@ def _sigmoid(z: Floats) -> Floats:
 
 
 def _logit(y: Floats) -> Floats:
-    return np.log(y) - np.log1p(-y)
+    return np.log(y / (1 - y))
 
 
 def _sigmoid_slope(z: Floats) -> Floats:

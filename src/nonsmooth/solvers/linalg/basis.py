@@ -108,8 +108,9 @@ class Basis:
             coordinates, shift = coordinates + shift * self.columns.mean(axis=0), 0.0
         weights = self.weights(coordinates)
         bias = float(self.level @ coordinates - self.mean @ weights)
+        wanted = self.columns @ coordinates if self.refinements else 0.0
         for _ in range(self.refinements):
-            error = self.columns @ coordinates - (X @ weights + bias)
+            error = wanted - (X @ weights + bias)
             if np.abs(error).max() <= self.rounding(weights, bias) / 8:
                 break
             correction = error @ self.columns / len(X)
