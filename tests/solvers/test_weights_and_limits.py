@@ -170,6 +170,21 @@ def test_limits_that_cannot_be_met(loss, bounds, constraints, n_rows):
 
 
 @BOTH
+@pytest.mark.parametrize("seed", range(6))
+def test_limits_that_contradict_each_other_across_scales(loss, seed):
+    """The rows sum to zero, and in the first column only the small ones have entries."""
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(1, 3, (3, 12)) * rng.choice([-1, 1], (3, 12)) * [[1e-3], [1e4], [1e-3]]
+    rows[1, 0] = 0.0
+    rows = np.vstack([rows, -rows.sum(axis=0)])
+    met, problem = rows @ rng.normal(size=12), noisy(normal_rows(40, 12), loss)
+    step = np.array([0, 0, 0, 1e-3 * np.abs(met).max()])
+    with pytest.raises(InfeasibleError, match="cannot be met"):
+        solve(limited(problem, None, LinearConstraint(rows, met + step)))
+    assert solve(limited(problem, None, LinearConstraint(rows, met - step))).status == "converged"
+
+
+@BOTH
 @pytest.mark.parametrize("far", [1.0, 1e6])
 def test_limits_that_leave_one_point(loss, far):
     problem = limited(

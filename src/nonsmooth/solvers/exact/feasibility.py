@@ -5,6 +5,7 @@ when some multipliers combine them to `0·θ ≤` a negative number, and only th
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -56,8 +57,10 @@ def refuse_if_infeasible(limits: LimitRows) -> None:
     violations = replace(violations, rounding=EPS * float(np.abs(edges.targets).max()) or EPS)
     found = minimise_by_path(violations, Budget(DEFAULT_MAX_ITER, None)).multipliers
     used = np.flatnonzero(np.abs(found) > tol.ZERO_MULTIPLIER)
-    found, sides, sizes = found[used], np.where(found > 0, high, low)[used], np.abs(found[used])
-    balanced = np.abs(found @ rows[used]) <= tol.FARKAS_BALANCE * (sizes @ abs(rows[used]))
+    rows = rows[used]
+    found = _rebalanced(found[used], rows)
+    sides, sizes = np.where(found > 0, high[used], low[used]), np.abs(found)
+    balanced = np.abs(found @ rows) <= tol.FARKAS_BALANCE * (sizes @ abs(rows))
     if not (balanced.all() and found @ sides < -tol.FARKAS_MARGIN * (sizes @ np.abs(sides))):
         return
     count = len(limits.weights)
@@ -70,3 +73,21 @@ def refuse_if_infeasible(limits: LimitRows) -> None:
         f"The constraints cannot be met: no weights satisfy {', '.join(names)}{more} (counted "
         "from 0). Loosen or remove one of them."
     )
+
+
+def _rebalanced(multipliers: Floats, rows: Any) -> Floats:
+    """Refine multipliers so that each column of `rows` cancels to a share of its own terms.
+
+    A path balances all columns to the same absolute error, too much for one of tiny terms. This is
+    the least-squares correction `u ∘ δ` of the imbalances, each over the size of its terms.
+    """
+    from scipy import sparse
+    from scipy.sparse.linalg import lsqr
+
+    sizes = np.abs(multipliers) @ abs(rows)
+    scales = 1 / np.where(sizes > 0, sizes, 1.0)
+    imbalance = scales * (multipliers @ rows)
+    if np.abs(imbalance).max() <= tol.FARKAS_BALANCE:
+        return multipliers
+    shares = sparse.diags_array(scales) @ rows.T @ sparse.diags_array(multipliers)
+    return np.asarray(multipliers * (1 - lsqr(shares, imbalance)[0]))
