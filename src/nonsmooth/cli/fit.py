@@ -111,7 +111,7 @@ def _outcome(model: Model, trained: TrainingRows, rows: slice | Ints) -> Outcome
     """Predict `rows`, with their categories and gaps coded as the rows `trained` were."""
     data = trained.data
     predicted = model.predict(data.coded(rows, trained.coder)).ravel()
-    return Outcome(data.y[rows], predicted, None if data.weights is None else data.weights[rows])
+    return Outcome(data.y[rows], predicted, data.weights_of(rows))
 
 
 def _print_report(model: Model, rows: TrainingRows) -> None:

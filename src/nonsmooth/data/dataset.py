@@ -110,6 +110,10 @@ class Dataset:
         """The features of these rows."""
         return coder.coded(self.values[rows], self.categories)
 
+    def weights_of(self, rows: Ints | slice) -> Floats | None:
+        """Give the weights of these rows, or None if the data set has no weights."""
+        return None if self.weights is None else self.weights[rows]
+
     def inputs_with(self, coder: Coder) -> dict[str, Any]:
         """`inputs` for a model that was fitted to the features of another `coder`."""
         if coder == self.coder:

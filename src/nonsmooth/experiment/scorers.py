@@ -19,7 +19,7 @@ from nonsmooth.data.dataset import Dataset
 from nonsmooth.errors import InputError
 from nonsmooth.experiment.draws import Draw
 from nonsmooth.experiment.fits import DECISIONS, PROBABILITIES, Fit
-from nonsmooth.experiment.scores import counted_rows
+from nonsmooth.experiment.scores import counted_rows, scoring_weights
 
 NAMES: list[str] = get_scorer_names()
 
@@ -120,9 +120,9 @@ def _on_test_rows(name: str, data: Dataset, draws: list[Draw], fits: list[Fit]) 
     rows = np.concatenate([draws[fit.record["draw"]].test for fit in fits])
     actual, encoded = data.y[rows], np.concatenate([fit.encoded for fit in fits])
     if (classes := fits[0].classes) is None:
-        weights = None if data.weights is None else data.weights[rows]
+        weights = data.weights_of(rows)
         counted = counted_rows(weights)
-        weights = None if weights is None or np.isnan(weights).any() else weights[counted]
+        weights = scoring_weights(weights)
         replay = _ReplayedRegressor({"predict": encoded[counted]})
         return _value(name, replay, actual[counted], weights)
     # The positive class is 1, as in scikit-learn, or else the second in sorted order.

@@ -77,6 +77,11 @@ def counted_rows(weights: Floats | None) -> Labels | slice:
     return slice(None) if weights is None else weights != 0
 
 
+def scoring_weights(weights: Floats | None) -> Floats | None:
+    """The weights of the `counted_rows`; None if any row has none, as in an unweighted file."""
+    return None if weights is None or np.isnan(weights).any() else weights[counted_rows(weights)]
+
+
 def errors(
     actual: Floats, predicted: Floats, weights: Floats | None = None, quantile: float = MEDIAN
 ) -> dict[str, float]:
@@ -99,7 +104,7 @@ def errors(
         return [float(largest), float(np.average(sizes, weights=weights)), float(rms)]
 
     found = dict(zip(ERROR_SCORES, summary(None), strict=True))
-    weights = None if weights is None or np.isnan(weights).any() else weights[rows]
+    weights = scoring_weights(weights)
     if weights is not None:
         found |= zip(WEIGHTED_SCORES, summary(weights), strict=True)
     pinball = np.maximum(quantile * residuals, (quantile - 1) * residuals)

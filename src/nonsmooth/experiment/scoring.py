@@ -156,7 +156,7 @@ def score_regressions(
     for fit in fits:
         draw = draws[fit.record["draw"]]
         actual = data.y[draw.test]
-        weights = None if data.weights is None else data.weights[draw.test]
+        weights = data.weights_of(draw.test)
         found = errors(actual, fit.encoded, weights, quantile) | {"pinball_quantile": quantile}
         rows = counted_rows(weights)
         sizes, inside = np.abs(fit.encoded - actual)[rows], _inside(data, draw)[rows]

@@ -355,7 +355,7 @@ def _prune(data: Dataset, train: Ints, labels: Labels, rule: Prune, sampler: _Sa
 
         # A row of weight 0 is left out of the fit that ranks the others, and is not removed.
         every = np.arange(len(train))
-        ranked = every[counted_rows(None if data.weights is None else data.weights[train])]
+        ranked = every[counted_rows(data.weights_of(train))]
         X = data.coded(train[ranked], data.coder_of(train[ranked]))
         kept = kept_rows(X, labels[ranked], **rule.plain(), classifier=sampler.classifier)
         return np.setdiff1d(every, np.delete(ranked, kept))

@@ -47,7 +47,7 @@ class TrainingRows:
         cls, data: Dataset, rows: Ints | slice, y: Labels, settings: Settings, *, weighted: bool
     ) -> Self:
         """Code these `rows` of the data set. `y` has their labels, after any label noise."""
-        weights = data.weights[rows] if weighted and data.weights is not None else None
+        weights = data.weights_of(rows) if weighted else None
         counted = rows if weights is None else np.arange(len(data.y))[rows][counted_rows(weights)]
         coder = data.coder_of(counted)
         if settings.bounds is not None or settings.constraints is not None:

@@ -71,7 +71,7 @@ def _errors(data: Dataset, draws: list[Draw], fits: list[Fit]) -> Errors:
     """The fits' errors on their test rows, against the only input or else the prediction."""
     rows = np.concatenate([draws[fit.record["draw"]].test for fit in fits])
     predicted = np.concatenate([fit.predictions for fit in fits])
-    scored = counted_rows(None if data.weights is None else data.weights[rows])
+    scored = counted_rows(data.weights_of(rows))
     rows, predicted = rows[scored], predicted[scored]
     if data.X.shape[1] > 1:
         return Errors("Prediction", predicted, predicted - data.y[rows])
