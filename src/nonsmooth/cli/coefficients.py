@@ -8,7 +8,6 @@ import numpy as np
 from nonsmooth.arrays import Floats
 from nonsmooth.cli.scores import aligned, printable
 from nonsmooth.models.model import Model
-from nonsmooth.report.formats import csv_grid
 
 _FEATURE, _COEFFICIENT, _INTERCEPT = "feature", "coefficient", "(intercept)"
 _MOST_FEATURES, _MOST_OUTPUTS = 40, 6
@@ -42,6 +41,9 @@ def as_text(model: Model) -> str:
 
 def as_csv(model: Model) -> str:
     """The coefficients as CSV: a line for each feature, and a column for each output."""
+    # Imported here, as it loads the report's templates, which no other part of a fit needs.
+    from nonsmooth.report.formats import csv_grid
+
     titles, names, values = _table(model)
     several = len(titles) > 1
     header = [f"{_COEFFICIENT} {title}" for title in titles] if several else [_COEFFICIENT]

@@ -90,12 +90,14 @@ def _check_files(options: Namespace, settings: Settings) -> None:
         raise InputError("--coefficients needs a model without a hidden layer. Use --out instead.")
     if options.out and user_path(path).resolve() == user_path(options.out).resolve():
         raise InputError(f"--coefficients and --out are both {path}. Give each its own file.")
-    try:
-        check_output(
-            path, inputs, force=force, content="coefficients", holds_content=coefficients.is_own_csv
-        )
-    except InputError as error:
-        raise InputError(str(error).replace("--out", "--coefficients", 1)) from None
+    check_output(
+        path,
+        inputs,
+        force=force,
+        content="coefficients",
+        holds_content=coefficients.is_own_csv,
+        option="--coefficients",
+    )
 
 
 def _training_rows(data: Dataset, rows: slice | Ints, settings: Settings) -> TrainingRows:

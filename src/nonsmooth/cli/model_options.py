@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Collection, Iterable
 
+from nonsmooth.cli.reading_options import option
 from nonsmooth.errors import InputError
 from nonsmooth.models.settings import DEFINITIONS, RUN_SETTINGS, Settings, checked_settings
 
@@ -24,11 +25,6 @@ _BOUNDS_FORM = (
     "LOW,HIGH for all columns, as in 0,inf, or with a list for a side that has a limit for each "
     "column and null for none, as in '[[0,null,null],null]'"
 )
-
-
-def option(name: str) -> str:
-    """The option for a setting: `--n-starts` for `n_starts`."""
-    return f"--{name.replace('_', '-')}"
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 from nonsmooth import __version__
-from nonsmooth.cli.reading_options import FOR_FITTING, FOR_PREDICTING, add_reading_options
+from nonsmooth.cli.reading_options import FOR_FITTING, FOR_PREDICTING, add_reading_options, option
 from nonsmooth.errors import InputError, SolverError
 
 MAX_COUNT = 10_000
@@ -91,7 +91,7 @@ def _init(folder: Path) -> None:
 def _tell(level: str, message: str) -> None:
     """Print a warning or an error on one line, with each setting spelt as its option."""
     message = message.replace("`labels_as_text: true`", "`labels_as_text`")
-    message = _SETTING.sub(lambda found: f"--{found[1].replace('_', '-')}{found[2] or ''}", message)
+    message = _SETTING.sub(lambda found: option(found[1]) + (found[2] or ""), message)
     print(f"nonsmooth: {level}: {' '.join(message.splitlines())}", file=sys.stderr)
 
 

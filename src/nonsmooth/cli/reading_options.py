@@ -23,6 +23,11 @@ _METAVARS = {
 }
 
 
+def option(name: str) -> str:
+    """The option for a setting: `--n-starts` for `n_starts`."""
+    return f"--{name.replace('_', '-')}"
+
+
 def add_reading_options(
     parser: argparse.ArgumentParser, names: Iterable[str]
 ) -> "argparse._ArgumentGroup":
@@ -32,7 +37,7 @@ def add_reading_options(
     )
     for name in names:
         definition = _DEFINITIONS[name]
-        add = partial(group.add_argument, f"--{name.replace('_', '-')}", help=definition.help)
+        add = partial(group.add_argument, option(name), help=definition.help)
         if definition.is_list:
             metavar = _METAVARS.get(name, "COLUMN")
             add(action="append", metavar=metavar, help=f"{definition.help} May be repeated.")

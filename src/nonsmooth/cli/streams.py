@@ -34,28 +34,30 @@ def check_output(
     force: bool,
     content: str,
     holds_content: Callable[[Path], bool],
+    option: str = "--out",
 ) -> None:
     """Refuse an `out` that would replace a file that the user may still need.
 
     An input is never replaced. Without `force`, any other file must be writable, and be empty or
     earlier output of the same kind. `holds_content` tests for that kind, and `content` names it.
+    `option` is the one that gave `out`, for the message.
     """
     if out is None or is_standard_output(out):
         return
     if (path := user_path(out)).is_dir() or out.endswith(("/", os.sep)):
-        raise InputError(f"--out {out} is a folder. Give the name of a file.")
+        raise InputError(f"{option} {out} is a folder. Give the name of a file.")
     if not path.is_file():
         return
     sources = [user_path(name) for name in inputs if name and name != STANDARD]
     if any(source.exists() and path.samefile(source) for source in sources):
-        raise InputError(f"--out {out} is one of the input files. Choose another name.")
+        raise InputError(f"{option} {out} is one of the input files. Choose another name.")
     # A rename would replace the file whatever its own permissions are.
     if not (force or path.stat().st_mode & stat.S_IWUSR):
-        raise InputError(f"--out {out} is read-only. Choose another name, or add --force.")
+        raise InputError(f"{option} {out} is read-only. Choose another name, or add --force.")
     if not (force or path.stat().st_size == 0 or holds_content(path)):
         raise InputError(
-            f"--out {out} exists and does not hold {content}. Choose another name, or add --force "
-            "to replace it."
+            f"{option} {out} exists and does not hold {content}. Choose another name, or add "
+            "--force to replace it."
         )
 
 
