@@ -90,7 +90,7 @@ class AcrossDatasets:
     @property
     def reference(self) -> str:
         """The title of the method that the others are compared with."""
-        model = self.scenario.reference or self.scenario.models[0].name
+        model = self.scenario.reference_model
         return next(title for title, rows in self.methods.items() if rows[0].model == model)
 
     def values(self, score: str) -> dict[str, list[float | None]]:
@@ -140,7 +140,8 @@ class AcrossDatasets:
         caption = f"{heading(column)}."
         if is_score(column) and len(shown) > 1:
             caption = f"{heading(column)}; the best on each data set is bold."
-            ranks = self._ranking(column).by_dataset
+            ranking = self.ranking if column == self.scenario.score else self._ranking(column)
+            ranks = ranking.by_dataset
             for title in shown:
                 for line in ranks.index[ranks[title] == ranks.min(axis=1)]:
                     if (cell := cells[title][line]) != _FAILED:
@@ -157,8 +158,9 @@ class AcrossDatasets:
         # Errors of different data sets have different units, so they have no mean.
         has_mean = bool(self.tables[0].classes)
         rows: list[list[Cell]] = []
+        by_method = self.values(score)
         for title, rank in ranking.ranks.sort_values(kind="stable").items():
-            values = self.values(score)[title]
+            values = by_method[title]
             whole = [value for value in values if value is not None]
             mean = score_text(fmean(whole), score) if len(whole) == len(values) else ""
             compared = ["", ""] if title == reference else self._compared(title, reference)

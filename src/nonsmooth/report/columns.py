@@ -260,7 +260,7 @@ def _inference_notes(table: Table, columns: set[str]) -> list[str]:
     n_tests = sum(row.p_value is not None for row in table.rows)
     if len(scenario.models) > 1 and columns & {"paired", "paired_interval", "p", "p_holm"}:
         titles = {model.name: model.title for model in scenario.models}
-        reference = titles[scenario.reference or scenario.models[0].name]
+        reference = titles[scenario.reference_model]
         note = f"Each model's {score} is compared with that of {reference}"
         if over_seeds:
             note += ", in the mean over seeds"

@@ -79,6 +79,11 @@ class Scenario(Record, frozen=True):
         return replace(self, dataset=dataset, datasets=[], sweep=sweep)
 
     @property
+    def reference_model(self) -> str:
+        """The name of the model that the others are compared with: `reference`, or the first."""
+        return self.reference or self.models[0].name
+
+    @property
     def unpaired(self) -> str | None:
         """The model, if any, that trains on other rows than the rest, and so is not paired with
         them.

@@ -106,7 +106,7 @@ def _refuse_total_failure(across: AcrossDatasets) -> None:
 
 def _unpaired(scores: Scores, scenario: Scenario) -> Scores:
     """Drop the paired differences between models that trained on different rows."""
-    reference = scenario.reference or scenario.models[0].name
+    reference = scenario.reference_model
     [comparisons] = scores.comparisons
     kept = {
         model: replace(each, difference=None) if scenario.unpaired in (model, reference) else each
