@@ -60,6 +60,11 @@ _CUTS_KEPT = 4
 """A programme's grid keeps the worst points of so many earlier solutions, which bounds its size."""
 
 
+def bounds_meet(error: float, bound: float, tol: float, rounding: float) -> bool:
+    """Whether an error exceeds a lower bound by at most the share `tol`, or by `rounding`."""
+    return bool(error < np.inf and error - bound <= max(tol * error, rounding))
+
+
 def rounding_level(target: Target, degrees: Degrees) -> float:
     """The gap between the bounds that rounding can cause. Its errors add like a random walk."""
     return float(EPS * target.size * (16 + 4 * np.sqrt(sum(degrees))))
@@ -228,7 +233,7 @@ class Search:
 
     def _bounds_meet(self, error: float, bound: float, tol: float) -> bool:
         """Whether an error is within `tol` of a lower bound, or within rounding."""
-        return error < np.inf and error - bound <= max(tol * error, self.rounding)
+        return bounds_meet(error, bound, tol, self.rounding)
 
     def _start(self, degrees: Degrees, pattern: Pattern) -> Candidate:
         """The good start with the least error that can be written with this type and pattern."""
@@ -284,7 +289,7 @@ class Search:
     def _solve_type(self, pattern: Pattern) -> None:
         """Work on the type itself, until this pattern's bound meets the least error of all."""
 
-        def bounds_meet() -> bool:
+        def is_closed() -> bool:
             error, witness = self._best().error, self._witness(self.degrees, pattern)
             return self._bounds_meet(error, self._bound(witness, self.degrees, pattern), self.tol)
 
@@ -297,7 +302,7 @@ class Search:
             )
             goals.insert(0 if likely else 1, (start.rational.degrees, start.pattern))
         for degrees, signs in goals:
-            if bounds_meet():
+            if is_closed():
                 return
             error_to_beat = self._best().error if degrees == self.degrees else np.inf
             self._improve(start, degrees, signs, self.tol, error_to_beat)

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from nonsmooth.approximation.c_code import CCode, write_c
 from nonsmooth.approximation.coefficients import Series, numpy_series
 from nonsmooth.approximation.domain import Domain
-from nonsmooth.approximation.minimax import Candidate, Search, rounding_level
+from nonsmooth.approximation.minimax import Candidate, Search, bounds_meet, rounding_level
 from nonsmooth.approximation.rational import Degrees
 from nonsmooth.approximation.target import SCAN, Parity, Target
 from nonsmooth.arrays import Floats
@@ -86,8 +86,7 @@ class Approximation:
         self._grid, self._missed = domain.select(self._grid, at), at[np.abs(errors) > found.error]
         self.error = max(float(np.abs(errors).max()), found.error)
         self.lower_bound = lower_bound
-        gap = self.error - lower_bound
-        self.converged = bool(gap < np.inf and gap <= max(tol * self.error, self._rounding))
+        self.converged = bounds_meet(self.error, lower_bound, tol, self._rounding)
         points = found.alternation_points(self._rounding)
         self.points = domain.select(points, -points) if target.parity else points
 

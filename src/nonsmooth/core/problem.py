@@ -61,5 +61,8 @@ class Problem:
 
     def loss_of(self, network: Network) -> float:
         """The network's loss, with the penalty of `alpha` but not that of `weight_decay`."""
-        loss = self.loss(self.residuals(network))
-        return loss + self.l1_penalty * float(np.abs(network.weights).sum()) if self.alpha else loss
+        return self.loss(self.residuals(network)) + self.penalty_of(network)
+
+    def penalty_of(self, network: Network) -> float:
+        """The penalty of `alpha` on the network's weights."""
+        return self.l1_penalty * float(np.abs(network.weights).sum()) if self.alpha else 0.0

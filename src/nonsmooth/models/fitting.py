@@ -201,8 +201,7 @@ def collapse_note(model: Model, regularized: str) -> str:
         if model.settings.solver(classifier=True).heeds("tail_share")
         else f"For classes that overlap or are rare, use {regularized}."
     )
-    loss = KINDS[model.kind].loss.name
-    cause = f"Under the {loss} loss, the fit of {named} is no better than a constant"
+    cause = f"Under the {model.loss_name} loss, the fit of {named} is no better than a constant"
     return f"{cause}, {effect}. {remedy}"
 
 

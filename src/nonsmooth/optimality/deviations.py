@@ -71,7 +71,7 @@ class Deviations:
 
     @cached_property
     def _l1_penalty(self) -> float:
-        return self.problem.l1_penalty * float(np.abs(self.network.weights).sum())
+        return self.problem.penalty_of(self.network)
 
     @cached_property
     def decay_rates(self) -> Floats | None:

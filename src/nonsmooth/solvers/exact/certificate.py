@@ -151,7 +151,7 @@ def _fit(
 ) -> Fit:
     parameters = np.concatenate([network.weights[0], network.biases])
     z = network.preactivations(problem.X)[:, 0]
-    penalty = problem.l1_penalty * float(np.abs(parameters[:-1]).sum()) if problem.alpha else 0.0
+    penalty = problem.penalty_of(network)
     loss, multipliers = (
         problem.loss(problem.activation.value(z) - problem.y) + penalty,
         backend.as_given(optimum.multipliers),

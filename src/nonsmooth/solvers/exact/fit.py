@@ -1,6 +1,6 @@
 """The exact fit of `σ(w·x + b)` under the max-norm, or of `w·x + b` under an L1 loss.
 
-    for each attempt in _attempts(problem):         # the only router, and the only list of retries
+    for each attempt in _attempts(problem):         # the router, and the list of whole retries
         optimum = minimise_level(backend)           # or minimise_absolute
         optimum = minimum_norm(backend, optimum)
         best = best.merged(certify(backend, optimum))

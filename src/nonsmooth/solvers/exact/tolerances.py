@@ -1,8 +1,9 @@
-"""Every tolerance of the exact solver, with its unit and its reason.
+"""The tolerances that the exact solver's modules share, each with its unit and its reason.
 
-Only those under "The verdict" decide what a fit claims. All others steer the search: a poor value
-costs time, or makes a fit stall, but cannot make its lower bound false. Sizes of batches and counts
-of steps are not tolerances, and stand beside the loops that they end.
+Those under "The verdict" decide what a fit claims, with `TARGET_ROUNDING`, which enters the lower
+bound, and `STATIONARY` and `CONFIRMED_NORM_GAP`, which confirm the tie-break. The others steer the
+search: a poor value costs time, or makes a fit stall. A tolerance of one step alone, the size of a
+batch or a count of steps stands beside the loop that uses it.
 
 "The unit" of a programme is its typical residual, `Programme.unit`.
 """

@@ -24,7 +24,7 @@ from nonsmooth.core.activations import Activation
 from nonsmooth.core.network import Network
 from nonsmooth.core.problem import Problem
 from nonsmooth.errors import SolverError
-from nonsmooth.solvers.linalg.dense import EPS, inverse_cholesky, multiply_in_place
+from nonsmooth.solvers.linalg.dense import EPS, gram_whitener, inverse_cholesky, multiply_in_place
 from nonsmooth.solvers.linalg.rank import Cutoff, reveal_rank
 
 MAX_ROWS = 10_000
@@ -187,19 +187,10 @@ def sample_basis(sample: Problem) -> Basis | None:
     return basis if basis.rank == X.shape[1] else None
 
 
-def _whitener(gram: Floats) -> tuple[Floats, float]:
-    """`W` with `Wᵀ gram W = I`, and an upper bound on its condition number (∞ on failure)."""
-    try:
-        inverse = inverse_cholesky(gram)
-    except np.linalg.LinAlgError:
-        return gram, np.inf
-    return inverse.T, float(np.sqrt(gram.trace() * np.vdot(inverse, inverse)))
-
-
 def _orthonormal(basis: Basis) -> Basis:
     """Make nearly orthogonal columns orthogonal, in place; the weights follow."""
     columns = basis.columns
-    whitener, condition = _whitener(columns.T @ columns / len(columns))
+    whitener, condition = gram_whitener(columns.T @ columns / len(columns))
     if not condition < _GRAM_CONDITION:
         raise SolverError("The columns are too nearly dependent. Raise rcond.")
     return replace(
@@ -223,7 +214,7 @@ def _tall_by_gram(padded: Floats, mean: Floats, cutoff: Cutoff) -> Basis | None:
         return None
     scale = deviation.copy()
     scale[first:] = cutoff.scales(deviation[first:], mean)
-    whitener, condition = _whitener(gram / scale / scale[:, None])
+    whitener, condition = gram_whitener(gram / scale / scale[:, None])
     if not condition < min(_GRAM_CONDITION, 1 / cutoff.rcond):
         return None
     whitener = whitener / scale[:, None]
@@ -250,7 +241,7 @@ def _wide_by_gram(padded: Floats, mean: Floats, cutoff: Cutoff) -> Basis | None:
     def whiten(rows: Floats) -> tuple[Floats, float]:
         gram = rows @ rows.T
         # Centring left the constant vector in the null space; this fills it.
-        return _whitener(gram + gram.trace() / n_rows**2)
+        return gram_whitener(gram + gram.trace() / n_rows**2)
 
     whitener, condition = whiten(centred)
     if not condition < _GRAM_CONDITION or np.any(scale[varies] > _WIDE_OFFSET * deviation[varies]):
@@ -396,7 +387,7 @@ def weighted_basis(basis: Basis, weights: Floats | None) -> Basis:
     largest = weights.max()
     shares = (weights / largest)[:, None]
     columns, change = basis.columns * shares, np.eye(basis.width)
-    whitener, condition = _whitener(columns.T @ columns / len(columns))
+    whitener, condition = gram_whitener(columns.T @ columns / len(columns))
     if not condition < _UNREFINED_CONDITION:
         change = np.linalg.inv(np.linalg.qr(columns, mode="r"))
         columns = basis.columns @ change

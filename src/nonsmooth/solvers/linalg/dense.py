@@ -156,3 +156,12 @@ def scatter(values: Floats, rows: Ints, n_rows: int) -> Floats:
 def jitter(size: int) -> Floats:
     """Fixed, irregular numbers in [1, 2) that break ties between pivots."""
     return _JITTER[:size] if size <= len(_JITTER) else np.random.default_rng(0).uniform(1, 2, size)
+
+
+def gram_whitener(gram: Floats) -> tuple[Floats, float]:
+    """`W` with `Wᵀ gram W = I`, and an upper bound on its condition number (∞ on failure)."""
+    try:
+        inverse = inverse_cholesky(gram)
+    except np.linalg.LinAlgError:
+        return gram, np.inf
+    return inverse.T, float(np.sqrt(gram.trace() * np.vdot(inverse, inverse)))

@@ -15,7 +15,7 @@ from nonsmooth.arrays import Floats, Ints
 from nonsmooth.core.matrices import column_moments
 from nonsmooth.core.precision import EXACT
 from nonsmooth.core.problem import Problem
-from nonsmooth.solvers.linalg.dense import SAFE_CONDITION, inverse_cholesky
+from nonsmooth.solvers.linalg.dense import SAFE_CONDITION, gram_whitener
 from nonsmooth.solvers.linalg.matrix import Curvature, DenseMatrix, Matrix
 from nonsmooth.solvers.linalg.rank import Cutoff, count_real
 
@@ -234,14 +234,9 @@ def _whitener(columns: Floats, cutoff: Cutoff, offsets: Floats) -> tuple[Floats,
     if not width:
         return none, none, 0
     gram = columns.T @ columns / n_rows
-    try:
-        inverse = inverse_cholesky(gram)
-        if np.sqrt(gram.trace() * np.vdot(inverse, inverse)) < min(
-            SAFE_CONDITION, 1 / cutoff.rcond
-        ):
-            return inverse.T, none, 0
-    except np.linalg.LinAlgError:
-        pass
+    whitener, condition = gram_whitener(gram)
+    if condition < min(SAFE_CONDITION, 1 / cutoff.rcond):
+        return whitener, none, 0
     triangle = np.linalg.qr(columns, mode="r") / np.sqrt(n_rows)
     _, singular, right = np.linalg.svd(triangle)
     strongest = max(float(singular[0]), 1.0)

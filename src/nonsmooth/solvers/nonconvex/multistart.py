@@ -262,7 +262,7 @@ class Search:
 
         If all of them swing once they are finished, reserves are finished until one does not.
         """
-        allowed = SWING * min(entry.loss_between for entry in kept)
+        allowed = _swing_limit(kept)
         steady = [entry.attempt for entry in kept if entry.loss_between <= allowed]
         leaders = _leading(steady)[: self.effort.finalists]
         finished = [self._entry(self.finished(attempt)) for attempt in leaders]
@@ -345,9 +345,14 @@ class _Entry:
     """Its loss at the points of `between_rows`."""
 
 
+def _swing_limit(entries: list[_Entry]) -> float:
+    """The loss between the rows above which one of these starts swings."""
+    return SWING * min(entry.loss_between for entry in entries)
+
+
 def _ranked(entries: list[_Entry]) -> list[_Entry]:
     """Sort the entries by score, with those that swing last."""
-    allowed = SWING * min(entry.loss_between for entry in entries)
+    allowed = _swing_limit(entries)
     return sorted(entries, key=lambda entry: (entry.loss_between > allowed, entry.attempt.score))
 
 
